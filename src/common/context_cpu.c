@@ -1,0 +1,54 @@
+/* The CPU as a device: its memory is the heap, and its work is done when the call returns. */
+#include <stdlib.h>
+
+#include "common/error.h"
+#include "common/memory.h"
+
+static rowpart_status open_cpu(rowpart_context *context, const rowpart_context_options *options) {
+  (void)options;
+  memcpy(context->device_name, "CPU", sizeof "CPU");
+  void *fault;
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rp_fault), &fault));
+  context->latch.fault = memset(fault, 0, sizeof(rp_fault));
+  return ROWPART_OK;
+}
+
+static void close_cpu(rowpart_context *context) {
+  rp_release(context, ROWPART_MEMORY_HOST, context->latch.fault);
+}
+
+static void *allocate(rowpart_context *context, size_t bytes) {
+  (void)context;
+  enum { CACHE_LINE = 64 };
+  return aligned_alloc(CACHE_LINE, (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
+}
+
+static void release(rowpart_context *context, void *block) {
+  (void)context;
+  free(block);
+}
+
+static rowpart_status copy(rowpart_context *context, void *to, const void *from, size_t bytes) {
+  (void)context;
+  memcpy(to, from, bytes);
+  return ROWPART_OK;
+}
+
+static rowpart_status fill(rowpart_context *context, void *device, uint8_t byte, size_t bytes) {
+  (void)context;
+  memset(device, byte, bytes);
+  return ROWPART_OK;
+}
+
+static rowpart_status synchronize(rowpart_context *context) {
+  (void)context;
+  return ROWPART_OK;
+}
+
+static bool is_capturing(rowpart_context *context) {
+  (void)context;
+  return false;
+}
+
+const rp_device_backend rp_device_cpu = {open_cpu, close_cpu, allocate,    release,
+                                         copy,     fill,      synchronize, is_capturing};

@@ -1,0 +1,97 @@
+// A CUDA GPU as a device: finding it, its memory, and waiting for it.
+#include <cstdio>
+
+#include "common/queue.cuh"
+
+namespace {
+
+// Never launched. Its attributes tell whether, and from which code, this build runs on the GPU.
+__global__ void probe() {}
+
+rowpart_status no_gpu(rowpart_context *context, cudaError_t error) {
+  cudaGetLastError();
+  return RP_FAIL(context, ROWPART_ERROR_NO_DEVICE, "no usable GPU: %s", cudaGetErrorString(error));
+}
+
+rowpart_status choose_gpu(rowpart_context *context, int wanted) {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count)) return no_gpu(context, error);
+  RP_REQUIRE(context, wanted < count, ROWPART_ERROR_NO_DEVICE, "no GPU %d: this machine has %d",
+             wanted, count);
+  context->gpu.ordinal = wanted;
+  const cudaError_t error = wanted < 0 ? cudaGetDevice(&context->gpu.ordinal) : cudaSuccess;
+  return error ? no_gpu(context, error) : ROWPART_OK;
+}
+
+rowpart_status open_gpu(rowpart_context *context, const rowpart_context_options *options) {
+  RP_TRY(choose_gpu(context, options->gpu));
+  rp::queue queue(context);
+  cudaFuncAttributes code;
+  if (const cudaError_t error = cudaFuncGetAttributes(&code, probe)) return no_gpu(context, error);
+  RP_TRY(rp_refuse_capture(context, "create a context"));
+
+  rp_gpu &gpu = context->gpu;
+  cudaDeviceProp properties;
+  if (!queue.check(cudaGetDeviceProperties(&properties, gpu.ordinal))) return queue.status();
+  gpu.multiprocessors = properties.multiProcessorCount;
+  gpu.threads_per_multiprocessor = properties.maxThreadsPerMultiProcessor;
+  gpu.shared_bytes = gpu.device_shared_bytes = properties.sharedMemPerBlockOptin;
+  if (options->max_shared_bytes) {
+    gpu.shared_bytes = std::min<size_t>(gpu.shared_bytes, options->max_shared_bytes);
+  }
+  gpu.l2_bytes = properties.l2CacheSize;
+  // The code's age counts, not the card's: older PTX has no instruction to await a kernel.
+  gpu.chains_launches = code.ptxVersion >= 90;
+  std::snprintf(context->device_name, sizeof context->device_name, "%.63s", properties.name);
+
+  if (queue.check(cudaHostAlloc(&context->latch.fault, sizeof(rp_fault), cudaHostAllocMapped))) {
+    *context->latch.fault = {};
+  }
+  return queue.status();
+}
+
+void close_gpu(rowpart_context *context) {
+  rp::queue queue(context);
+  queue.check(cudaFreeHost(context->latch.fault));
+}
+
+void *allocate(rowpart_context *context, size_t bytes) {
+  rp::queue queue(context);
+  void *block = nullptr;
+  return queue.check(cudaMalloc(&block, bytes)) ? block : nullptr;
+}
+
+void release(rowpart_context *context, void *block) {
+  rp::queue queue(context);
+  queue.check(cudaFree(block));
+}
+
+rowpart_status copy(rowpart_context *context, void *to, const void *from, size_t bytes) {
+  rp::queue queue(context);
+  queue.check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue.stream()));
+  return queue.status();
+}
+
+rowpart_status fill(rowpart_context *context, void *device, uint8_t byte, size_t bytes) {
+  rp::queue queue(context);
+  queue.check(cudaMemsetAsync(device, byte, bytes, queue.stream()));
+  return queue.status();
+}
+
+rowpart_status synchronize(rowpart_context *context) {
+  rp::queue queue(context);
+  queue.check(cudaStreamSynchronize(queue.stream()));
+  return queue.status();
+}
+
+bool is_capturing(rowpart_context *context) {
+  rp::queue queue(context);
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  queue.check(cudaStreamIsCapturing(queue.stream(), &capture));
+  return capture != cudaStreamCaptureStatusNone;
+}
+
+}  // namespace
+
+const rp_device_backend rp_device_cuda = {open_gpu, close_gpu, allocate,    release,
+                                          copy,     fill,      synchronize, is_capturing};

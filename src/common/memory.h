@@ -1,0 +1,41 @@
+/* Allocation through the context's hooks, and the scratch block that its calls share. */
+#ifndef RP_COMMON_MEMORY_H
+#define RP_COMMON_MEMORY_H
+
+#include "common/context.h"
+
+/* Zero bytes give NULL. */
+RP_EXTERN rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size_t bytes,
+                                     void **block);
+
+/* Device memory is released after the queued work has finished. */
+RP_EXTERN void rp_release(rowpart_context *context, rowpart_memory memory, void *block);
+
+/* At least `bytes` of device memory, which hold garbage and last until the next such call. An
+ * operation asks once, for itself and for the back-end functions that it calls. */
+RP_EXTERN rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block);
+
+RP_EXTERN void rp_release_scratch(rowpart_context *context);
+
+/* Lays arrays out in one block. Run the layout once with no `base` to learn `used`, and again with
+ * the block. */
+typedef struct rp_arena {
+  char *base;
+  size_t used;
+} rp_arena;
+
+/* A size that overflows becomes SIZE_MAX, which no allocation can meet. */
+static inline void *rp_arena_take(rp_arena *arena, size_t count, size_t bytes_each) {
+  enum { ALIGNMENT = 256 };
+  void *array = arena->base ? arena->base + arena->used : NULL;
+  size_t end;
+  const bool overflows = __builtin_mul_overflow(count, bytes_each, &end) ||
+                         __builtin_add_overflow(end, arena->used, &end) ||
+                         __builtin_add_overflow(end, (size_t)ALIGNMENT - 1, &end);
+  arena->used = overflows ? SIZE_MAX : end / ALIGNMENT * ALIGNMENT;
+  return array;
+}
+
+#define RP_TAKE(arena, type, count) ((type *)rp_arena_take(arena, (size_t)(count), sizeof(type)))
+
+#endif

@@ -1,0 +1,113 @@
+// The one way from a back-end function to the CUDA runtime.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/error.h"
+
+namespace rp {
+
+constexpr int warp_threads = 32;
+constexpr unsigned all_lanes = 0xffffffffu;
+
+template <class A, class B>
+__host__ __device__ constexpr A ceil_div(A a, B b) {
+  return a / b + (a % b != 0);
+}
+
+// The first statement of every kernel that queue::chain() launches. Such a kernel is set up while
+// the one before it still runs, and this holds it until that one's writes are visible.
+__device__ __forceinline__ void await_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+struct launch_shape {
+  int64_t blocks;
+  int threads;
+  size_t shared_bytes = 0;  // dynamic
+};
+
+// Makes the context's GPU current for its lifetime, and queues work on the context's stream. After
+// a failure it launches nothing more, so a function checks once, by returning status().
+class queue {
+ public:
+  explicit queue(rowpart_context *context) : context_(context) {
+    check(cudaGetDevice(&callers_gpu_));
+    if (callers_gpu_ != gpu().ordinal) check(cudaSetDevice(gpu().ordinal));
+  }
+  ~queue() {
+    if (callers_gpu_ != gpu().ordinal) cudaSetDevice(callers_gpu_);
+  }
+  queue(const queue &) = delete;
+  queue &operator=(const queue &) = delete;
+
+  const rp_gpu &gpu() const { return context_->gpu; }
+  cudaStream_t stream() const { return static_cast<cudaStream_t>(context_->stream); }
+  rowpart_status status() const { return status_; }
+
+  // The blocks of this size that would fill every multiprocessor's threads.
+  int64_t blocks_to_fill(int threads) const {
+    return int64_t{gpu().multiprocessors} * (gpu().threads_per_multiprocessor / threads);
+  }
+
+  bool check(cudaError_t error) {
+    if (error != cudaSuccess && status_ == ROWPART_OK) {
+      cudaGetLastError();  // it is reported here, so the caller's next check must not find it
+      status_ = RP_FAIL(context_, ROWPART_ERROR_CUDA, "CUDA: %s", cudaGetErrorString(error));
+    }
+    return status_ == ROWPART_OK;
+  }
+
+  // No blocks, no launch.
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Parameters...), launch_shape shape, Arguments &&...arguments) {
+    start(false, kernel, shape, std::forward<Arguments>(arguments)...);
+  }
+
+  // A launch whose latency hides behind the kernel before it. See await_previous_kernel().
+  template <class... Parameters, class... Arguments>
+  void chain(void (*kernel)(Parameters...), launch_shape shape, Arguments &&...arguments) {
+    start(gpu().chains_launches, kernel, shape, std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  template <class... Parameters, class... Arguments>
+  void start(bool chained, void (*kernel)(Parameters...), launch_shape shape,
+             Arguments &&...arguments) {
+    if (shape.blocks <= 0 || status_ != ROWPART_OK) return;
+    if (shape.blocks > INT32_MAX) return void(check(cudaErrorInvalidConfiguration));
+    if (shape.shared_bytes > 0 && !allow_all_shared_memory(kernel)) return;
+    cudaLaunchAttribute overlap{};
+    overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlap.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{dim3(unsigned(shape.blocks)),
+                                    dim3(shape.threads),
+                                    shape.shared_bytes,
+                                    stream(),
+                                    &overlap,
+                                    chained ? 1u : 0u};
+    check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...));
+  }
+
+  // The limit belongs to the process, so every context sets the same one: the device's.
+  template <class Kernel>
+  bool allow_all_shared_memory(Kernel kernel) {
+    cudaFuncAttributes attributes;
+    if (!check(cudaFuncGetAttributes(&attributes, kernel))) return false;
+    const int limit = int(gpu().device_shared_bytes - attributes.sharedSizeBytes);
+    return attributes.maxDynamicSharedSizeBytes == limit ||
+           check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, limit));
+  }
+
+  rowpart_context *context_;
+  int callers_gpu_ = 0;
+  rowpart_status status_ = ROWPART_OK;
+};
+
+}  // namespace rp

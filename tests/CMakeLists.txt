@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+function(rowpart_add_tests target label)
+  add_executable(${target})
+  rowpart_add_folders(${target} ${ARGN})
+  rowpart_configure(${target})
+  target_link_libraries(${target} PRIVATE rowpart-test-support GTest::gtest_main)
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${label})
+endfunction()
+
+add_library(rowpart-test-support STATIC)
+rowpart_add_folders(rowpart-test-support support)
+rowpart_configure(rowpart-test-support)
+target_include_directories(rowpart-test-support PUBLIC .)
+target_link_libraries(rowpart-test-support PUBLIC rowpart GTest::gmock)
+if(ROWPART_HAS_CUDA)
+  target_link_libraries(rowpart-test-support PUBLIC CUDA::cudart_static)
+endif()
+
+rowpart_add_tests(rowpart-tests library common tree)
+target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
