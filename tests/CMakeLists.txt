@@ -19,5 +19,6 @@ if(ROWPART_HAS_CUDA)
   target_link_libraries(rowpart-test-support PUBLIC CUDA::cudart_static)
 endif()
 
-rowpart_add_tests(rowpart-tests library common tree)
+rowpart_add_tests(rowpart-large-tests large large)
+rowpart_add_tests(rowpart-tests library common tree tree/partitioner)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")

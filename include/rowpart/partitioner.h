@@ -17,7 +17,7 @@
 
 typedef struct rowpart_partitioner rowpart_partitioner;
 
-/* The most slots; also one more than the highest row id. */
+/* The most slots. Any uint32_t is a row id. */
 #define ROWPART_MAX_ROWS INT64_C(4294967295)
 /* The most node ids. */
 #define ROWPART_MAX_NODES (1 << 30)

@@ -38,6 +38,12 @@ rowpart_status rp_check_range(rowpart_context *context, const char *name, int64_
   return ROWPART_OK;
 }
 
+rowpart_status rp_check_memory(rowpart_context *context, rowpart_memory memory) {
+  RP_REQUIRE(context, memory == ROWPART_MEMORY_HOST || memory == ROWPART_MEMORY_DEVICE,
+             ROWPART_ERROR_ARGUMENT, "memory %d is no rowpart_memory", (int)memory);
+  return ROWPART_OK;
+}
+
 rowpart_status rp_read_sized(rowpart_context *context, const char *type, void *ours,
                              const void *theirs, size_t first_size) {
   if (!theirs) return ROWPART_OK;

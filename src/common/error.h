@@ -36,6 +36,8 @@ RP_EXTERN __attribute__((format(printf, 2, 3))) void rp_set_message(rowpart_cont
 RP_EXTERN rowpart_status rp_check_range(rowpart_context *context, const char *name, int64_t value,
                                         int64_t lowest, int64_t highest);
 
+RP_EXTERN rowpart_status rp_check_memory(rowpart_context *context, rowpart_memory memory);
+
 /* The bytes of a struct up to the end of one of its fields. */
 #define RP_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 

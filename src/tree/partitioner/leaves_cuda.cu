@@ -1,0 +1,78 @@
+#include "tree/partitioner/leaves.h"
+#include "tree/partitioner/plan.cuh"
+
+namespace rp {
+namespace {
+
+constexpr int threads = 512;
+
+__global__ void __launch_bounds__(plan_threads)
+    plan_leaves(const __grid_constant__ rp_tree tree, const __grid_constant__ rp_leaf_pass pass) {
+  __shared__ int32_t first_without_value;
+  await_previous_kernel();
+  if (threadIdx.x == 0) first_without_value = tree.max_nodes;
+  __syncthreads();
+  for (int32_t node = threadIdx.x; node < tree.max_nodes; node += plan_threads) {
+    if (node >= pass.value_count && rp_is_leaf(&tree, node)) atomicMin(&first_without_value, node);
+    rp_plan_leaf(&tree, &pass, node);
+  }
+  __syncthreads();
+
+  if (threadIdx.x == 0) {
+    rp_fault fault = rp_rows_fault(&tree, pass.rows);
+    if (!fault.kind && first_without_value < tree.max_nodes) {
+      fault = rp_tree_fault_of(&tree, RP_FAULT_LEAF_VALUE, RP_UNSAID, first_without_value,
+                               pass.value_count);
+    }
+    rp_raise_fault(&tree, fault);
+  }
+  __syncthreads();
+  place_runs(tree, rp_pass_is_stopped(&tree, &pass) ? 0 : tree.max_nodes);
+}
+
+__global__ void clear_leaves(rp_latch latch, int32_t *leaves, int64_t rows) {
+  await_previous_kernel();
+  if (rp_is_latched(latch)) return;
+  for (int64_t row = blockIdx.x * threads + threadIdx.x; row < rows; row += gridDim.x * threads) {
+    leaves[row] = ROWPART_NO_NODE;
+  }
+}
+
+__global__ void __launch_bounds__(threads)
+    visit_tiles(const __grid_constant__ rp_tree tree, const __grid_constant__ rp_leaf_pass pass,
+                int sweep) {
+  await_previous_kernel();
+  const rp_header header = *tree.header;
+  if (sweep >= rp_sweeps(&header, &pass)) return;
+  for (uint32_t t = blockIdx.x; t < header.tile_count; t += gridDim.x) {
+    const rowpart_tile tile = tree.tiles[t];
+    const rp_run run = tree.runs[tile.run];
+    const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
+    for (uint32_t i = threadIdx.x; i < tile.count; i += threads) {
+      rp_visit_slot(&tree, &header, &pass, sweep, &run, first_slot + i, rp_row_of_tile(&tile, i));
+    }
+  }
+}
+
+rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
+  queue queue(partitioner->context);
+  const rp_tree &tree = partitioner->tree;
+  const int64_t tiles = likely_tiles(*partitioner, tree.max_nodes);
+  const int64_t most_blocks = queue.blocks_to_fill(threads);
+  queue.chain(plan_leaves, {1, plan_threads}, tree, *pass);
+  list_tiles(queue, tree, tiles, 1);
+  if (pass->leaves) {
+    queue.chain(clear_leaves, {std::min(ceil_div(pass->rows, threads), most_blocks), threads},
+                tree.latch, pass->leaves, pass->rows);
+  }
+  // Only the device knows whether the second sweep is needed.
+  for (int sweep = 0; sweep < (pass->kind == RP_ADD_VALUES ? 2 : 1); ++sweep) {
+    queue.chain(visit_tiles, {std::min(tiles, most_blocks), threads}, tree, *pass, sweep);
+  }
+  return queue.status();
+}
+
+}  // namespace
+}  // namespace rp
+
+const rp_leaves_backend rp_leaves_cuda = {rp::run};

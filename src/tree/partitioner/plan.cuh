@@ -1,0 +1,85 @@
+// The plan step on the GPU: one block checks a batch and places its runs.
+#pragma once
+
+#include "common/block_scan.cuh"
+#include "common/queue.cuh"
+#include "tree/partitioner/split.h"
+
+namespace rp {
+
+constexpr int plan_threads = 1024;
+
+// A batch as a kernel parameter. A short one from the host rides along, and saves a launch.
+struct batch_parameter {
+  static constexpr int most_riders = 128;
+
+  rp_batch_limits limits;
+  uint32_t count;
+  const rowpart_split *in_memory;  // or null
+  rowpart_split riders[most_riders];
+
+  __device__ const rowpart_split *splits() const { return in_memory ? in_memory : riders; }
+};
+
+template <class Visit>
+__device__ void for_each_id(const rp_tree &tree, const rowpart_split &split, Visit visit) {
+  if (split.node == ROWPART_NO_NODE) return;
+  if (rp_is_node_id(&tree, split.node)) visit(split.node);
+  if (rp_is_node_id(&tree, split.left)) visit(split.left);
+  if (rp_is_node_id(&tree, split.right)) visit(split.right);
+}
+
+// Latches the batch's first fault, if any. True if the batch may go ahead. One block calls this.
+__device__ inline bool check_batch(const rp_tree &tree, const batch_parameter &batch) {
+  __shared__ uint32_t first_bad;
+  const rowpart_split *splits = batch.splits();
+  const bool was_latched = rp_is_latched(tree.latch);
+  const rp_fault rows_fault = rp_rows_fault(&tree, batch.limits.rows);
+  if (threadIdx.x == 0) first_bad = batch.count;
+  for (uint32_t r = threadIdx.x; r < batch.count; r += blockDim.x) {
+    for_each_id(tree, splits[r], [&](int32_t id) { atomicMin(&tree.claims[id], r); });
+  }
+  __syncthreads();
+
+  rp_fault fault = rp_no_fault();
+  for (uint32_t r = threadIdx.x; r < batch.count && !fault.kind; r += blockDim.x) {
+    fault = rp_record_fault(&tree, &batch.limits, &splits[r], r);
+    if (fault.kind) atomicMin(&first_bad, r);
+  }
+  __syncthreads();
+
+  for (uint32_t r = threadIdx.x; r < batch.count; r += blockDim.x) {
+    for_each_id(tree, splits[r], [&](int32_t id) { tree.claims[id] = RP_UNCLAIMED; });
+  }
+  if (rows_fault.kind ? threadIdx.x == 0 : fault.at == first_bad) {
+    rp_raise_fault(&tree, rows_fault.kind ? rows_fault : fault);
+  }
+  return !was_latched && !rows_fault.kind && first_bad == batch.count;
+}
+
+// Gives the first `run_count` runs their tiles and stripes, and opens the pass. One block calls
+// this, once the runs are visible to all its threads.
+__device__ inline void place_runs(const rp_tree &tree, uint32_t run_count) {
+  const auto footprint = [&](uint32_t r) { return rp_footprint(tree.runs[r].slots.count); };
+  const uint64_t total = block_inclusive_scan<uint64_t, plan_threads, 1>(
+      run_count, footprint,
+      [&](uint32_t r, uint64_t through) { rp_place_run(&tree.runs[r], through - footprint(r)); });
+  if (threadIdx.x == 0) {
+    tree.header->run_count = run_count;
+    tree.header->tile_count = uint32_t(total);
+  }
+}
+
+// About how many tiles a pass over `runs` leaves has. Only the device knows, so kernels loop.
+inline int64_t likely_tiles(const rowpart_partitioner &partitioner, int64_t runs) {
+  const int64_t rows = partitioner.likely_rows;
+  return rows / ROWPART_TILE_SLOTS + std::clamp<int64_t>(rows, 1, runs);
+}
+
+// Checks the batch, stores it in tree.splits, and places its runs.
+void plan_batch(queue &queue, const rp_tree &tree, const batch_parameter &batch);
+
+// Fills tree.tiles from the placed runs.
+void list_tiles(queue &queue, const rp_tree &tree, int64_t likely_tiles, uint32_t wanted_bands);
+
+}  // namespace rp

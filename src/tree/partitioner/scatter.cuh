@@ -1,0 +1,12 @@
+// The scatter step on the GPU.
+#pragma once
+
+#include "common/queue.cuh"
+#include "tree/partitioner/state.h"
+
+namespace rp {
+
+// Moves the rows of every flagged and scanned tile to their children's slots.
+void scatter(queue &queue, const rp_tree &tree, int64_t likely_tiles);
+
+}  // namespace rp

@@ -1,0 +1,88 @@
+/* Splitting a batch of leaves. Both back ends take the same four steps:
+ *
+ *   plan      check the batch, and cut its leaves into tiles that never cross a node
+ *   flag      test each row once; keep one bit a slot and one count a tile
+ *   scan      sum the counts, which places every tile's rows and every child
+ *   scatter   scan each tile's bits, and write its two runs to the other buffer
+ *
+ * With tiles of 4 slots:
+ *
+ *   rows      0 1 2 3 | 4 5 6 7 | 8 9
+ *   bits      0 1 0 1 | 1 1 1 0 | 0 1     counts 2 3 1, scanned 2 5 6: 6 rows go left
+ *   result    1 3 | 4 5 6 | 9   0 2 | 7 | 8
+ *
+ * Compiles as C and CUDA. */
+#ifndef RP_TREE_PARTITIONER_SPLIT_H
+#define RP_TREE_PARTITIONER_SPLIT_H
+
+#include "tree/partitioner/faults.h"
+#include "tree/partitioner/tiles.h"
+
+/* Exactly one of the first four is set. */
+typedef struct rp_predicate {
+  const rowpart_matrix *matrix;
+  bool by_flags;
+  rowpart_goes_left callback;
+  rowpart_flag_launcher launcher;
+  const uint8_t *flags;
+  void *state;
+} rp_predicate;
+
+typedef struct rp_split_job {
+  rowpart_batch batch; /* not empty */
+  rp_batch_limits limits;
+  rp_predicate predicate;
+  int64_t column_span; /* the bytes from a column's first row to its last; 0 if unknown */
+} rp_split_job;
+
+typedef struct rp_split_leaves_backend {
+  rowpart_status (*split)(rowpart_partitioner *partitioner, const rp_split_job *job);
+} rp_split_leaves_backend;
+
+RP_EXTERN const rp_split_leaves_backend rp_split_leaves_cpu, rp_split_leaves_cuda;
+
+/* The bands, for rp_list_tile(), that keep a band of one column within `cache_bytes`. */
+static inline uint32_t rp_wanted_bands(const rp_split_job *job, size_t cache_bytes) {
+  const uint64_t bands = (uint64_t)job->column_span / cache_bytes + 1;
+  return bands < UINT32_MAX ? (uint32_t)bands : UINT32_MAX;
+}
+
+/* After the scan: the rows that go left in all tiles with lower numbers. */
+ROWPART_INLINE uint32_t rp_lefts_before_tile(const rp_tree *tree, uint32_t number) {
+  return number ? tree->left_counts[number - 1] : 0;
+}
+
+/* After the scan: makes a run's children in the table. A child that takes its parent's id comes
+ * second, and so replaces it. */
+ROWPART_INLINE void rp_commit_run(const rp_tree *tree, rp_run *stored) {
+  const rp_run run = *stored;
+  if (run.node == ROWPART_NO_NODE) return;
+  const uint32_t before = rp_lefts_before_tile(tree, run.first_tile);
+  const uint32_t lefts =
+      rp_lefts_before_tile(tree, run.first_tile + rp_tiles_in(run.slots.count)) - before;
+  stored->lefts_before = before;
+  stored->left_count = lefts;
+
+  const uint32_t begin = run.slots.begin, buffer = rp_other_buffer(run.slots.buffer);
+  const rowpart_segment left = {begin, lefts, buffer, ROWPART_NODE_LEAF};
+  const rowpart_segment right = {begin + lefts, run.slots.count - lefts, buffer, ROWPART_NODE_LEAF};
+  tree->segments[run.node].state = ROWPART_NODE_SPLIT;
+  tree->segments[run.left] = left;
+  tree->segments[run.right] = right;
+}
+
+/* The slots at which a tile's two runs start. */
+typedef struct rp_destinations {
+  uint32_t left, right;
+} rp_destinations;
+
+ROWPART_INLINE rp_destinations rp_destinations_of(const rp_tree *tree, const rp_run *run,
+                                                  const rowpart_tile *tile) {
+  const uint32_t lefts = rp_lefts_before_tile(tree, tile->number) - run->lefts_before;
+  const uint32_t rights = rp_slots_before(run, tile) - lefts;
+  const rp_destinations to = {run->slots.begin + lefts,
+                              run->slots.begin + run->left_count + rights};
+  return to;
+}
+
+#endif

@@ -1,0 +1,99 @@
+/* Cutting runs into tiles, and the order to visit them in. Compiles as C and CUDA. */
+#ifndef RP_TREE_PARTITIONER_TILES_H
+#define RP_TREE_PARTITIONER_TILES_H
+
+#include "tree/partitioner/state.h"
+
+enum { RP_TILE_STRIPES = ROWPART_TILE_SLOTS / ROWPART_STRIPE_SLOTS };
+
+/* Runs are grouped by their feature's remainder, so that those on one column run together. */
+enum { RP_FEATURE_GROUPS = 256 };
+
+ROWPART_INLINE uint32_t rp_feature_group(const rowpart_split *split) {
+  return (uint32_t)split->feature % RP_FEATURE_GROUPS;
+}
+
+ROWPART_INLINE uint32_t rp_tiles_in(uint32_t slots) {
+  return slots / ROWPART_TILE_SLOTS + (slots % ROWPART_TILE_SLOTS != 0);
+}
+
+/* A run's tiles and stripes of bits in one number, so that one prefix sum places both. */
+ROWPART_INLINE uint64_t rp_footprint(uint32_t slots) {
+  const uint64_t stripes = ((uint64_t)slots + ROWPART_STRIPE_SLOTS - 1) / ROWPART_STRIPE_SLOTS;
+  return stripes << 32 | rp_tiles_in(slots);
+}
+
+ROWPART_INLINE void rp_place_run(rp_run *run, uint64_t footprint_before) {
+  run->first_tile = (uint32_t)footprint_before;
+  run->first_stripe = (uint32_t)(footprint_before >> 32);
+}
+
+ROWPART_INLINE rp_run rp_run_of_leaf(const rp_tree *tree, int32_t node) {
+  const rp_run run = {tree->segments[node], node, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, 0, 0, 0, 0};
+  return run;
+}
+
+ROWPART_INLINE rp_run rp_run_of_record(const rp_tree *tree, const rowpart_split *split,
+                                       uint32_t record) {
+  rp_run run = rp_run_of_leaf(tree, split->node);
+  run.left = split->left;
+  run.right = split->right;
+  run.record = record;
+  return run;
+}
+
+/* The slots of a tile's run that come before it. */
+ROWPART_INLINE uint32_t rp_slots_before(const rp_run *run, const rowpart_tile *tile) {
+  return (tile->number - run->first_tile) * ROWPART_TILE_SLOTS;
+}
+
+ROWPART_INLINE rowpart_tile rp_tile_of_run(const rp_tree *tree, uint32_t base_row,
+                                           const rp_run *run, uint32_t run_index, uint32_t nth) {
+  const uint32_t before = nth * ROWPART_TILE_SLOTS, left = run->slots.count - before;
+  const uint32_t first_slot = run->slots.begin + before;
+  const bool stored = run->slots.buffer != ROWPART_BUFFER_NONE;
+  rowpart_tile tile;
+  tile.rows = stored ? rp_rows_in(tree, run->slots.buffer) + first_slot : NULL;
+  tile.first_row = base_row + first_slot;
+  tile.count = left < ROWPART_TILE_SLOTS ? left : ROWPART_TILE_SLOTS;
+  tile.record = run->record;
+  tile.number = run->first_tile + nth;
+  tile.first_stripe = run->first_stripe + nth * RP_TILE_STRIPES;
+  tile.run = run_index;
+  return tile;
+}
+
+ROWPART_INLINE uint32_t rp_row_of_tile(const rowpart_tile *tile, uint32_t slot) {
+  return tile->rows ? tile->rows[slot] : tile->first_row + slot;
+}
+
+/* Deal the numbers from `first` up to `end` into hands by their remainder, and lay the hands end to
+ * end. This is where `number` lands. */
+ROWPART_INLINE uint32_t rp_dealt(uint32_t first, uint32_t end, uint32_t number, uint32_t hands) {
+  const uint32_t hand = number % hands, end_rest = end % hands, first_rest = first % hands;
+  const uint32_t in_earlier_hands = (end / hands - first / hands) * hand +
+                                    (end_rest < hand ? end_rest : hand) -
+                                    (first_rest < hand ? first_rest : hand);
+  return in_earlier_hands + (number - first) / hands;
+}
+
+/* Deep in a tree each row drags in a whole sector of its column, and the sector's other rows belong
+ * to other nodes. They find it in the cache only if they come soon after. So the tiles are visited
+ * in bands of rows: every run's first part, then every run's second part, and so on.
+ *
+ *   runs                a0 a1 a2 a3   b0 b1   c0 c1 c2 c3
+ *   visited, 2 bands    a0 a1 b0 c0 c1   a2 a3 b1 c2 c3
+ *
+ * Dealing gives that order without a sort. Calling this for every number fills tree->tiles. */
+ROWPART_INLINE void rp_list_tile(const rp_tree *tree, uint32_t run_index, uint32_t number,
+                                 uint32_t wanted_bands) {
+  const rp_header *header = tree->header;
+  const rp_run *run = &tree->runs[run_index];
+  const uint32_t tiles_a_run = header->tile_count / header->run_count;
+  const uint32_t bands = wanted_bands < tiles_a_run ? wanted_bands : tiles_a_run ? tiles_a_run : 1;
+  const uint32_t end = run->first_tile + rp_tiles_in(run->slots.count);
+  tree->tiles[rp_dealt(0, header->tile_count, number, bands)] = rp_tile_of_run(
+      tree, header->root.base_row, run, run_index, rp_dealt(run->first_tile, end, number, bands));
+}
+
+#endif
