@@ -1,0 +1,5 @@
+add_executable(rowpart-bench)
+rowpart_add_folders(rowpart-bench .)
+rowpart_configure(rowpart-bench)
+find_package(OpenMP REQUIRED COMPONENTS C)
+target_link_libraries(rowpart-bench PRIVATE rowpart OpenMP::OpenMP_C m)
