@@ -1,5 +1,7 @@
 /* The CPU as a device: its memory is the heap, and its work is done when the call returns. */
+#define _DEFAULT_SOURCE  // NOLINT(bugprone-reserved-identifier): for madvise()
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/error.h"
 #include "common/memory.h"
@@ -17,10 +19,17 @@ static void close_cpu(rowpart_context *context) {
   rp_release(context, ROWPART_MEMORY_HOST, context->latch.fault);
 }
 
+/* Gathers and scatters over a large block spend much of their time on small pages' TLB misses. */
 static void *allocate(rowpart_context *context, size_t bytes) {
   (void)context;
-  enum { CACHE_LINE = 64 };
-  return aligned_alloc(CACHE_LINE, (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
+  enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+  const bool is_large = bytes >= 2 * (size_t)HUGE_PAGE;
+  void *block;
+  if (posix_memalign(&block, is_large ? HUGE_PAGE : CACHE_LINE, bytes) != 0) return NULL;
+#ifdef MADV_HUGEPAGE
+  if (is_large) madvise(block, bytes, MADV_HUGEPAGE);  // advice: a refusal changes nothing
+#endif
+  return block;
 }
 
 static void release(rowpart_context *context, void *block) {

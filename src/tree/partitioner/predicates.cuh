@@ -22,13 +22,19 @@ struct dense_predicate {
     // branched on once, and the compiler specialises each side: an address is one multiply-add
     // where the step has 32 bits, and each mask costs a comparison and an or for each row.
     uint32_t codes[tile_items];
-    const auto gather = [&](rp_column column, int64_t step) {
-      column.step = step;
+    const auto gather = [&](const rp_column &column) {
 #pragma unroll
       for (int i = 0; i < tile_items; ++i) codes[i] = rp_load_code(&column, rows[i] - base_row);
     };
-    const rp_column column = rp_column_of(&matrix, Encoding, split.feature);
-    column.step >> 32 ? gather(column, column.step) : gather(column, uint32_t(column.step));
+    rp_column column = rp_column_of(&matrix, Encoding, split.feature);
+    if (column.step >> 32) {
+      gather(column);
+    } else {
+      uint32_t step = uint32_t(column.step);
+      asm("" : "+l"(column.start), "+r"(step));  // or the two sides are merged again
+      column.step = step;
+      gather(column);
+    }
 
     rp_test test = rp_test_of(&matrix, &split, set_words);
     test.is_float = Encoding == ROWPART_FLOAT_32;
