@@ -1,0 +1,156 @@
+#include "common/row_cpu.h"
+
+#include <math.h>
+
+#include "common/width_cpu.h"
+
+/* ---- The rows of a job ---- */
+
+typedef struct row_loop {
+  const rp_job *job;
+  rp_workspace first_space;
+  int64_t worker_stride; /* in entries */
+  rp_row_function function;
+  const void *state;
+} row_loop;
+
+static rp_line line_of(const rp_operand *operand, int64_t start) {
+  return (rp_line){operand->data, operand->bytes, start, operand->stride};
+}
+
+static void visit_row(void *state, int64_t number, int worker) {
+  const row_loop *loop = state;
+  const rp_job *job = loop->job;
+  const rp_rows *rows = &job->rows;
+  const rp_row row = {
+      .length = rp_row_length(rows, number),
+      .order = job->order,
+      .input = line_of(&job->input, rp_input_start(rows, &job->input, number)),
+      .carried = line_of(&job->carried, rp_input_start(rows, &job->carried, number)),
+      .values = line_of(&job->values, rp_output_start(rows, &job->values, number)),
+      .indices = line_of(&job->indices, rp_output_start(rows, &job->indices, number))};
+  rp_workspace space = loop->first_space;
+  space.parts = rp_threads_for(row.length, space.parts);
+  space.entries += worker * loop->worker_stride;
+  space.spare += worker * loop->worker_stride;
+  loop->function(loop->state, &row, &space);
+}
+
+void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, int64_t capacity,
+                     rp_arena *scratch, rp_row_function function, const void *state) {
+  enum { GAP = 128 / sizeof(rp_entry) };  // so that no two workers share a cache line
+  row_loop loop = {job, {.parts = crew.parts}, capacity + GAP, function, state};
+  const size_t bytes_each = crew.workers * sizeof(rp_entry);
+  loop.first_space.entries = rp_arena_take(scratch, loop.worker_stride, bytes_each);
+  loop.first_space.spare = rp_arena_take(scratch, loop.worker_stride, bytes_each);
+  if (crew.parts > 1)
+    loop.first_space.counts = RP_TAKE(scratch, int64_t, crew.parts * RP_MAX_BUCKETS);
+  if (scratch->base) rp_parallel_rows(context, &job->rows, crew.workers, visit_row, &loop);
+}
+
+/* ---- Reading ---- */
+
+RP_PER_WIDTH void load_keys(int bytes, rp_line input, rp_order order, rp_entry *entries,
+                            int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t at = input.start + entries[i].position * input.stride;
+    entries[i].key = rp_key_of_bits(bytes, order, rp_load_bits(bytes, input.data, at));
+  }
+}
+
+void rp_load_keys(const rp_row *row, rp_entry *entries, int64_t count) {
+  RP_WITH_WIDTH(row->input.bytes, load_keys, row->input, row->order, entries, count);
+}
+
+typedef struct transfer {
+  const rp_row *row;
+  rp_entry *entries;
+  int64_t count;
+  int parts;
+} transfer;
+
+static void load_part(void *state, int64_t part, int worker) {
+  (void)worker;
+  const transfer *load = state;
+  const rp_span span = rp_part_of(load->count, part, load->parts);
+  for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
+    const rp_span tile = rp_tile_at(begin, span.end);
+    for (int64_t i = begin; i < tile.end; ++i) load->entries[i].position = i;
+    rp_load_keys(load->row, load->entries + begin, tile.end - begin);
+  }
+}
+
+void rp_load_row(const rp_row *row, const rp_workspace *space) {
+  transfer load = {row, space->entries, row->length, space->parts};
+  rp_parallel_for(load.parts, load.parts, load_part, &load);
+}
+
+rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64_t samples,
+                             int64_t rank) {
+  // One element from each stretch of the row, at a place that keeps in step with no period.
+  const int64_t stretch = row->length / samples;
+  uint64_t random = 0;
+  for (int64_t i = 0; i < samples; ++i) {
+    random = random * UINT64_C(6364136223846793005) + 1;
+    space->entries[i].position = i * stretch + (int64_t)((random >> 32) * stretch >> 32);
+  }
+  rp_load_keys(row, space->entries, samples);
+
+  // The number of samples below the rank is binomial: allow three standard deviations and a bit.
+  const double share = (double)rank / (double)row->length, mean = share * (double)samples;
+  const double margin = 3 * sqrt(mean * (1 - share)) + 3;
+  const int64_t below = (int64_t)(mean - margin), above = (int64_t)(mean + margin);
+  rp_key_range range = RP_ALL_KEYS;
+  if (below > 0) range.low = rp_select_entry(space->entries, space->spare, samples, below).key;
+  if (above < samples)
+    range.high = rp_select_entry(space->entries, space->spare, samples, above).key;
+  return range;
+}
+
+/* ---- Writing ---- */
+
+/* Each slot gets the element of `from` at an entry's position or, without one, the position. */
+RP_PER_WIDTH void write_line(int bytes, rp_line to, rp_line from, const rp_entry *entries,
+                             int64_t count, int64_t first) {
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t position = entries[i].position;
+    const uint64_t bits = from.data
+                              ? rp_load_bits(bytes, from.data, from.start + position * from.stride)
+                              : (uint64_t)position;
+    rp_store_bits(bytes, to.data, to.start + (first + i) * to.stride, bits);
+  }
+}
+
+void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count, int64_t first) {
+  if (row->values.data) {
+    RP_WITH_WIDTH(row->values.bytes, write_line, row->values, row->input, entries, count, first);
+  }
+  if (row->indices.data) {
+    RP_WITH_WIDTH(row->indices.bytes, write_line, row->indices, row->carried, entries, count,
+                  first);
+  }
+}
+
+static void write_part(void *state, int64_t part, int worker) {
+  (void)worker;
+  const transfer *write = state;
+  const rp_span span = rp_part_of(write->count, part, write->parts);
+  rp_write_entries(write->row, write->entries + span.begin, span.end - span.begin, span.begin);
+}
+
+void rp_write_row(const rp_row *row, const rp_workspace *space, int64_t count) {
+  transfer write = {row, space->entries, count, rp_threads_for(count, space->parts)};
+  rp_parallel_for(write.parts, write.parts, write_part, &write);
+}
+
+static void fill_line(rp_line line, rp_span slots, uint64_t bits) {
+  if (!line.data) return;
+  for (int64_t slot = slots.begin; slot < slots.end; ++slot) {
+    rp_store_bits((int)line.bytes, line.data, line.start + slot * line.stride, bits);
+  }
+}
+
+void rp_write_padding(const rp_row *row, rp_span slots) {
+  fill_line(row->values, slots, 0);
+  fill_line(row->indices, slots, UINT64_MAX);
+}

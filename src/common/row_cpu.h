@@ -1,0 +1,65 @@
+/* One row of a select or a sort on the CPU: reading it as entries, and writing its outputs. Only
+ * this layer knows about element widths, strides and vector instructions. */
+#ifndef RP_COMMON_ROW_CPU_H
+#define RP_COMMON_ROW_CPU_H
+
+#include "common/entries_cpu.h"
+#include "common/job.h"
+
+/* An operand's elements in this row. */
+typedef struct rp_line {
+  void *data;
+  int64_t bytes, start, stride;
+} rp_line;
+
+typedef struct rp_row {
+  int64_t length;
+  rp_order order;
+  rp_line input, carried, values, indices;
+} rp_row;
+
+typedef void (*rp_row_function)(const void *state, const rp_row *row, const rp_workspace *space);
+
+/* Takes a workspace of `capacity` entries for each worker and, unless the arena has no base, calls
+ * `function` on every row. */
+void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, int64_t capacity,
+                     rp_arena *scratch, rp_row_function function, const void *state);
+
+/* ---- Reading ---- */
+
+/* A row is searched in tiles of up to this many elements, which stay in the first-level cache. */
+enum { RP_TILE = 1024 };
+
+static inline rp_span rp_tile_at(int64_t begin, int64_t end) {
+  return (rp_span){begin, rp_min(begin + RP_TILE, end)};
+}
+
+/* How many elements of a tile have a key in the range. */
+int64_t rp_count_in_tile(const rp_row *row, rp_span tile, rp_key_range range);
+
+/* The same, and stores their positions, but not their keys. */
+int64_t rp_find_in_tile(const rp_row *row, rp_span tile, rp_key_range range, rp_entry *found);
+
+/* Fills in the key that belongs to each entry's position. */
+void rp_load_keys(const rp_row *row, rp_entry *entries, int64_t count);
+
+/* The whole row, into space->entries. */
+void rp_load_row(const rp_row *row, const rp_workspace *space);
+
+/* Keys between which the one at `rank` very probably lies, judged from a sample of `samples`
+ * elements, which must fit in the workspace. */
+rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64_t samples,
+                             int64_t rank);
+
+/* ---- Writing ---- */
+
+/* Writes the outputs for the entries' positions, from slot `first` on. */
+void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count, int64_t first);
+
+/* The same for space->entries, from slot 0, with the workspace's threads. */
+void rp_write_row(const rp_row *row, const rp_workspace *space, int64_t count);
+
+/* Zero values and the index -1. */
+void rp_write_padding(const rp_row *row, rp_span slots);
+
+#endif
