@@ -105,15 +105,7 @@ static void scatter_part(void *state, int64_t part, int worker) {
 static void distribute(pass move, int64_t *ends) {
   if (move.parts == 1) move.cursors = ends;
   rp_parallel_for(move.parts, move.parts, count_part, &move);
-  int64_t next = move.span.begin;
-  for (int64_t bucket = 0; bucket < move.by.buckets; ++bucket) {
-    for (int part = 0; part < move.parts; ++part) {
-      int64_t *cursor = move.cursors + part * RP_MAX_BUCKETS + bucket;
-      const int64_t count = *cursor;
-      *cursor = next;
-      next += count;
-    }
-  }
+  rp_counts_to_slots(move.cursors, move.by.buckets, move.parts, RP_MAX_BUCKETS, move.span.begin);
   rp_parallel_for(move.parts, move.parts, scatter_part, &move);
   memmove(ends, move.cursors + (move.parts - 1) * RP_MAX_BUCKETS, move.by.buckets * sizeof *ends);
 }

@@ -34,6 +34,19 @@ static inline rp_span rp_part_of(int64_t length, int64_t part, int parts) {
   return (rp_span){rp_min(part * each, length), rp_min((part + 1) * each, length)};
 }
 
+/* Turns each part's count of each group, at counts[part * stride + group], into the slot at which
+ * the part starts to write that group, for a stable result from slot `first` on. */
+static inline void rp_counts_to_slots(int64_t *counts, int64_t groups, int parts, int64_t stride,
+                                      int64_t first) {
+  for (int64_t group = 0; group < groups; ++group) {
+    for (int part = 0; part < parts; ++part) {
+      const int64_t count = counts[part * stride + group];
+      counts[part * stride + group] = first;
+      first += count;
+    }
+  }
+}
+
 /* `worker` is below the number of threads asked for, and no two calls have the same one at once. */
 typedef void (*rp_loop_body)(void *state, int64_t item, int worker);
 
