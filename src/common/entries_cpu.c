@@ -220,5 +220,8 @@ void rp_select_entries(const rp_workspace *space, int64_t count, const rp_entry 
 }
 
 void rp_sort_entries(const rp_workspace *space, int64_t count) {
-  rp_select_entries(space, count, NULL, 0);
+  int64_t in_order = 1;
+  while (in_order < count && space->entries[in_order - 1].key <= space->entries[in_order].key)
+    ++in_order;
+  if (in_order < count) rp_select_entries(space, count, NULL, 0);
 }

@@ -4,9 +4,10 @@
  * and only the elements between those are collected; each group of a partition is then one more
  * search of the row. With many ranks, or a short row, all entries go through one radix select, and
  * a partition is a counting sort of them by group. */
-#include "common/row_cpu.h"
+#include "common/tile_cpu.h"
 
-enum { FEW_RANKS = 4, LONG_ROW = 2048, MOST_SAMPLES = 1 << 14, ELEMENTS_PER_SAMPLE = 16 };
+enum { FEW_RANKS = 4, LONG_ROW = 2048, MOST_SAMPLES = 1 << 13, ELEMENTS_PER_SAMPLE = 16 };
+enum { NOT_FOUND = -1 };
 
 typedef struct selection {
   const rp_partition_job *job;
@@ -19,14 +20,15 @@ static bool is_worth_searching(const rp_partition_job *job, const rp_row *row) {
 
 /* ---- Finding the entries at the ranks ---- */
 
+/* The elements on a bracket's ends are only counted, since ties can put most of a row there. */
 typedef struct tally {
-  int64_t below, within;
+  int64_t up_to_low, at_low, inside;
 } tally;
 
 typedef struct collection {
   const rp_row *row;
   const rp_workspace *space;
-  rp_key_range range;
+  rp_key_range bracket;
   tally *tallies; /* of each part */
 } collection;
 
@@ -34,39 +36,67 @@ static void collect_part(void *state, int64_t part, int worker) {
   (void)worker;
   const collection *task = state;
   const rp_span span = rp_part_of(task->row->length, part, task->space->parts);
-  const rp_key_range lower = {0, task->range.low - 1};
-  tally seen = {0, 0};
+  const uint64_t low = task->bracket.low, high = task->bracket.high;
+  tally seen = {0};
   for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
-    const rp_span tile = rp_tile_at(begin, span.end);
-    rp_entry *found = task->space->entries + span.begin + seen.within;
-    const int64_t count = rp_find_in_tile(task->row, tile, task->range, found);
+    rp_tile tile;
+    rp_read_tile(task->row, begin, span.end, &tile);
+    seen.up_to_low += rp_count_in_tile(&tile, (rp_key_range){0, low});
+    seen.at_low += rp_count_in_tile(&tile, (rp_key_range){low, low});
+    if (low == high) continue;
+    rp_entry *found = task->space->entries + span.begin + seen.inside;
+    const int64_t count = rp_find_in_tile(&tile, (rp_key_range){low + 1, high - 1}, found);
     rp_load_keys(task->row, found, count);
-    seen.within += count;
-    if (task->range.low > 0) seen.below += rp_count_in_tile(task->row, tile, lower);
+    seen.inside += count;
   }
   task->tallies[part] = seen;
 }
 
-/* Leaves the entries within the range at the front of space->entries. */
-static tally collect(const rp_row *row, const rp_workspace *space, rp_key_range range) {
-  tally tallies[space->parts], total = {0, 0};
+/* Leaves the entries inside the bracket at the front of space->entries. */
+static tally collect(const rp_row *row, const rp_workspace *space, rp_key_range bracket) {
+  tally tallies[space->parts], total = {0};
   rp_parallel_for(space->parts, space->parts, collect_part,
-                  &(collection){row, space, range, tallies});
+                  &(collection){row, space, bracket, tallies});
   for (int part = 0; part < space->parts; ++part) {
     const rp_entry *found = space->entries + rp_part_of(row->length, part, space->parts).begin;
-    memmove(space->entries + total.within, found, tallies[part].within * sizeof *found);
-    total.below += tallies[part].below;
-    total.within += tallies[part].within;
+    memmove(space->entries + total.inside, found, tallies[part].inside * sizeof *found);
+    total.up_to_low += tallies[part].up_to_low;
+    total.at_low += tallies[part].at_low;
+    total.inside += tallies[part].inside;
   }
   return total;
 }
 
+/* The nth element with this key, counting from 0. */
+static rp_entry find_tie(const rp_row *row, const rp_workspace *space, uint64_t key, int64_t nth) {
+  for (int64_t begin = 0; nth >= 0 && begin < row->length; begin += RP_TILE) {
+    rp_tile tile;
+    rp_read_tile(row, begin, row->length, &tile);
+    const int64_t count = rp_count_in_tile(&tile, (rp_key_range){key, key});
+    if (nth < count) {
+      rp_find_in_tile(&tile, (rp_key_range){key, key}, space->entries);
+      return (rp_entry){key, space->entries[nth].position};
+    }
+    nth -= count;
+  }
+  return (rp_entry){key, NOT_FOUND};
+}
+
+static rp_entry find_in_bracket(const rp_row *row, const rp_workspace *space, rp_key_range bracket,
+                                int64_t rank) {
+  const tally seen = collect(row, space, bracket);
+  rank -= seen.up_to_low;
+  if (rank < 0) return find_tie(row, space, bracket.low, rank + seen.at_low);
+  if (rank < seen.inside) return rp_select_entry(space->entries, space->spare, seen.inside, rank);
+  if (bracket.low == bracket.high) return (rp_entry){bracket.high, NOT_FOUND};
+  return find_tie(row, space, bracket.high, rank - seen.inside);
+}
+
 static rp_entry search_for_rank(const rp_row *row, const rp_workspace *space, int64_t rank) {
   const int64_t samples = rp_min(row->length / ELEMENTS_PER_SAMPLE, MOST_SAMPLES);
-  tally seen = collect(row, space, rp_bracket_rank(row, space, samples, rank));
-  if (rank < seen.below || rank >= seen.below + seen.within)
-    seen = collect(row, space, RP_ALL_KEYS);
-  return rp_select_entry(space->entries, space->spare, seen.within, rank - seen.below);
+  const rp_entry entry =
+      find_in_bracket(row, space, rp_bracket_rank(row, space, samples, rank), rank);
+  return entry.position != NOT_FOUND ? entry : find_in_bracket(row, space, RP_ALL_KEYS, rank);
 }
 
 /* Returns the entry at each of the job's ranks, kept in the workspace beyond the row's length. */
@@ -122,9 +152,10 @@ static void count_groups(void *state, int64_t part, int worker) {
   const int last = search->groups - 1;
   int64_t counts[MOST_GROUPS] = {0};
   for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
-    const rp_span tile = rp_tile_at(begin, span.end);
+    rp_tile tile;
+    rp_read_tile(search->row, begin, span.end, &tile);
     for (int group = 0; group < last; ++group) {
-      counts[group] += rp_count_in_tile(search->row, tile, search->ranges[group]);
+      counts[group] += rp_count_in_tile(&tile, search->ranges[group]);
     }
   }
   counts[last] = span.end - span.begin;
@@ -140,9 +171,10 @@ static void write_groups(void *state, int64_t part, int worker) {
   memcpy(slots, search->slots + part * MOST_GROUPS, sizeof slots);
   rp_entry found[RP_TILE];
   for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
-    const rp_span tile = rp_tile_at(begin, span.end);
+    rp_tile tile;
+    rp_read_tile(search->row, begin, span.end, &tile);
     for (int group = 0; group < search->groups; ++group) {
-      const int64_t count = rp_find_in_tile(search->row, tile, search->ranges[group], found);
+      const int64_t count = rp_find_in_tile(&tile, search->ranges[group], found);
       rp_write_entries(search->row, found, count, slots[group]);
       slots[group] += count;
     }

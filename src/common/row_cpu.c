@@ -50,16 +50,25 @@ void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, 
 
 /* ---- Reading ---- */
 
+RP_PER_WIDTH uint64_t key_at(int bytes, rp_line input, rp_order order, int64_t position) {
+  const uint64_t element = rp_load_bits(bytes, input.data, input.start + position * input.stride);
+  return rp_key_of_bits(bytes, order, element);
+}
+
 RP_PER_WIDTH void load_keys(int bytes, rp_line input, rp_order order, rp_entry *entries,
                             int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t at = input.start + entries[i].position * input.stride;
-    entries[i].key = rp_key_of_bits(bytes, order, rp_load_bits(bytes, input.data, at));
-  }
+  for (int64_t i = 0; i < count; ++i)
+    entries[i].key = key_at(bytes, input, order, entries[i].position);
 }
 
 void rp_load_keys(const rp_row *row, rp_entry *entries, int64_t count) {
   RP_WITH_WIDTH(row->input.bytes, load_keys, row->input, row->order, entries, count);
+}
+
+RP_PER_WIDTH void load_span(int bytes, rp_line input, rp_order order, rp_entry *entries,
+                            rp_span span) {
+  for (int64_t i = span.begin; i < span.end; ++i)
+    entries[i] = (rp_entry){key_at(bytes, input, order, i), i};
 }
 
 typedef struct transfer {
@@ -73,11 +82,8 @@ static void load_part(void *state, int64_t part, int worker) {
   (void)worker;
   const transfer *load = state;
   const rp_span span = rp_part_of(load->count, part, load->parts);
-  for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
-    const rp_span tile = rp_tile_at(begin, span.end);
-    for (int64_t i = begin; i < tile.end; ++i) load->entries[i].position = i;
-    rp_load_keys(load->row, load->entries + begin, tile.end - begin);
-  }
+  RP_WITH_WIDTH(load->row->input.bytes, load_span, load->row->input, load->row->order,
+                load->entries, span);
 }
 
 void rp_load_row(const rp_row *row, const rp_workspace *space) {
@@ -96,9 +102,9 @@ rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64
   }
   rp_load_keys(row, space->entries, samples);
 
-  // The number of samples below the rank is binomial: allow three standard deviations and a bit.
+  // The number of samples below the rank is binomial. A miss only costs another read.
   const double share = (double)rank / (double)row->length, mean = share * (double)samples;
-  const double margin = 3 * sqrt(mean * (1 - share)) + 3;
+  const double margin = 2.5 * sqrt(mean * (1 - share)) + 2;
   const int64_t below = (int64_t)(mean - margin), above = (int64_t)(mean + margin);
   rp_key_range range = RP_ALL_KEYS;
   if (below > 0) range.low = rp_select_entry(space->entries, space->spare, samples, below).key;

@@ -1,5 +1,5 @@
 /* One row of a select or a sort on the CPU: reading it as entries, and writing its outputs. Only
- * this layer knows about element widths, strides and vector instructions. */
+ * this layer and tile_cpu.h know about element widths and strides. */
 #ifndef RP_COMMON_ROW_CPU_H
 #define RP_COMMON_ROW_CPU_H
 
@@ -26,19 +26,6 @@ void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, 
                      rp_arena *scratch, rp_row_function function, const void *state);
 
 /* ---- Reading ---- */
-
-/* A row is searched in tiles of up to this many elements, which stay in the first-level cache. */
-enum { RP_TILE = 1024 };
-
-static inline rp_span rp_tile_at(int64_t begin, int64_t end) {
-  return (rp_span){begin, rp_min(begin + RP_TILE, end)};
-}
-
-/* How many elements of a tile have a key in the range. */
-int64_t rp_count_in_tile(const rp_row *row, rp_span tile, rp_key_range range);
-
-/* The same, and stores their positions, but not their keys. */
-int64_t rp_find_in_tile(const rp_row *row, rp_span tile, rp_key_range range, rp_entry *found);
 
 /* Fills in the key that belongs to each entry's position. */
 void rp_load_keys(const rp_row *row, rp_entry *entries, int64_t count);

@@ -4,7 +4,7 @@
  * back to the k best, and the worst of those sets a tighter threshold. A row that improves as it
  * goes would pass every time, so a long row's first threshold comes from a sample. In the rare
  * case that fewer than k pass that one, the row is read again without it. */
-#include "common/row_cpu.h"
+#include "common/tile_cpu.h"
 
 enum {
   FIRST_TILE = 64,
@@ -51,11 +51,12 @@ static void search_part(void *state, int64_t part, int worker) {
   for (int64_t begin = span.begin; begin < span.end;) {
     // Tiles start small, while the threshold still tightens quickly.
     const int64_t tile_length = FIRST_TILE + 2 * (begin - span.begin);
-    const rp_span tile = rp_tile_at(begin, rp_min(begin + tile_length, span.end));
-    const int64_t found = rp_find_in_tile(row, tile, passing, survivors + count);
+    rp_tile tile;
+    rp_read_tile(row, begin, rp_min(begin + tile_length, span.end), &tile);
+    const int64_t found = rp_find_in_tile(&tile, passing, survivors + count);
     rp_load_keys(row, survivors + count, found);
     count += found;
-    begin = tile.end;
+    begin = tile.span.end;
     if (count < 2 * k) continue;
 
     const uint64_t worst = cut(survivors, spare, count, k);
