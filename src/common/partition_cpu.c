@@ -54,7 +54,7 @@ static void collect_part(void *state, int64_t part, int worker) {
 
 /* Leaves the entries inside the bracket at the front of space->entries. */
 static tally collect(const rp_row *row, const rp_workspace *space, rp_key_range bracket) {
-  tally tallies[space->parts], total = {0};
+  tally tallies[RP_MAX_PARTS], total = {0};
   rp_parallel_for(space->parts, space->parts, collect_part,
                   &(collection){row, space, bracket, tallies});
   for (int part = 0; part < space->parts; ++part) {
@@ -183,7 +183,7 @@ static void write_groups(void *state, int64_t part, int worker) {
 
 static void partition_by_search(const rp_row *row, const rp_workspace *space,
                                 const rp_entry *pivots, int64_t pivot_count) {
-  int64_t slots[space->parts * MOST_GROUPS];
+  int64_t slots[RP_MAX_PARTS * MOST_GROUPS];
   group_search search = {.row = row, .parts = space->parts, .slots = slots};
   search.groups = list_groups(pivots, pivot_count, search.ranges);
   rp_parallel_for(search.parts, search.parts, count_groups, &search);
@@ -242,8 +242,9 @@ static void select_in_each_row(rowpart_context *context, const rp_partition_job 
     rp_sort_entries(&ranks, job->rank_count);
   }
   const rp_rows *rows = &job->job.rows;
-  rp_for_each_row(context, &job->job, rp_crew_for(context, rows), rows->length + job->rank_count,
-                  scratch, function, &(selection){job, ranks.entries});
+  rp_for_each_row(context, &job->job, rp_crew_for(context, rows, RP_MAX_PARTS),
+                  rows->length + job->rank_count, scratch, function,
+                  &(selection){job, ranks.entries});
 }
 
 static rowpart_status kth_value(rowpart_context *context, const rp_partition_job *job,

@@ -58,7 +58,7 @@ static void scan_row(void *state, int64_t number, int worker) {
 }
 
 static rowpart_status scan(rowpart_context *context, const rp_scan_job *job, rp_arena *scratch) {
-  const rp_crew crew = rp_crew_for(context, &job->rows);
+  const rp_crew crew = rp_crew_for(context, &job->rows, RP_MAX_PARTS);
   scan_state state = {job, crew.parts, RP_TAKE(scratch, uint64_t, crew.parts - 1)};
   if (scratch->base) rp_parallel_rows(context, &job->rows, crew.workers, scan_row, &state);
   return ROWPART_OK;

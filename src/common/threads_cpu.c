@@ -8,9 +8,9 @@ static int64_t elements_of(const rp_rows *rows) {
   return rows->offsets.data ? rows->total + rows->count : rows->count * rows->length;
 }
 
-rp_crew rp_crew_for(const rowpart_context *context, const rp_rows *rows) {
+rp_crew rp_crew_for(const rowpart_context *context, const rp_rows *rows, int most_parts) {
   const int workers = (int)rp_min(rp_threads_for(elements_of(rows), context->threads), rows->count);
-  const int parts = rp_threads_for(rows->length, context->threads);
+  const int parts = rp_threads_for(rows->length, (int)rp_min(context->threads, most_parts));
   // Whole rows need no hand-over between threads, so they win unless they leave some idle.
   const bool one_row_dominates = rows->length > elements_of(rows) / parts;
   return one_row_dominates ? (rp_crew){1, parts} : (rp_crew){workers, 1};

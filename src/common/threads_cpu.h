@@ -7,6 +7,9 @@
 /* Fewer elements than this are done sooner than another thread wakes up. */
 enum { RP_ELEMENTS_PER_THREAD = 1 << 15 };
 
+/* The most threads that share one row, so that what each reports fits on the stack. */
+enum { RP_MAX_PARTS = 128 };
+
 static inline int64_t rp_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t rp_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
@@ -21,7 +24,7 @@ typedef struct rp_crew {
   int workers, parts;
 } rp_crew;
 
-rp_crew rp_crew_for(const rowpart_context *context, const rp_rows *rows);
+rp_crew rp_crew_for(const rowpart_context *context, const rp_rows *rows, int most_parts);
 
 typedef struct rp_span {
   int64_t begin, end;

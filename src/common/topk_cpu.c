@@ -70,7 +70,7 @@ static void search_part(void *state, int64_t part, int worker) {
 /* Leaves the survivors of all parts at the front of space->entries, and returns their number. */
 static int64_t search_row(const rp_row *row, const rp_workspace *space, int64_t k,
                           uint64_t threshold) {
-  int64_t counts[space->parts], total = 0;
+  int64_t counts[RP_MAX_PARTS], total = 0;
   const int64_t capacity = part_capacity(row->length, k, space->parts);
   search row_search = {row, space, k, capacity, threshold, counts};
   rp_parallel_for(space->parts, space->parts, search_part, &row_search);
@@ -101,9 +101,18 @@ static void topk_row(const void *state, const rp_row *row, const rp_workspace *s
   rp_write_row(row, space, k);
 }
 
+/* Few enough that their memory stays under a twentieth of the row's, as promised for small k. */
+static int most_parts(const rp_job *job, int64_t k) {
+  const int64_t capacity =
+      part_capacity(job->rows.length, rp_min(k, ROWPART_BLOCK_SELECT_MAX_K), 1);
+  const int64_t bytes_each =
+      2 * capacity * (int64_t)sizeof(rp_entry) + RP_MAX_BUCKETS * (int64_t)sizeof(int64_t);
+  return (int)rp_min(job->rows.length * job->input.bytes / (21 * bytes_each), RP_MAX_PARTS);
+}
+
 static rowpart_status topk(rowpart_context *context, const rp_topk_job *job, rp_arena *scratch) {
   const int64_t length = job->job.rows.length, k = rp_min(job->k, length);
-  const rp_crew crew = rp_crew_for(context, &job->job.rows);
+  const rp_crew crew = rp_crew_for(context, &job->job.rows, most_parts(&job->job, k));
   const int64_t capacity = crew.parts * part_capacity(length, k, crew.parts);
   rp_for_each_row(context, &job->job, crew, capacity, scratch, topk_row, job);
   return ROWPART_OK;

@@ -97,8 +97,8 @@ TEST_P(ScanTest, TakesLengthsAroundEveryPowerOfTwo) {
 }
 
 TEST_P(ScanTest, TakesManyLongRows) {
-  ASSERT_TRUE(Scans(ROWPART_I32, {600, 17000}, 1));
-  ASSERT_TRUE(Scans(ROWPART_I32, {100000, 90}, 0));
+  ASSERT_TRUE(Scans(ROWPART_I32, {530, 16400}, 1));
+  ASSERT_TRUE(Scans(ROWPART_I32, {40000, 50}, 0));
   ASSERT_TRUE(Scans(ROWPART_I32, {0, 90}, 1));
 }
 

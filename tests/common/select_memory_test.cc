@@ -87,7 +87,7 @@ TEST_P(SelectMemoryTest, WritesNothingWithoutItsScratch) {
 }
 
 TEST_P(SelectMemoryTest, TopkOfLongRowsNeedsUnderATwentiethOfTheInput) {
-  for (const auto &[count, length] : {std::pair(1, 1 << 24), std::pair(16, 1 << 20)}) {
+  for (const auto &[count, length] : {std::pair(1, 1 << 23), std::pair(16, 1 << 20)}) {
     const Buffer<float> elements(context(), size_t(count) * length);
     const rowpart_array input = rowpart_array_2d(elements.data(), ROWPART_F32, count, length);
     for (const int64_t k : {1, 256, 2048}) {

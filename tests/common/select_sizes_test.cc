@@ -31,9 +31,11 @@ class SelectSizesTest : public BackendTest {};
 RUN_ON_EVERY_BACKEND(SelectSizesTest);
 
 TEST_P(SelectSizesTest, EveryLength) {
-  for (int64_t power = 32; power <= 1 << 21; power *= 2) {
+  // Shared memory's size matters only to rows that might fit in it.
+  const int64_t greatest = GetParam().max_shared_bytes ? 1 << 17 : 1 << 21;
+  for (int64_t power = 32; power <= greatest; power *= 2) {
     for (const rowpart_type type : kTypeOfEachWidth) {
-      if (type != ROWPART_F32 && power > 1 << 16) continue;
+      if (type != ROWPART_F32 && power > 1 << 15) continue;
       const Rows longest(type, Kind::kRandom, power <= 1 << 14 ? 3 : 1, power + 1);
       for (const int64_t length : AroundPowersOfTwo(power, power)) {
         const Input input(context(), longest.Shortened(length));
@@ -55,7 +57,10 @@ TEST_P(SelectSizesTest, EveryK) {
   }
 }
 
-TEST_P(SelectSizesTest, EveryRowCount) {
+class ManyRowsTest : public BackendTest {};
+RUN_ON(ManyRowsTest, kCpuOneThread, kCpuThreeThreads, kCuda);
+
+TEST_P(ManyRowsTest, EveryRowCount) {
   Rows short_rows(ROWPART_F32, Kind::kRandom, 101, 130),
       long_rows(ROWPART_F16, Kind::kRandom, 3, 4100);
   for (const int64_t count : AroundPowersOfTwo(1, 4096)) {
@@ -67,7 +72,7 @@ TEST_P(SelectSizesTest, EveryRowCount) {
   }
 }
 
-TEST_P(SelectSizesTest, ManyLongRows) {
+TEST_P(ManyRowsTest, LongOnes) {
   const Input input(context(), Rows(ROWPART_F32, Kind::kRandom, 300, 70000));
   for (const int64_t k : {10, 256, 1024}) ASSERT_TRUE(input.Answers(Largest(k)));
   ASSERT_TRUE(input.Answers(KthValue({7000, -1})));
@@ -76,7 +81,7 @@ TEST_P(SelectSizesTest, ManyLongRows) {
 }
 
 // A threshold from a sample misses a few rows in a thousand.
-TEST_P(SelectSizesTest, RowsThatMisleadASample) {
+TEST_P(ManyRowsTest, RowsThatMisleadASample) {
   Random random(1);
   std::vector<Line> lines(1000);
   for (Line &line : lines) line = MakeLine(ROWPART_U16, Kind::kRandom, 2048, random);

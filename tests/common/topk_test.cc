@@ -91,7 +91,8 @@ TEST_P(TopkTest, TakesMoreRowsThanAGridHasLines) {
 
 TEST_P(TopkTest, FindsTheWinnersOfALongRowWhereverTheyAre) {
   for (int kind = 0; kind < kKindCount; ++kind) {
-    const Input input(context(), Rows(ROWPART_F32, NthKind(kind), 1, 300000));
+    const Input input(context(),
+                      Rows(kind % 2 ? ROWPART_F64 : ROWPART_F32, NthKind(kind), 1, 300000));
     for (const int64_t k : {10, 256, 2048}) ASSERT_TRUE(input.Answers(Largest(k)));
     ASSERT_TRUE(input.Answers(Smallest(100)));
     ASSERT_TRUE(input.Answers(Smallest(30000, false)));

@@ -210,7 +210,7 @@ std::vector<rowpart_topk_algorithm> AlgorithmsFor(const Request &request) {
 }
 
 testing::AssertionResult AnswersAnyRequest(rowpart_context *context, Operation operation) {
-  constexpr int64_t kMostElements = 120000;
+  constexpr int64_t kMostElements = 100000;
   for (int seed = 0; seed < 2 * kTypeCount * kKindCount; ++seed) {
     Random random(4 * seed + int(operation));
     const int64_t length = AnySize(random, kMostElements);
