@@ -1,0 +1,46 @@
+#include "tree/histogram.h"
+
+static const rp_histogram_faults faults = {
+    .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
+    .bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "row",
+                 "is NaN, infinite or too large for the scale"},
+    .bad_bin = {ROWPART_ERROR_DATA, "row", "feature",
+                "has a bin that is neither missing nor below its bin count,"}};
+
+static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *matrix,
+                                rp_histogram_job *job) {
+  RP_REQUIRE_POINTER(context, matrix);
+  rowpart_matrix *bins = &job->matrix;
+  rowpart_matrix_init(bins, NULL, ROWPART_BINS_8, 0, 0);
+  RP_TRY(RP_READ_SIZED(context, rowpart_matrix, bins, matrix, missing_value));
+  if (bins->rows > 0) RP_REQUIRE_POINTER(context, matrix->elements);
+  const bool is_narrow = bins->encoding == ROWPART_BINS_8 || bins->encoding == ROWPART_BINS_16;
+  RP_REQUIRE(context, is_narrow && !bins->row_offsets, ROWPART_ERROR_UNSUPPORTED,
+             "histograms need a dense matrix of 8 or 16-bit bins");
+  RP_REQUIRE(context, bins->features == job->batch.layout.features, ROWPART_ERROR_ARGUMENT,
+             "the matrix has %" PRId64 " features, but the layout has %d", bins->features,
+             job->batch.layout.features);
+  return ROWPART_OK;
+}
+
+rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
+                                        const rowpart_partitioner *partitioner,
+                                        const rowpart_matrix *matrix, const rowpart_pair *pairs) {
+  rowpart_context *context;
+  rp_histogram_job job = {.faults = &faults};
+  RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
+  RP_REQUIRE_POINTER(context, partitioner);
+  RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
+             "the partitioner and the layout belong to different contexts");
+  RP_TRY(read_bins(context, matrix, &job));
+  RP_TRY(rp_read_row_source(partitioner, pairs, job.matrix.rows, &job.source));
+  if (job.batch.count == 0) return ROWPART_OK;
+  job.latch = context->latch;
+
+  const rp_histogram_backend *backend = RP_BACKEND(context, histogram);
+  rp_arena measured = {0};
+  RP_TRY(backend->build(context, &job, &measured));
+  void *block;
+  RP_TRY(rp_scratch(context, measured.used, &block));
+  return backend->build(context, &job, &(rp_arena){.base = block});
+}

@@ -1,0 +1,80 @@
+/* Building histograms: the job, its checks, and its back ends. Compiles as C and CUDA. */
+#ifndef RP_TREE_HISTOGRAM_H
+#define RP_TREE_HISTOGRAM_H
+
+#include "common/memory.h"
+#include "tree/histogram_batch.h"
+#include "tree/row_source.h"
+
+typedef struct rp_histogram_faults {
+  rp_fault_kind not_a_leaf, bad_pair, bad_bin;
+} rp_histogram_faults;
+
+typedef struct rp_histogram_job {
+  rp_latch latch;
+  const rp_histogram_faults *faults;
+  rp_histograms batch;
+  rp_row_source source;
+  rowpart_matrix matrix;
+} rp_histogram_job;
+
+/* -1, which no bin equals, if the feature has no missing code. */
+ROWPART_INLINE int32_t rp_missing_code(const rowpart_matrix *matrix, int32_t feature) {
+  const int64_t code = matrix->missing_bins ? matrix->missing_bins[feature] : matrix->missing_bin;
+  return 0 <= code && code <= UINT16_MAX ? (int32_t)code : -1;
+}
+
+ROWPART_INLINE bool rp_has_bad_node(const rp_histogram_job *job, int32_t index) {
+  const int32_t node = rp_node_of(&job->batch, index);
+  const rowpart_device_view *tree = &job->source.tree;
+  return node != ROWPART_NO_NODE &&
+         (node < 0 || node >= tree->max_nodes || tree->segments[node].state != ROWPART_NODE_LEAF);
+}
+
+/* For one thread, before the summing. `first_bad` is the batch's count if every node is good. */
+ROWPART_INLINE bool rp_judge_nodes(const rp_histogram_job *job, int32_t first_bad) {
+  if (first_bad < job->batch.count) {
+    rp_raise(job->latch, &job->faults->not_a_leaf, first_bad, rp_node_of(&job->batch, first_bad),
+             RP_UNSAID);
+  } else if (!rp_source_covers_root(&job->source)) {
+    rp_raise_row_outside(job->latch, &job->source);
+  }
+  return !rp_is_latched(job->latch);
+}
+
+ROWPART_INLINE uint32_t rp_slot_count(const rp_histogram_job *job, int32_t index) {
+  const int32_t node = rp_node_of(&job->batch, index);
+  return node == ROWPART_NO_NODE ? 0 : job->source.tree.segments[node].count;
+}
+
+/* A flaw is a bad pair or bin met while summing, packed so that the lowest is the one to report:
+ * by row, then the pair, then by feature. */
+#define RP_NO_FLAW UINT64_MAX
+
+ROWPART_INLINE uint64_t rp_pair_flaw(uint32_t row) { return (uint64_t)row << 32; }
+
+ROWPART_INLINE uint64_t rp_bin_flaw(uint32_t row, int32_t feature) {
+  return rp_pair_flaw(row) | (uint32_t)(feature + 1);
+}
+
+/* For one thread, after the summing. */
+ROWPART_INLINE void rp_judge_flaw(const rp_histogram_job *job, uint64_t flaw) {
+  if (flaw == RP_NO_FLAW) return;
+  const int64_t row_id = job->source.tree.root->base_row + (int64_t)(flaw >> 32);
+  const int32_t feature = (int32_t)(flaw & UINT32_MAX) - 1;
+  if (feature < 0) {
+    rp_raise(job->latch, &job->faults->bad_pair, RP_UNSAID, row_id, RP_UNSAID);
+  } else {
+    rp_raise(job->latch, &job->faults->bad_bin, row_id, feature,
+             rp_bin_count(&job->batch.layout, feature));
+  }
+}
+
+typedef struct rp_histogram_backend {
+  /* While the arena has no base, this only measures. */
+  rowpart_status (*build)(rowpart_context *context, const rp_histogram_job *job, rp_arena *scratch);
+} rp_histogram_backend;
+
+RP_EXTERN const rp_histogram_backend rp_histogram_cpu, rp_histogram_cuda;
+
+#endif

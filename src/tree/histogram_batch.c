@@ -1,0 +1,18 @@
+#include "tree/histogram_batch.h"
+
+#include "common/error.h"
+
+rowpart_status rp_read_histograms(const rowpart_histograms *histograms, rowpart_context **context,
+                                  rp_histograms *batch) {
+  RP_REQUIRE_HANDLE(histograms && histograms->layout);
+  *context = histograms->layout->context;
+  rowpart_histograms checked;
+  rowpart_histograms_init(&checked, NULL, NULL, NULL, 0);
+  RP_TRY(RP_READ_SIZED(*context, rowpart_histograms, &checked, histograms, nodes));
+  RP_TRY(rp_check_range(*context, "the histogram count", checked.count, 0, ROWPART_MAX_NODES));
+  RP_REQUIRE_POINTER(*context, histograms->scale);
+  if (checked.count > 0) RP_REQUIRE_POINTER(*context, histograms->sums);
+  *batch = (rp_histograms){histograms->layout->view, checked.scale, checked.sums, checked.nodes,
+                           (int32_t)checked.count};
+  return ROWPART_OK;
+}

@@ -1,0 +1,28 @@
+/* The inside of a feature layout. */
+#ifndef RP_TREE_LAYOUT_H
+#define RP_TREE_LAYOUT_H
+
+#include "common/context.h"
+#include "rowpart/layout.h"
+
+/* What a back end reads. The tables are in device memory. */
+typedef struct rp_layout {
+  int32_t features;
+  int32_t entries;
+  int32_t most_bins;
+  const int32_t *first_entry;   /* by feature, and then `entries` */
+  const int32_t *entry_feature; /* by entry; -1 for the total */
+} rp_layout;
+
+struct rowpart_layout {
+  rowpart_context *context;
+  rp_layout view;
+  void *tables;
+  int32_t *host_first_entry;
+};
+
+ROWPART_INLINE int32_t rp_bin_count(const rp_layout *layout, int32_t feature) {
+  return layout->first_entry[feature + 1] - layout->first_entry[feature];
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* The rules of the fixed-point scale, and its back ends. Compiles as C and CUDA. */
+#ifndef RP_TREE_SCALE_H
+#define RP_TREE_SCALE_H
+
+#include "tree/fixed_point.h"
+#include "tree/row_source.h"
+
+typedef struct rp_scale_faults {
+  rp_fault_kind root_is_split, not_finite, gradient_shift, hessian_shift;
+} rp_scale_faults;
+
+/* ---- Counting ---- */
+
+/* Counts gather here, so that a fault leaves the caller's as they were. It starts as zeros. */
+typedef struct rp_tally {
+  rowpart_exponent_counts counts;
+  uint32_t bad_row_complement; /* the highest ~row: no row has the complement 0 */
+} rp_tally;
+
+typedef struct rp_count_job {
+  rp_latch latch;
+  const rp_scale_faults *faults;
+  rp_row_source source;
+  rp_tally *tally;
+  rowpart_exponent_counts *counts;
+} rp_count_job;
+
+/* ROWPART_EXPONENTS or more for NaN and infinity. As a double, no float is subnormal. */
+ROWPART_INLINE int rp_exponent_index(float value) {
+  const double wide = value;
+  uint64_t bits;
+  memcpy(&bits, &wide, sizeof bits);
+  const int biased = (int)(bits >> 52 & 0x7ff);
+  return biased ? biased - 1023 + ROWPART_EXPONENT_BIAS : 0;
+}
+
+ROWPART_INLINE bool rp_root_is_whole(const rowpart_device_view *tree) {
+  const rowpart_segment root = tree->segments[0];
+  return root.state == ROWPART_NODE_LEAF && root.count == tree->root->count;
+}
+
+ROWPART_INLINE bool rp_can_count(const rp_count_job *job) {
+  return !rp_is_latched(job->latch) && rp_root_is_whole(&job->source.tree) &&
+         rp_source_covers_root(&job->source);
+}
+
+/* For one thread, after the counting. True if the tally is good. */
+ROWPART_INLINE bool rp_judge_tally(const rp_count_job *job) {
+  const rowpart_device_view *tree = &job->source.tree;
+  if (!rp_root_is_whole(tree)) {
+    rp_raise(job->latch, &job->faults->root_is_split, RP_UNSAID, 0, RP_UNSAID);
+  } else if (!rp_source_covers_root(&job->source)) {
+    rp_raise_row_outside(job->latch, &job->source);
+  } else if (job->tally->bad_row_complement) {
+    const uint32_t row = tree->root->base_row + ~job->tally->bad_row_complement;
+    rp_raise(job->latch, &job->faults->not_finite, RP_UNSAID, row, RP_UNSAID);
+  }
+  return !rp_is_latched(job->latch);
+}
+
+/* ---- Choosing ---- */
+
+typedef struct rp_choose_job {
+  rp_latch latch;
+  const rp_scale_faults *faults;
+  const rowpart_exponent_counts *counts;
+  bool imposed; /* check and store `wanted` */
+  rowpart_scale wanted;
+  rowpart_scale *scale;
+} rp_choose_job;
+
+/* The least that the `rows` smallest magnitudes can sum to; they sum to less than twice that. The
+ * order of the additions is fixed, so the doubles agree everywhere. */
+ROWPART_INLINE double rp_least_sum(const int64_t *counts, double rows) {
+  double sum = 0, magnitude = ldexp(1.0, -ROWPART_EXPONENT_BIAS);
+  rows -= (double)counts[0];
+  for (int index = 1; index < ROWPART_EXPONENTS && rows > 0; ++index) {
+    magnitude *= 2;
+    sum += fmin((double)counts[index], rows) * magnitude;
+    rows -= (double)counts[index];
+  }
+  return sum;
+}
+
+ROWPART_INLINE int rp_highest_safe_shift(const int64_t *counts) {
+  const double most = 2 * rp_least_sum(counts, HUGE_VAL);
+  if (!(most > 0)) return ROWPART_MAX_SHIFT;
+  int bits;
+  const bool is_power_of_two = frexp(most, &bits) == 0.5;
+  return RP_SUM_BITS - bits + is_power_of_two;
+}
+
+ROWPART_INLINE int rp_best_shift(const int64_t *counts) {
+  enum { MEAN_BITS = 22, ROWS_PER_OUTLIER = 64 };
+  double rows = 0;
+  for (int index = 0; index < ROWPART_EXPONENTS; ++index) rows += (double)counts[index];
+  if (rows == (double)counts[0]) return 0;
+
+  const double ordinary_rows = rows - floor(rows / ROWS_PER_OUTLIER);
+  const double mean = rp_least_sum(counts, ordinary_rows) / ordinary_rows;
+  const int safe = rp_highest_safe_shift(counts);
+  if (!(mean > 0)) return safe;
+  const int precise = MEAN_BITS - ilogb(mean);
+  return precise < safe ? precise : safe;
+}
+
+/* For one thread. `counts` is the job's, or a copy in faster memory. */
+ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job,
+                                    const rowpart_exponent_counts *counts) {
+  rowpart_scale scale = job->wanted;
+  if (job->imposed) {
+    const int gradient_limit = rp_highest_safe_shift(counts->gradients);
+    const int hessian_limit = rp_highest_safe_shift(counts->hessians);
+    if (scale.gradient_shift > gradient_limit) {
+      rp_raise(job->latch, &job->faults->gradient_shift, RP_UNSAID, scale.gradient_shift,
+               gradient_limit);
+    } else if (scale.hessian_shift > hessian_limit) {
+      rp_raise(job->latch, &job->faults->hessian_shift, RP_UNSAID, scale.hessian_shift,
+               hessian_limit);
+    }
+  } else {
+    scale.gradient_shift = rp_best_shift(counts->gradients);
+    scale.hessian_shift = rp_best_shift(counts->hessians);
+  }
+  if (!rp_is_latched(job->latch)) *job->scale = scale;
+}
+
+typedef struct rp_scale_backend {
+  rowpart_status (*count)(rowpart_context *context, const rp_count_job *job);
+  rowpart_status (*choose)(rowpart_context *context, const rp_choose_job *job);
+} rp_scale_backend;
+
+RP_EXTERN const rp_scale_backend rp_scale_cpu, rp_scale_cuda;
+
+#endif

@@ -1,0 +1,34 @@
+#include "tree/subtract.h"
+
+#include "common/error.h"
+
+static const rp_fault_kind bad_parent = {ROWPART_ERROR_BATCH, "histogram", "parent index",
+                                         "is outside the parent count,"};
+
+static bool overlaps(const rp_histograms *batch, const rowpart_sums *others, int64_t count) {
+  const uintptr_t bytes_each = batch->layout.entries * sizeof(rowpart_sums);
+  const uintptr_t ours = (uintptr_t)batch->sums, theirs = (uintptr_t)others;
+  return ours < theirs + count * bytes_each && theirs < ours + batch->count * bytes_each;
+}
+
+rowpart_status rowpart_subtract_histograms(const rowpart_histograms *siblings,
+                                           const rowpart_sums *parents, int64_t parent_count,
+                                           const int32_t *parent_indices,
+                                           const rowpart_sums *children) {
+  rowpart_context *context;
+  rp_histograms batch;
+  RP_TRY(rp_read_histograms(siblings, &context, &batch));
+  RP_TRY(rp_check_range(context, "parent_count", parent_count, 0, ROWPART_MAX_NODES));
+  if (batch.count == 0) return ROWPART_OK;
+  RP_REQUIRE_POINTER(context, parents);
+  RP_REQUIRE_POINTER(context, children);
+  const bool replaces_parents = batch.sums == parents && !parent_indices;
+  RP_REQUIRE(context, replaces_parents || !overlaps(&batch, parents, parent_count),
+             ROWPART_ERROR_ARGUMENT, "the siblings overlap the parents");
+  RP_REQUIRE(context, batch.sums == children || !overlaps(&batch, children, batch.count),
+             ROWPART_ERROR_ARGUMENT, "the siblings overlap the children");
+
+  const rp_subtract_job job = {context->latch, &bad_parent,    batch,   parents,
+                               parent_count,   parent_indices, children};
+  return RP_BACKEND(context, subtract)->subtract(context, &job);
+}

@@ -1,0 +1,31 @@
+#include "tree/histogram.cuh"
+#include "tree/subtract.h"
+
+namespace {
+
+constexpr int check_threads = 256;
+
+__global__ void check_parents(const rp_subtract_job job) {
+  const int first_bad =
+      rp::first_in_block(job.siblings.count, [&](int i) { return rp_has_bad_parent(&job, i); });
+  if (threadIdx.x == 0) rp_judge_parents(&job, first_bad);
+}
+
+__global__ void subtract_entries(const rp_subtract_job job) {
+  rp::await_previous_kernel();
+  if (rp_is_latched(job.latch)) return;
+  rp::for_each_cell(job.siblings.count, job.siblings.layout.entries,
+                    [&](int64_t index, int entry) { rp_subtract_entry(&job, index, entry); });
+}
+
+rowpart_status subtract(rowpart_context *context, const rp_subtract_job *job) {
+  const rp_histograms &batch = job->siblings;
+  rp::queue queue(context);
+  queue.launch(check_parents, {1, check_threads}, *job);
+  queue.chain(subtract_entries, rp::cell_shape(queue, batch.count, batch.layout.entries), *job);
+  return queue.status();
+}
+
+}  // namespace
+
+const rp_subtract_backend rp_subtract_cuda = {subtract};
