@@ -21,3 +21,7 @@ endif()
 
 rowpart_add_tests(rowpart-tests library common tree)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
+
+if(ROWPART_BUILD_DEMO)
+  add_subdirectory(demo)
+endif()

@@ -1,5 +1,7 @@
 #include "tree/histogram.h"
 
+#include "common/call.h"
+
 static const rp_histogram_faults faults = {
     .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
     .bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "row",
@@ -23,6 +25,10 @@ static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *
   return ROWPART_OK;
 }
 
+static rowpart_status build(rowpart_context *context, const void *job, rp_arena *scratch) {
+  return RP_BACKEND(context, histogram)->build(context, job, scratch);
+}
+
 rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
                                         const rowpart_partitioner *partitioner,
                                         const rowpart_matrix *matrix, const rowpart_pair *pairs) {
@@ -36,11 +42,5 @@ rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
   RP_TRY(rp_read_row_source(partitioner, pairs, job.matrix.rows, &job.source));
   if (job.batch.count == 0) return ROWPART_OK;
   job.latch = context->latch;
-
-  const rp_histogram_backend *backend = RP_BACKEND(context, histogram);
-  rp_arena measured = {0};
-  RP_TRY(backend->build(context, &job, &measured));
-  void *block;
-  RP_TRY(rp_scratch(context, measured.used, &block));
-  return backend->build(context, &job, &(rp_arena){.base = block});
+  return rp_run(context, build, &job, NULL);
 }

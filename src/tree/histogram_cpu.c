@@ -22,9 +22,11 @@ typedef struct share {
 static inline uint64_t lower(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 /* Returns the lowest flaw. Inlined, so that `bin_bytes` is a constant in the inner loop. */
-static inline __attribute__((always_inline)) uint64_t sum_slots(
-    const rp_histogram_job *job, const column *columns, int bin_bytes, rowpart_segment leaf,
-    uint32_t begin, uint32_t end, rowpart_sums *restrict histogram) {
+static inline __attribute__((always_inline)) uint64_t sum_slots(const rp_histogram_job *job,
+                                                                const column *columns,
+                                                                int bin_bytes, rowpart_segment leaf,
+                                                                uint32_t begin, uint32_t end,
+                                                                rowpart_sums *restrict histogram) {
   const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);
   const char *elements = job->matrix.elements;
   const int64_t row_bytes = job->matrix.row_stride * bin_bytes;

@@ -262,8 +262,8 @@ __global__ void __launch_bounds__(block_threads)
   const int64_t slots =
       rp::block_inclusive_scan<int64_t, block_threads, 1>(count, slots_of, [](int, int64_t) {});
   const int wanted_tiles = rp::ceil_div(work.blocks * tiles_per_block, work.cut.slices());
-  const int64_t tile_slots =
-      std::clamp(rp::ceil_div(slots, wanted_tiles), int64_t{least_tile_slots}, int64_t{most_tile_slots});
+  const int64_t tile_slots = std::clamp(rp::ceil_div(slots, wanted_tiles),
+                                        int64_t{least_tile_slots}, int64_t{most_tile_slots});
   const int64_t tiles = rp::block_inclusive_scan<int64_t, block_threads, 1>(
       count, [&](int i) { return rp::ceil_div(slots_of(i), tile_slots); },
       [&](int i, int64_t end) { work.tile_ends[i] = end; });

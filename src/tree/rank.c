@@ -1,7 +1,7 @@
 #include "tree/rank.h"
 
+#include "common/call.h"
 #include "common/error.h"
-#include "common/job.h"
 
 _Static_assert(sizeof(rowpart_candidate) == 80, "the layout of a candidate never changes");
 
@@ -35,20 +35,20 @@ static rowpart_status select_winners(rowpart_context *context, const rp_rank_job
   return RP_BACKEND(context, topk)->topk(context, &topk, scratch);
 }
 
-/* While the arena has no base, this only measures. */
-static rowpart_status rank(rowpart_context *context, rp_rank_job *job, rp_arena *scratch) {
-  const int64_t count = job->batch.count;
+static rowpart_status rank(rowpart_context *context, const void *checked_job, rp_arena *scratch) {
+  rp_rank_job job = *(const rp_rank_job *)checked_job;
+  const int64_t count = job.batch.count;
   if (count == 0) return ROWPART_OK;
-  job->running = RP_TAKE(scratch, rowpart_sums, count * job->batch.layout.entries);
-  job->gains = RP_TAKE(scratch, float, count * job->positions);
-  job->winning_gains = RP_TAKE(scratch, float, count * job->winners);
-  job->winning_positions = RP_TAKE(scratch, int32_t, count * job->winners);
+  job.running = RP_TAKE(scratch, rowpart_sums, count * job.batch.layout.entries);
+  job.gains = RP_TAKE(scratch, float, count *job.positions);
+  job.winning_gains = RP_TAKE(scratch, float, count *job.winners);
+  job.winning_positions = RP_TAKE(scratch, int32_t, count * job.winners);
 
   const rp_rank_backend *backend = RP_BACKEND(context, rank);
-  RP_TRY(scan_histograms(context, job, scratch));
-  if (scratch->base) RP_TRY(backend->score(context, job));
-  RP_TRY(select_winners(context, job, scratch));
-  return scratch->base ? backend->describe(context, job) : ROWPART_OK;
+  RP_TRY(scan_histograms(context, &job, scratch));
+  if (scratch->base) RP_TRY(backend->score(context, &job));
+  RP_TRY(select_winners(context, &job, scratch));
+  return scratch->base ? backend->describe(context, &job) : ROWPART_OK;
 }
 
 static rowpart_status check_penalty(rowpart_context *context, const char *name, float value) {
@@ -78,14 +78,5 @@ rowpart_status rowpart_rank_splits(const rowpart_histograms *histograms, int64_t
   job.k = (int32_t)k;
   job.positions = 2 * (job.batch.layout.entries - 1);
   job.winners = job.k < job.positions ? job.k : job.positions;
-
-  rp_arena measured = {0};
-  RP_TRY(rank(context, &job, &measured));
-  if (checked.measure_scratch) {
-    *checked.measure_scratch = measured.used;
-    return ROWPART_OK;
-  }
-  void *block;
-  RP_TRY(rp_scratch(context, measured.used, &block));
-  return rank(context, &job, &(rp_arena){.base = block});
+  return rp_run(context, rank, &job, checked.measure_scratch);
 }

@@ -46,9 +46,8 @@ typedef struct rp_ranked_node {
 ROWPART_INLINE rp_ranked_node rp_ranked_node_at(const rp_rank_job *job, int64_t index) {
   const rowpart_sums nothing = {0, 0};
   rp_ranked_node node;
-  node.running = rp_is_skipped(&job->batch, index)
-                     ? NULL
-                     : job->running + index * job->batch.layout.entries;
+  node.running =
+      rp_is_skipped(&job->batch, index) ? NULL : job->running + index * job->batch.layout.entries;
   node.gains = job->gains + index * job->positions;
   node.total = node.running ? node.running[0] : nothing;
   node.to_real = rp_factors_to_real(*job->batch.scale);

@@ -1,0 +1,25 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+# Point these two at static archives for a binary that runs without the shared libraries.
+find_library(ROWPART_JSON_C_LIBRARY json-c DOC "json-c, from libjson-c-dev" REQUIRED)
+find_library(ROWPART_CSV_LIBRARY csv DOC "libcsv, from libcsv-dev" REQUIRED)
+find_path(ROWPART_JSON_C_INCLUDE json-c/json.h REQUIRED)
+find_path(ROWPART_CSV_INCLUDE csv.h REQUIRED)
+find_path(ROWPART_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
+
+# All but main(), so that the tests can reach it.
+add_library(rowpart-demo STATIC)
+rowpart_add_folders(rowpart-demo support input boosting model cli)
+rowpart_configure(rowpart-demo)
+target_compile_definitions(rowpart-demo PRIVATE _XOPEN_SOURCE=700)
+target_include_directories(rowpart-demo PUBLIC .)
+target_include_directories(rowpart-demo SYSTEM
+  PUBLIC ${ROWPART_JSON_C_INCLUDE}
+  PRIVATE ${ROWPART_CSV_INCLUDE} ${ROWPART_FAST_FLOAT_INCLUDE})
+target_link_libraries(rowpart-demo
+  PUBLIC rowpart ${ROWPART_JSON_C_LIBRARY}
+  PRIVATE ${ROWPART_CSV_LIBRARY} OpenMP::OpenMP_C m)
+
+add_executable(rowpart-gbdt main.c)
+rowpart_configure(rowpart-gbdt)
+target_link_libraries(rowpart-gbdt PRIVATE rowpart-demo)

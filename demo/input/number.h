@@ -1,0 +1,28 @@
+/* What a cell of text holds. */
+#ifndef DEMO_INPUT_NUMBER_H
+#define DEMO_INPUT_NUMBER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum cell_kind { CELL_EMPTY, CELL_MISSING, CELL_NUMBER, CELL_TEXT } cell_kind;
+
+typedef struct cell_value {
+  cell_kind kind;
+  float number;            /* the nearest float, which may be infinite; NaN for the other kinds */
+  char mark;               /* a number's decimal mark, '.' or ','; 0 if it has none */
+  bool could_be_thousands; /* as in 1,234 or 1.234 */
+} cell_value;
+
+/* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. */
+cell_value read_cell(const char *text, size_t length);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

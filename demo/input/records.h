@@ -1,0 +1,36 @@
+/* Delimited text as cells and records that know their line: libcsv, with a way to stop. */
+#ifndef DEMO_INPUT_RECORDS_H
+#define DEMO_INPUT_RECORDS_H
+
+#include <csv.h>
+
+#include "support/failure.h"
+
+enum { MAX_CELL_BYTES = 1 << 20 };
+
+typedef struct record_reader record_reader;
+
+/* A callback returns false to stop the reading. A line with nothing on it is no record. */
+struct record_reader {
+  bool (*on_cell)(record_reader *reader, const char *text, size_t length); /* ends with '\0' */
+  bool (*on_record)(record_reader *reader);
+  void *state;
+  failure *why;
+
+  int64_t line;   /* where the current record starts, from 1 */
+  int64_t column; /* of the current cell, from 0; in on_record, the number of cells */
+
+  struct csv_parser parser;
+  int64_t quoted_line_ends;
+  bool after_carriage_return, stopped;
+};
+
+/* Set the first four fields and zero the rest before this. */
+void start_records(record_reader *reader, char delimiter);
+
+/* False if a callback stopped it, or the text is malformed. */
+bool feed_records(record_reader *reader, const char *bytes, size_t length, bool is_last);
+
+void free_records(record_reader *reader);
+
+#endif

@@ -1,0 +1,144 @@
+#include "model/xgboost_json.h"
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+#include "support/heap.h"
+
+/* Both return the child, so that it can be filled in next. */
+static json_object *put(json_object *object, const char *key, json_object *child) {
+  if (json_object_object_add(object, key, allocated(child)) != 0) out_of_memory();
+  return child;
+}
+
+static json_object *push(json_object *array, json_object *child) {
+  if (json_object_array_add(array, allocated(child)) != 0) out_of_memory();
+  return child;
+}
+
+static json_object *put_object(json_object *object, const char *key) {
+  return put(object, key, json_object_new_object());
+}
+
+static json_object *put_array(json_object *object, const char *key) {
+  return put(object, key, json_object_new_array());
+}
+
+static void put_text(json_object *object, const char *key, const char *text) {
+  put(object, key, json_object_new_string(text));
+}
+
+/* XGBoost keeps its parameters as strings. */
+static void put_count(json_object *object, const char *key, int64_t count) {
+  char text[24];
+  snprintf(text, sizeof text, "%" PRId64, count);
+  put_text(object, key, text);
+}
+
+typedef struct float_text {
+  char text[24];
+} float_text;
+
+/* Few digits, but enough to read back the same. XGBoost refuses "2" where it expects a float. */
+static float_text spell(float value) {
+  float_text spelled;
+  int length, digits = 6;
+  do {
+    length = snprintf(spelled.text, sizeof spelled.text, "%.*g", digits, value);
+  } while (digits++ < 9 && strtof(spelled.text, NULL) != value);
+  if (!strpbrk(spelled.text, ".e")) memcpy(spelled.text + length, ".0", sizeof ".0");
+  return spelled;
+}
+
+static void push_float(json_object *array, float value) {
+  push(array, json_object_new_double_s(value, spell(value).text));
+}
+
+static void push_integer(json_object *array, int32_t value) {
+  push(array, json_object_new_int(value));
+}
+
+static void put_nodes(json_object *json, const tree *grown) {
+  json_object *lefts = put_array(json, "left_children");
+  json_object *rights = put_array(json, "right_children");
+  json_object *parents = put_array(json, "parents");
+  json_object *features = put_array(json, "split_indices");
+  json_object *missing_lefts = put_array(json, "default_left");
+  json_object *types = put_array(json, "split_type");
+  json_object *values = put_array(json, "split_conditions");
+  json_object *weights = put_array(json, "base_weights");
+  json_object *gains = put_array(json, "loss_changes");
+  json_object *hessians = put_array(json, "sum_hessian");
+  for (const node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
+    push_integer(lefts, at->left);
+    push_integer(rights, at->left == ROWPART_NO_NODE ? ROWPART_NO_NODE : at->left + 1);
+    push_integer(parents, at->parent == ROWPART_NO_NODE ? INT32_MAX : at->parent);
+    push_integer(features, at->feature);
+    push_integer(missing_lefts, at->missing_left);
+    push_integer(types, 0);
+    push_float(values, at->value);
+    push_float(weights, at->weight);
+    push_float(gains, at->gain);
+    push_float(hessians, at->hessian);
+  }
+}
+
+static void put_tree(json_object *json, const model *trained, int64_t id) {
+  put(json, "id", json_object_new_int64(id));
+  json_object *parameters = put_object(json, "tree_param");
+  put_count(parameters, "num_nodes", trained->trees[id].count);
+  put_count(parameters, "num_feature", trained->features);
+  put_count(parameters, "size_leaf_vector", 1);
+  put_nodes(json, &trained->trees[id]);
+  // The format needs these even where no split is categorical.
+  put_array(json, "categories_nodes");
+  put_array(json, "categories_segments");
+  put_array(json, "categories_sizes");
+  put_array(json, "categories");
+}
+
+static void put_booster(json_object *booster, const model *trained) {
+  put_text(booster, "name", "gbtree");
+  json_object *forest = put_object(booster, "model");
+  put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->tree_count);
+  json_object *classes = put_array(forest, "tree_info"), *trees = put_array(forest, "trees");
+  for (int64_t id = 0; id < trained->tree_count; ++id) {
+    push_integer(classes, 0);
+    put_tree(push(trees, json_object_new_object()), trained, id);
+  }
+}
+
+static void put_learner(json_object *learner, const model *trained) {
+  put_object(learner, "attributes");
+  json_object *names = put_array(learner, "feature_names");
+  json_object *types = put_array(learner, "feature_types");
+  for (int64_t feature = 0; trained->feature_names && feature < trained->features; ++feature) {
+    push(names, json_object_new_string(trained->feature_names[feature]));
+    push(types, json_object_new_string("float"));
+  }
+
+  json_object *parameters = put_object(learner, "learner_model_param");
+  put_text(parameters, "base_score", spell(trained->base_score).text);
+  put_count(parameters, "num_feature", trained->features);
+  put_count(parameters, "num_class", 0);
+
+  json_object *goal = put_object(learner, "objective");
+  put_text(goal, "name", objective_names[trained->goal]);
+  put_count(put_object(goal, "reg_loss_param"), "scale_pos_weight", 1);
+  put_booster(put_object(learner, "gradient_booster"), trained);
+}
+
+char *model_to_json(const model *trained) {
+  json_object *root = allocated(json_object_new_object());
+  json_object *format_version = put_array(root, "version");
+  push_integer(format_version, 3);
+  push_integer(format_version, 4);
+  push_integer(format_version, 0);
+  put_learner(put_object(root, "learner"), trained);
+
+  // XGBoost cannot read an escaped slash.
+  const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE);
+  char *copy = allocated(text ? strdup(text) : NULL);
+  json_object_put(root);
+  return copy;
+}

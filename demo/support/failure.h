@@ -1,0 +1,21 @@
+/* How the demo reports trouble: a function returns false, and leaves a sentence for the user. */
+#ifndef DEMO_SUPPORT_FAILURE_H
+#define DEMO_SUPPORT_FAILURE_H
+
+#include <inttypes.h>
+#include <stdbool.h>
+
+typedef struct failure {
+  char message[1024];
+} failure;
+
+__attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char *format, ...);
+
+/* Sets the message and yields false. */
+#define FAIL(why, ...) (set_failure(why, __VA_ARGS__), false)
+
+/* Prints a line on standard error. Control characters, which a file could use to drive the
+ * terminal, come out as '?'. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+#endif

@@ -1,0 +1,16 @@
+#include "support/heap.h"
+
+#include "support/failure.h"
+
+void out_of_memory(void) {
+  say("rowpart-gbdt: out of memory");
+  _Exit(EXIT_FAILURE);
+}
+
+void *with_room(void *array, int64_t *capacity, int64_t count, size_t bytes_each) {
+  if (count <= *capacity) return array;
+  *capacity = count > 2 * *capacity ? count : 2 * *capacity;
+  size_t bytes;
+  if (__builtin_mul_overflow(*capacity, bytes_each, &bytes)) out_of_memory();
+  return allocated(realloc(array, bytes));
+}

@@ -1,0 +1,67 @@
+// The demo's C headers, and a folder for a test's files.
+#pragma once
+
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "support/backend.h"
+
+extern "C" {
+#include "boosting/boost.h"
+#include "boosting/loss.h"
+#include "model/xgboost_json.h"
+}
+
+namespace rowpart_test {
+
+inline std::string BesideTheTests(const char *name) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+inline std::string ReadFile(const std::string &path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+class Folder {
+ public:
+  Folder() {
+    if (!mkdtemp(path_.data())) throw std::runtime_error("cannot create " + path_);
+  }
+  ~Folder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string &path() const { return path_; }
+  std::string operator/(const std::string &name) const { return path_ + "/" + name; }
+  std::string Write(const std::string &name, const std::string &text) const {
+    std::ofstream(*this / name, std::ios::binary) << text;
+    return *this / name;
+  }
+
+ private:
+  std::string path_ = testing::TempDir() + "rowpart-XXXXXX";
+};
+
+constexpr text_options kDetect{HEADER_UNKNOWN, 0};
+
+// A data set from the text of a file. `error` is empty if it loaded.
+struct Loaded : dataset {
+  explicit Loaded(const std::string &text, text_options options = kDetect,
+                  const char *label = nullptr) {
+    failure why;
+    if (!load_dataset(Folder().Write("data", text).c_str(), options, label, this, &why)) {
+      error = why.message;
+    }
+  }
+  Loaded(const Loaded &) = delete;
+  ~Loaded() { free_dataset(this); }
+
+  std::string error;
+};
+
+}  // namespace rowpart_test

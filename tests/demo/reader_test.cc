@@ -1,0 +1,125 @@
+#include "demo_fixture.h"
+
+namespace rowpart_test {
+namespace {
+
+using testing::HasSubstr;
+using namespace std::string_literals;
+
+// The error, or the feature names and then `label: features` for each row.
+std::string Read(const std::string &text, text_options options = kDetect,
+                 const char *label = nullptr) {
+  const Loaded data(text, options, label);
+  if (!data.error.empty()) return data.error;
+  const table &features = data.features;
+  std::ostringstream out;
+  for (int i = 0; features.names && i < features.columns; ++i)
+    out << '<' << features.names[i] << '>';
+  for (int row = 0; row < features.rows; ++row) {
+    out << '[' << data.labels[row] << ':';
+    for (int i = 0; i < features.columns; ++i) {
+      out << ' ' << features.values[row * features.columns + i];
+    }
+    out << ']';
+  }
+  return out.str();
+}
+
+TEST(Reader, GivesTheSameRowsHoweverTheFileWasSaved) {
+  for (const char *text : {
+           "y,a,b\n1,2.5,-3\n0,,4\n",
+           "y,a,b\r\n1,2.5,-3\r\n0,NA,4",
+           "y,a,b\r1,2.5,-3\r0,?,4\r",
+           "\xef\xbb\xbfy,a,b\n1,2.5,-3\n0,null,4\n",
+           "y\ta\tb\n1\t2.5\t-3\n0\t\t4\n",
+           "y\ta\tb\n1\t2,5\t-3\n0\tNaN\t4\n",
+           "y;a;b\n1;2,5;-3\n0;;4\n",
+           "sep=;\ny;a;b\n1;2.5;-3\n0;#N/A;4\n",
+           "\"y\",\"a\",\"b\"\n\"1\",\" 2.5\",\"-3\"\n\"0\",\"\",\"4\"\n",
+           " y , a , b \n 1 , 25e-1 , -3.0 \n 0 ,   , +4 \n",
+           "\n\ny,a,b\n\n1,2.5,-3\n,,\n  \n0,,4\n\n",
+           "Survey; final\nMarch 3, 2024\n\ny,a,b\n1,2.5,-3\n0,,4\n",
+           "Survey,,\n,,\ny,a,b\n1,2.5,-3\n0,,4\n",
+           "y,a,b,\n1,2.5,-3,\n0,,4\n",
+           "y,a,b\n1,2.5,-3,,\nNA,7,7\n0,,4\n",
+       }) {
+    EXPECT_EQ(Read(text), "<a><b>[1: 2.5 -3][0: nan 4]") << text;
+  }
+}
+
+TEST(Reader, NeedsNoHeaderAndNeverReadsAnEmptyCellAsZero) {
+  EXPECT_EQ(Read("1,,3\n0,0,\n"), "[1: nan 3][0: 0 nan]");
+  EXPECT_EQ(Read("Results\n1,5;2,5\n0,5;3\n"), "[1.5: 2.5][0.5: 3]");
+}
+
+TEST(Reader, CountsWhatItSkips) {
+  const Loaded data("Title\ny,a\n,1\n1,2\nNA,3\n");
+  EXPECT_EQ(data.features.title_lines, 1);
+  EXPECT_EQ(data.unlabelled_rows, 2);
+  ASSERT_EQ(data.features.rows, 1);
+  EXPECT_EQ(data.features.lines[0], 4);
+}
+
+TEST(Reader, FindsTheLabelByNameOrIndex) {
+  const char *text = "a,\"y, \"\"true\"\"\",b\n1,2,3\n";
+  EXPECT_EQ(Read(text, kDetect, "y, \"true\""), "<a><b>[2: 1 3]");
+  EXPECT_EQ(Read(text, kDetect, "1"), "<a><b>[2: 1 3]");
+  EXPECT_THAT(Read(text, kDetect, "3"), HasSubstr("from 0 (a) to 2 (b)"));
+  EXPECT_THAT(Read("1,2\n", kDetect, "y"), HasSubstr("no header"));
+}
+
+TEST(Reader, AsksWhereTheFileIsAmbiguous) {
+  EXPECT_THAT(Read("y,2023,2024\n1,2,3\n"), HasSubstr("--header"));
+  EXPECT_EQ(Read("7,7,7\ny,2023,2024\n1,2,3\n", {2, 0}), "<2023><2024>[1: 2 3]");
+  EXPECT_THAT(Read("y\ta\n1\t1,234\n"), HasSubstr("line 2, column 1 (a): the ',' could separate"));
+  EXPECT_THAT(Read("y;a\n1;1.234\n"), HasSubstr("--decimal '.'"));
+  EXPECT_EQ(Read("y\ta\n1\t1,234\n", {HEADER_UNKNOWN, ','}), "<a>[1: 1.234]");
+  EXPECT_EQ(Read("y\ta\n1\t1,234\n0\t0,125\n"), "<a>[1: 1.234][0: 0.125]");
+}
+
+TEST(Reader, NamesTheLineTheColumnAndTheCause) {
+  const std::pair<std::string, const char *> cases[] = {
+      {"y,a\r\n1,2\r\n\r\n0,tall\r\n", "line 4, column 1 (a): \"tall\" is not a number"},
+      {"y,\"a\r\nb\"\r1,2\r0,--2\r", "line 4, column 1"},
+      {"1,oops,3\n0,1,2\n", "line 1, column 1 (counting from 0): \"oops\""},
+      {"y,a\n1,2\ny,a\n", "line 3, column 0 (y)"},
+      {"y,a\nkg,cm\n1,2\n", "line 2, column 0 (y): \"kg\""},
+      {"y,a\n1,12%\n0,1\n", "\"12%\" is not a number"},
+      {"y,a\n1,inf\n", "\"inf\" is infinite"},
+      {"y,a\n1,-1e39\n", "too large"},
+      {"y,a\n1,\"1,234\"\n", "no thousands separators"},
+      {"y;a\n1;2,5\n0;1.234\n", "going by line 2, column 1 (a)"},
+      {"y,a,b\n1,2,3\n0,1\n1,2,3\n", "line 3 has 2 cells, but the header has 3"},
+      {"1,2,\n0,1\n1,2,3\n", "line 2 has 2 cells"},
+      {"1,2\n0,1,5\n", "line 2 has 3 cells, but the first row has 2"},
+      {"y,a,b\n1,2\n0,1\n", "line 2 has 2 cells, but the header has 3"},
+      {"y,a\n1,2\n0,\"3\n1,4\n", "line 3, column 1: a quote is never closed"},
+      {"y,a\n1,2\n0,3\"\n", "line 3, column 1: a quote is out of place"},
+      {"y,a\n1,2\n0,\"" + std::string(2 << 20, '1'), "longer than 1 MiB"},
+      {",y,a\n0,1,2\n", "column 0 (counting from 0): it has no name"},
+      {"y,a,a\n0,1,2\n", "two columns are named \"a\""},
+      {"y,gr\xf6\xdf"
+       "e\n0,1\n",
+       "not UTF-8"},
+      {"y,\x1b[2J\n0,1\n", "control character"},
+      {"\xff\xfey\0,\0a\0"s, "not UTF-8 text"},
+      {"", "no rows"},
+      {"y,a\n", "no rows"},
+      {"1\n2\n", "one column"},
+      {"y,a\n,2\n", "no row has a label"},
+  };
+  for (const auto &[text, words] : cases) EXPECT_THAT(Read(text), HasSubstr(words));
+}
+
+TEST(Reader, ReadsOnPastTheHeadOfTheFile) {
+  const std::string row = "1," + std::string(1000, '0') + "25\n";
+  std::string text;
+  while (text.size() < SOURCE_HEAD_BYTES + 5000) text += row;
+  const Loaded data(text);
+  const table &features = data.features;
+  ASSERT_EQ(features.rows, text.size() / row.size());
+  EXPECT_EQ(std::count(features.values, features.values + features.rows, 25), features.rows);
+}
+
+}  // namespace
+}  // namespace rowpart_test
