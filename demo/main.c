@@ -23,8 +23,9 @@ static void print_help(void) {
 }
 
 static bool parse_command(int count, char **arguments, train_options *options, failure *why) {
-  if (count < 2) return FAIL(why, "a command is needed, as in: rowpart-gbdt train FILE");
-  if (strcmp(arguments[1], "train") != 0) return FAIL(why, "there is no command %s", arguments[1]);
+  if (count < 2) return REFUSE(why, "a command is needed, as in: rowpart-gbdt train FILE");
+  if (strcmp(arguments[1], "train") != 0)
+    return REFUSE(why, "there is no command %s", arguments[1]);
   return parse_train_options(count - 2, arguments + 2, options, why);
 }
 

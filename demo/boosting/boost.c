@@ -88,8 +88,8 @@ bool boost(rowpart_context *context, const dataset *data, const boost_options *o
   free(self.losses);
   free(self.pairs);
   free_binned_table(&binned);
-  if (status != ROWPART_OK) return FAIL(why, "%s", rowpart_context_error(context));
+  if (status != ROWPART_OK) return REFUSE(why, "%s", rowpart_context_error(context));
   return isfinite(self.mean_loss) ||
-         FAIL(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
-              trained->tree_count);
+         REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
+                trained->tree_count);
 }

@@ -17,9 +17,10 @@ bool check_labels(objective goal, const dataset *data, failure *why) {
   const float highest = goal == LOGISTIC ? 1 : LARGEST_LABEL;
   for (int64_t row = 0; row < data->features.rows; ++row) {
     if (lowest <= data->labels[row] && data->labels[row] <= highest) continue;
-    return FAIL(why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g",
-                data->features.lines[row], data->label_column, data->labels[row],
-                objective_names[goal], lowest, highest);
+    return REFUSE(why,
+                  "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g",
+                  data->features.lines[row], data->label_column, data->labels[row],
+                  objective_names[goal], lowest, highest);
   }
   return true;
 }

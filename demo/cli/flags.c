@@ -14,15 +14,15 @@ static bool set_choice(const flag *option, const char *value, failure *why) {
     const size_t used = strlen(listed);
     snprintf(listed + used, sizeof listed - used, "%s'%s'", i ? " or " : "", option->choices[i]);
   }
-  return FAIL(why, "%s is \"%s\", but must be %s", option->name, value, listed);
+  return REFUSE(why, "%s is \"%s\", but must be %s", option->name, value, listed);
 }
 
 static bool set_number(const flag *option, const char *value, failure *why) {
   char *end;
   const double number = option->real ? strtof(value, &end) : (double)strtoll(value, &end, 10);
   if (*end || !(option->lowest <= number && number <= option->highest)) {
-    return FAIL(why, "%s is \"%s\", but must be a %s from %.7g to %.7g", option->name, value,
-                option->real ? "number" : "whole number", option->lowest, option->highest);
+    return REFUSE(why, "%s is \"%s\", but must be a %s from %.7g to %.7g", option->name, value,
+                  option->real ? "number" : "whole number", option->lowest, option->highest);
   }
   if (option->real) *option->real = (float)number;
   if (option->integer) *option->integer = (int64_t)number;
@@ -30,7 +30,7 @@ static bool set_number(const flag *option, const char *value, failure *why) {
 }
 
 static bool set_flag(const flag *option, const char *value, failure *why) {
-  if (!value || !*value) return FAIL(why, "%s needs a value", option->name);
+  if (!value || !*value) return REFUSE(why, "%s needs a value", option->name);
   if (option->choice) return set_choice(option, value, why);
   if (!option->text) return set_number(option, value, why);
   *option->text = value;
@@ -49,13 +49,13 @@ bool parse_flags(const flag *flags, int count, char *const *arguments, const cha
   for (int i = 0; i < count; ++i) {
     const char *argument = arguments[i];
     if (argument[0] != '-') {
-      if (*operand) return FAIL(why, "two files are named: %s and %s", *operand, argument);
+      if (*operand) return REFUSE(why, "two files are named: %s and %s", *operand, argument);
       *operand = argument;
       continue;
     }
     const size_t length = strcspn(argument, "=");
     const flag *option = find_flag(flags, argument, length);
-    if (!option) return FAIL(why, "there is no flag %.*s", (int)length, argument);
+    if (!option) return REFUSE(why, "there is no flag %.*s", (int)length, argument);
     const char *value = argument[length] ? argument + length + 1 : NULL;
     if (!value && i + 1 < count && strncmp(arguments[i + 1], "--", 2) != 0) value = arguments[++i];
     if (!set_flag(option, value, why)) return false;

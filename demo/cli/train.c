@@ -34,7 +34,7 @@ static bool save_model(const char *path, const model *trained, failure *why) {
 
 static bool blame_file(const char *path, failure *why) {
   const failure cause = *why;
-  return FAIL(why, "%s: %s", path, cause.message);
+  return REFUSE(why, "%s: %s", path, cause.message);
 }
 
 static bool fit(rowpart_context *context, const train_options *options, const dataset *data,
@@ -45,8 +45,8 @@ static bool fit(rowpart_context *context, const train_options *options, const da
   if (!options->has_objective) boosting.goal = objective_for(data);
   if (!check_labels(boosting.goal, data, why)) return blame_file(options->data_path, why);
   if (boosting.goal == LOGISTIC && (boosting.base_score <= 0 || boosting.base_score >= 1)) {
-    return FAIL(why, "--base-score is %g, but for %s it must lie strictly between 0 and 1",
-                boosting.base_score, objective_names[LOGISTIC]);
+    return REFUSE(why, "--base-score is %g, but for %s it must lie strictly between 0 and 1",
+                  boosting.base_score, objective_names[LOGISTIC]);
   }
   say("training %s on %s", objective_names[boosting.goal], rowpart_context_device_name(context));
 
@@ -60,7 +60,7 @@ static bool fit(rowpart_context *context, const train_options *options, const da
 bool train(const train_options *options, failure *why) {
   if (options->model_path) {
     if (is_same_file(options->model_path, options->data_path)) {
-      return FAIL(why, "--model %s would overwrite the data", options->model_path);
+      return REFUSE(why, "--model %s would overwrite the data", options->model_path);
     }
     if (!can_replace_file(options->model_path, why)) return false;
   }

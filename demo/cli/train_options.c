@@ -70,7 +70,7 @@ bool parse_train_options(int count, char *const *arguments, train_options *optio
       .decimal_mark = UNSET};
   const flag_table known = flags_into(&set);
   if (!parse_flags(known.flags, count, arguments, &set.options.data_path, why)) return false;
-  if (!set.options.data_path) return FAIL(why, "train needs a data file");
+  if (!set.options.data_path) return REFUSE(why, "train needs a data file");
 
   *options = set.options;
   options->has_objective = set.goal != UNSET;

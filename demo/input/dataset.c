@@ -14,14 +14,14 @@ static bool find_column(const table *all, const char *wanted, int64_t *column, f
   *column = strtoll(wanted, &end, 10);
   if (end != wanted && !*end && 0 <= *column && *column < all->columns) return true;
   if (!all->names) {
-    return FAIL(why,
-                "--label \"%.80s\" is not from 0 to %" PRId64
-                ", and there is no header to name a column",
-                wanted, all->columns - 1);
+    return REFUSE(why,
+                  "--label \"%.80s\" is not from 0 to %" PRId64
+                  ", and there is no header to name a column",
+                  wanted, all->columns - 1);
   }
-  return FAIL(why,
-              "--label \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)",
-              wanted, all->names[0], all->columns - 1, all->names[all->columns - 1]);
+  return REFUSE(why,
+                "--label \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)",
+                wanted, all->names[0], all->columns - 1, all->names[all->columns - 1]);
 }
 
 static void take_out_labels(dataset *data) {
@@ -54,16 +54,17 @@ bool load_dataset(const char *path, text_options options, const char *label, dat
   close_source(&input);
   if (!is_read) return false;
   if (all->columns < 2) {
-    return FAIL(why,
-                "it has one column; a label and a feature are needed, with a comma, tab or "
-                "semicolon between them");
+    return REFUSE(why,
+                  "it has one column; a label and a feature are needed, with a comma, tab or "
+                  "semicolon between them");
   }
   if (label && !find_column(all, label, &data->label_column, why)) return false;
 
   take_out_labels(data);
-  if (all->rows == 0) return FAIL(why, "no row has a label in column %" PRId64, data->label_column);
+  if (all->rows == 0)
+    return REFUSE(why, "no row has a label in column %" PRId64, data->label_column);
   return all->rows <= ROWPART_MAX_ROWS ||
-         FAIL(why, "it has more than %" PRId64 " rows", ROWPART_MAX_ROWS);
+         REFUSE(why, "it has more than %" PRId64 " rows", ROWPART_MAX_ROWS);
 }
 
 void free_dataset(dataset *data) {

@@ -28,7 +28,7 @@ typedef struct reading {
 
 static bool refuse_cell(const record_reader *reader, const char *text, const char *cause) {
   const reading *self = reader->state;
-  return FAIL(
+  return REFUSE(
       reader->why, "%s: \"%.60s\" %s%s", place_of(self->data, reader->line, reader->column).text,
       text, cause,
       self->data->rows == 0 ? "; if this line is the header, say so with --header LINE" : "");
@@ -43,11 +43,11 @@ static bool check_mark(const record_reader *reader, const char *text, cell_value
   }
   decimal->is_proven |= !cell.could_be_thousands;
   if (cell.mark == decimal->mark) return true;
-  return FAIL(reader->why,
-              "%s: \"%.60s\" has a '%c', but the decimal mark is '%c', going by %s; use one mark "
-              "throughout, and no thousands separators",
-              place_of(self->data, reader->line, reader->column).text, text, cell.mark,
-              decimal->mark, decimal->first_use.text);
+  return REFUSE(reader->why,
+                "%s: \"%.60s\" has a '%c', but the decimal mark is '%c', going by %s; use one mark "
+                "throughout, and no thousands separators",
+                place_of(self->data, reader->line, reader->column).text, text, cell.mark,
+                decimal->mark, decimal->first_use.text);
 }
 
 static bool add_value(record_reader *reader, const char *text, cell_value cell) {
@@ -77,8 +77,8 @@ static bool take_cell(record_reader *reader, const char *text, size_t length) {
   reading *self = reader->state;
   if (reader->line < self->shape.first_line) return true;
   if (reader->column == MAX_COLUMNS) {
-    return FAIL(reader->why, "line %" PRId64 " has more than %d columns", reader->line,
-                MAX_COLUMNS);
+    return REFUSE(reader->why, "line %" PRId64 " has more than %d columns", reader->line,
+                  MAX_COLUMNS);
   }
   const cell_value cell = read_cell(text, length);
   if (cell.kind != CELL_EMPTY) {
@@ -100,10 +100,10 @@ static bool check_width(const record_reader *reader) {
   }
   const bool is_long = self->used_columns > data->columns;
   if (!is_long && self->fewest_cells >= self->used_columns) return true;
-  return FAIL(reader->why, "line %" PRId64 " has %" PRId64 " cells, but the %s has %" PRId64,
-              is_long ? reader->line : self->shortest_line,
-              is_long ? reader->column : self->fewest_cells, data->names ? "header" : "first row",
-              data->columns);
+  return REFUSE(reader->why, "line %" PRId64 " has %" PRId64 " cells, but the %s has %" PRId64,
+                is_long ? reader->line : self->shortest_line,
+                is_long ? reader->column : self->fewest_cells, data->names ? "header" : "first row",
+                data->columns);
 }
 
 static bool take_record(record_reader *reader) {
@@ -161,16 +161,16 @@ bool read_delimited(source *input, text_options options, table *data, failure *w
   if (!read_records(input, &self, why)) return false;
 
   if (self.shape.header_line != NO_HEADER && !data->names) {
-    return FAIL(why, "--header is %" PRId64 ", but no record starts on that line",
-                self.shape.header_line);
+    return REFUSE(why, "--header is %" PRId64 ", but no record starts on that line",
+                  self.shape.header_line);
   }
-  if (data->rows == 0) return FAIL(why, "it has no rows of data");
+  if (data->rows == 0) return REFUSE(why, "it has no rows of data");
   const char usual_mark = self.shape.delimiter == ';' ? ',' : '.';
   if (self.decimal.mark && self.decimal.mark != usual_mark && !self.decimal.is_proven) {
-    return FAIL(why,
-                "%s: the '%c' could separate thousands or decimals; remove thousands separators, "
-                "or pass --decimal '%c'",
-                self.decimal.first_use.text, self.decimal.mark, self.decimal.mark);
+    return REFUSE(why,
+                  "%s: the '%c' could separate thousands or decimals; remove thousands separators, "
+                  "or pass --decimal '%c'",
+                  self.decimal.first_use.text, self.decimal.mark, self.decimal.mark);
   }
   drop_trailing_columns(data, self.used_columns);
   return !data->names || check_names(data, self.shape.header_line, why);

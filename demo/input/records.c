@@ -36,8 +36,8 @@ void start_records(record_reader *reader, char delimiter) {
 
 static bool malformed(record_reader *reader, const char *cause) {
   if (csv_error(&reader->parser) == CSV_ENOMEM) out_of_memory();
-  return FAIL(reader->why, "line %" PRId64 ", column %" PRId64 ": %s", reader->line, reader->column,
-              cause);
+  return REFUSE(reader->why, "line %" PRId64 ", column %" PRId64 ": %s", reader->line,
+                reader->column, cause);
 }
 
 bool feed_records(record_reader *reader, const char *bytes, size_t length, bool is_last) {

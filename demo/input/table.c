@@ -55,11 +55,11 @@ static const char *repeated_name(const table *data) {
 bool check_names(const table *data, int64_t header_line, failure *why) {
   for (int64_t column = 0; column < data->columns; ++column) {
     const char *fault = fault_in_name(data->names[column]);
-    if (fault) return FAIL(why, "%s: %s", place_of(data, header_line, column).text, fault);
+    if (fault) return REFUSE(why, "%s: %s", place_of(data, header_line, column).text, fault);
   }
   const char *repeated = repeated_name(data);
   return !repeated ||
-         FAIL(why, "line %" PRId64 ": two columns are named \"%.80s\"", header_line, repeated);
+         REFUSE(why, "line %" PRId64 ": two columns are named \"%.80s\"", header_line, repeated);
 }
 
 void keep_columns(table *data, const bool *keep) {

@@ -12,7 +12,7 @@ typedef struct failure {
 __attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char *format, ...);
 
 /* Sets the message and yields false. */
-#define FAIL(why, ...) (set_failure(why, __VA_ARGS__), false)
+#define REFUSE(why, ...) (set_failure(why, __VA_ARGS__), false)
 
 /* Prints a line on standard error. Control characters, which a file could use to drive the
  * terminal, come out as '?'. */

@@ -15,7 +15,7 @@ typedef struct replacement {
 } replacement;
 
 static bool cannot_write(const char *path, failure *why) {
-  return FAIL(why, "cannot write %s: %s", path, strerror(errno));
+  return REFUSE(why, "cannot write %s: %s", path, strerror(errno));
 }
 
 static mode_t mode_of_new_files(void) {
@@ -27,7 +27,7 @@ static mode_t mode_of_new_files(void) {
 static bool begin(replacement *self, const char *path, failure *why) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) return FAIL(why, "%s is not a regular file", path);
+  if (exists && !S_ISREG(old.st_mode)) return REFUSE(why, "%s is not a regular file", path);
   if (exists && access(path, W_OK) != 0) return cannot_write(path, why);
   self->target = exists ? realpath(path, NULL) : strdup(path);
   if (!self->target) return cannot_write(path, why);

@@ -14,8 +14,11 @@ typedef struct rp_scale_faults {
 /* Counts gather here, so that a fault leaves the caller's as they were. It starts as zeros. */
 typedef struct rp_tally {
   rowpart_exponent_counts counts;
-  uint32_t bad_row_complement; /* the highest ~row: no row has the complement 0 */
+  unsigned long long bad_row_mark; /* the highest rp_row_mark() */
 } rp_tally;
+
+/* Never 0, and higher for a lower row. */
+ROWPART_INLINE unsigned long long rp_row_mark(uint32_t row) { return ~(unsigned long long)row; }
 
 typedef struct rp_count_job {
   rp_latch latch;
@@ -51,8 +54,8 @@ ROWPART_INLINE bool rp_judge_tally(const rp_count_job *job) {
     rp_raise(job->latch, &job->faults->root_is_split, RP_UNSAID, 0, RP_UNSAID);
   } else if (!rp_source_covers_root(&job->source)) {
     rp_raise_row_outside(job->latch, &job->source);
-  } else if (job->tally->bad_row_complement) {
-    const uint32_t row = tree->root->base_row + ~job->tally->bad_row_complement;
+  } else if (job->tally->bad_row_mark) {
+    const uint32_t row = tree->root->base_row + (uint32_t)~job->tally->bad_row_mark;
     rp_raise(job->latch, &job->faults->not_finite, RP_UNSAID, row, RP_UNSAID);
   }
   return !rp_is_latched(job->latch);

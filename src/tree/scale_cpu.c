@@ -5,11 +5,11 @@ enum { SLOTS_WORTH_THREADS = 16384 };
 static void tally_slots(const rp_count_job *job, int threads) {
   const rowpart_segment root = job->source.tree.segments[0];
   int64_t *gradients = job->tally->counts.gradients, *hessians = job->tally->counts.hessians;
-  uint32_t bad_row_complement = 0;
+  unsigned long long bad_row_mark = 0;
 
 #pragma omp parallel for num_threads(threads) if (root.count >= SLOTS_WORTH_THREADS) \
     reduction(+ : gradients[:ROWPART_EXPONENTS], hessians[:ROWPART_EXPONENTS])       \
-    reduction(max : bad_row_complement)
+    reduction(max : bad_row_mark)
   for (int64_t slot = 0; slot < root.count; ++slot) {
     const uint32_t row = rp_source_row(&job->source, root, (uint32_t)slot);
     const rowpart_pair pair = job->source.pairs[row];
@@ -18,11 +18,11 @@ static void tally_slots(const rp_count_job *job, int threads) {
     if (gradient < ROWPART_EXPONENTS && hessian < ROWPART_EXPONENTS) {
       ++gradients[gradient];
       ++hessians[hessian];
-    } else if (~row > bad_row_complement) {
-      bad_row_complement = ~row;
+    } else if (rp_row_mark(row) > bad_row_mark) {
+      bad_row_mark = rp_row_mark(row);
     }
   }
-  job->tally->bad_row_complement = bad_row_complement;
+  job->tally->bad_row_mark = bad_row_mark;
 }
 
 static rowpart_status count(rowpart_context *context, const rp_count_job *job) {

@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(block_threads) tally_slots(const rp_count_job 
       atomicAdd(&gradients[gradient], 1u);
       atomicAdd(&hessians[hessian], 1u);
     } else {
-      atomicMax(&job.tally->bad_row_complement, ~row);
+      atomicMax(&job.tally->bad_row_mark, rp_row_mark(row));
     }
   }
   __syncthreads();

@@ -46,7 +46,7 @@ TEST_P(ScaleTest, CountsEveryExponentFromSubnormalToLargest) {
   }
   Buffer<Counts> counts(context(), 1);
   ASSERT_OK(Count(pairs, counts));
-  EXPECT_EQ(std::memcmp(counts.Read().data(), &expected, sizeof expected), 0);
+  EXPECT_EQ(memcmp(counts.Read().data(), &expected, sizeof expected), 0);
 }
 
 TEST_P(ScaleTest, CountsRepeatsAndIgnoresRowsOutsideTheBag) {
