@@ -31,7 +31,7 @@ static bool refuse_cell(const record_reader *reader, const char *text, const cha
   return REFUSE(
       reader->why, "%s: \"%.60s\" %s%s", place_of(self->data, reader->line, reader->column).text,
       text, cause,
-      self->data->rows == 0 ? "; if this line is the header, say so with --header LINE" : "");
+      self->data->rows == 0 ? "; if the header was misjudged, give its line with --header" : "");
 }
 
 static bool check_mark(const record_reader *reader, const char *text, cell_value cell) {

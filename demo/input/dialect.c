@@ -7,7 +7,7 @@ enum { SAMPLE_RECORDS = 200 };
 
 typedef struct outline {
   int64_t line, cells;
-  int64_t numbers, missing, texts;
+  int64_t numbers, texts;
   int64_t extent; /* the cells up to the last that is not empty */
   bool starts_with_text;
 } outline;
@@ -26,7 +26,6 @@ static bool note_cell(record_reader *reader, const char *text, size_t length) {
   if (record->extent == 0) record->starts_with_text = kind == CELL_TEXT;
   record->extent = reader->column + 1;
   record->numbers += kind == CELL_NUMBER;
-  record->missing += kind == CELL_MISSING;
   record->texts += kind == CELL_TEXT;
   return true;
 }
@@ -83,14 +82,15 @@ static bool could_be_above_data(const outline *record, int64_t width) {
   return record->starts_with_text && (record->numbers == 0 || record->extent < width);
 }
 
-/* Of the records above the data, the first with the most names. */
+/* Of the records above the data, the first that comes closest to naming each column. */
 static int64_t find_header(const sample *seen) {
   const int64_t width = usual_width(seen);
-  int64_t line = NO_HEADER, most_names = 1;
+  int64_t line = NO_HEADER, least_misfit = INT64_MAX;
   for (int i = 0; i < seen->count && could_be_above_data(&seen->records[i], width); ++i) {
     const outline *record = &seen->records[i];
-    if (record->numbers == 0 && record->extent <= width && record->texts > most_names) {
-      most_names = record->texts;
+    const int64_t misfit = imaxabs(record->texts - width);
+    if (record->numbers == 0 && record->texts > 1 && misfit < least_misfit) {
+      least_misfit = misfit;
       line = record->line;
     }
   }
