@@ -1,6 +1,7 @@
 #include "tree/histogram.h"
 
 #include "common/call.h"
+#include "tree/matrix.h"
 
 static const rp_histogram_faults faults = {
     .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
@@ -11,11 +12,8 @@ static const rp_histogram_faults faults = {
 
 static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *matrix,
                                 rp_histogram_job *job) {
-  RP_REQUIRE_POINTER(context, matrix);
-  rowpart_matrix *bins = &job->matrix;
-  rowpart_matrix_init(bins, NULL, ROWPART_BINS_8, 0, 0);
-  RP_TRY(RP_READ_SIZED(context, rowpart_matrix, bins, matrix, missing_value));
-  if (bins->rows > 0) RP_REQUIRE_POINTER(context, matrix->elements);
+  RP_TRY(rp_read_matrix(context, matrix, &job->matrix));
+  const rowpart_matrix *bins = &job->matrix;
   const bool is_narrow = bins->encoding == ROWPART_BINS_8 || bins->encoding == ROWPART_BINS_16;
   RP_REQUIRE(context, is_narrow && !bins->row_offsets, ROWPART_ERROR_UNSUPPORTED,
              "histograms need a dense matrix of 8 or 16-bit bins");

@@ -79,8 +79,8 @@ struct Trained : model {
 
   // Of the first tree: the thresholds of its splits and the outputs of its leaves.
   std::vector<float> Values() const {
-    std::vector<float> values;
-    for (int id = 0; id < trees[0].count; ++id) values.push_back(trees[0].nodes[id].value);
+    std::vector<float> values(trees[0].count);
+    for (int id = 0; id < trees[0].count; ++id) values[id] = trees[0].nodes[id].value;
     return values;
   }
 

@@ -25,7 +25,7 @@ class GradientTest : public BackendTest {
  protected:
   std::shared_ptr<rowpart_layout> MakeLayout(const std::vector<int32_t> &bin_counts) const {
     rowpart_features features;
-    rowpart_features_init(&features, bin_counts.data(), bin_counts.size());
+    rowpart_features_init(&features, bin_counts.data(), int64_t(bin_counts.size()));
     rowpart_layout *layout;
     Must(context(), rowpart_layout_create(context(), &features, &layout));
     return {layout, rowpart_layout_destroy};
@@ -42,7 +42,7 @@ class GradientTest : public BackendTest {
 
   void UseBag(rowpart_partitioner *partitioner, const std::vector<uint32_t> &bag,
               int64_t base_row) const {
-    Must(context(), rowpart_partitioner_reset_to_bag(partitioner, bag.data(), bag.size(),
+    Must(context(), rowpart_partitioner_reset_to_bag(partitioner, bag.data(), int64_t(bag.size()),
                                                      ROWPART_MEMORY_HOST, base_row));
   }
 
@@ -52,8 +52,8 @@ class GradientTest : public BackendTest {
     const rowpart_split split{node, left, right, 0, {}, 0, 0};
     rowpart_batch batch;
     rowpart_batch_init(&batch, &split, 1, ROWPART_MEMORY_HOST);
-    Must(context(),
-         rowpart_partitioner_split_by_flags(partitioner, &batch, flags.data(), flags.size()));
+    Must(context(), rowpart_partitioner_split_by_flags(partitioner, &batch, flags.data(),
+                                                       int64_t(flags.size())));
     Must(context(), rowpart_wait(context()));
   }
 

@@ -18,8 +18,8 @@ struct Problem {
   rowpart_scale scale = {0, 0};
   uint32_t base_row = 0;
 
-  int64_t rows() const { return pairs.size(); }
-  int64_t features() const { return bin_counts.size(); }
+  int64_t rows() const { return int64_t(pairs.size()); }
+  int64_t features() const { return int64_t(bin_counts.size()); }
   int entries() const { return std::accumulate(bin_counts.begin(), bin_counts.end(), 1); }
 };
 
@@ -95,7 +95,7 @@ class HistogramTest : public GradientTest {
     const Buffer<int32_t> ids(context(), nodes);
     const Buffer<rowpart_sums> sums(context(), Sums(nodes.size() * problem.entries(), kUntouched));
     rowpart_histograms batch;
-    rowpart_histograms_init(&batch, layout.get(), scale.data(), sums.data(), ids.size());
+    rowpart_histograms_init(&batch, layout.get(), scale.data(), sums.data(), int64_t(ids.size()));
     batch.nodes = ids.data();
     const rowpart_status status =
         Finished(rowpart_build_histograms(&batch, partitioner, &matrix, pairs.data()));
@@ -187,7 +187,7 @@ TEST_P(HistogramTest, CountsEachRepeatOfARowInABag) {
   problem.base_row = 4'000'000'000;
   std::vector<uint32_t> bag(1000);
   for (uint32_t &row : bag) row = problem.base_row + Below(300);
-  const auto partitioner = MakePartitioner(bag.size());
+  const auto partitioner = MakePartitioner(int64_t(bag.size()));
   UseBag(partitioner.get(), bag, problem.base_row);
   ASSERT_OK(Build(problem, partitioner.get(), {0}));
   EXPECT_EQ(built_, Reference(problem, partitioner.get(), {0}));

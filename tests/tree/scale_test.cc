@@ -15,10 +15,10 @@ class ScaleTest : public GradientTest {
   // Counts the rows 0 to n - 1, unless a partitioner is given.
   rowpart_status Count(const Pairs &pairs, Buffer<Counts> &counts,
                        std::shared_ptr<rowpart_partitioner> partitioner = nullptr) {
-    if (!partitioner) partitioner = MakePartitioner(pairs.size());
+    if (!partitioner) partitioner = MakePartitioner(int64_t(pairs.size()));
     const Buffer<rowpart_pair> device(context(), pairs);
-    return Finished(
-        rowpart_count_exponents(partitioner.get(), device.data(), pairs.size(), counts.data()));
+    return Finished(rowpart_count_exponents(partitioner.get(), device.data(), int64_t(pairs.size()),
+                                            counts.data()));
   }
 
   rowpart_scale Choose(const Buffer<Counts> &counts) {
@@ -112,7 +112,7 @@ TEST_P(ScaleTest, TheCallersScaleMustNotOverflow) {
 TEST_P(ScaleTest, NamesTheLowestRowThatIsNotFiniteAndChangesNothing) {
   std::vector<uint32_t> falling(20000);
   std::iota(falling.rbegin(), falling.rend(), 1000);
-  const auto partitioner = MakePartitioner(falling.size());
+  const auto partitioner = MakePartitioner(int64_t(falling.size()));
   UseBag(partitioner.get(), falling, 1000);
   Buffer<Counts> counts(context(), std::vector<Counts>(1));
   for (const rowpart_pair bad : Pairs{{NAN, 1}, {-INFINITY, 1}, {1, INFINITY}}) {
