@@ -22,3 +22,7 @@ endif()
 rowpart_add_tests(rowpart-large-tests large large)
 rowpart_add_tests(rowpart-tests library common tree tree/partitioner)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
+
+if(ROWPART_BUILD_DEMO)
+  add_subdirectory(demo)
+endif()

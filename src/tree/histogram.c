@@ -1,0 +1,44 @@
+#include "tree/histogram.h"
+
+#include "common/call.h"
+#include "tree/matrix.h"
+
+static const rp_histogram_faults faults = {
+    .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
+    .bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "row",
+                 "is NaN, infinite or too large for the scale"},
+    .bad_bin = {ROWPART_ERROR_DATA, "row", "feature",
+                "has a bin that is neither missing nor below its bin count,"}};
+
+static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *matrix,
+                                rp_histogram_job *job) {
+  RP_TRY(rp_read_matrix(context, matrix, &job->matrix));
+  const rowpart_matrix *bins = &job->matrix;
+  const bool is_narrow = bins->encoding == ROWPART_BINS_8 || bins->encoding == ROWPART_BINS_16;
+  RP_REQUIRE(context, is_narrow && !bins->row_offsets, ROWPART_ERROR_UNSUPPORTED,
+             "histograms need a dense matrix of 8 or 16-bit bins");
+  RP_REQUIRE(context, bins->features == job->batch.layout.features, ROWPART_ERROR_ARGUMENT,
+             "the matrix has %" PRId64 " features, but the layout has %d", bins->features,
+             job->batch.layout.features);
+  return ROWPART_OK;
+}
+
+static rowpart_status build(rowpart_context *context, const void *job, rp_arena *scratch) {
+  return RP_BACKEND(context, histogram)->build(context, job, scratch);
+}
+
+rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
+                                        const rowpart_partitioner *partitioner,
+                                        const rowpart_matrix *matrix, const rowpart_pair *pairs) {
+  rowpart_context *context;
+  rp_histogram_job job = {.faults = &faults};
+  RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
+  RP_REQUIRE_POINTER(context, partitioner);
+  RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
+             "the partitioner and the layout belong to different contexts");
+  RP_TRY(read_bins(context, matrix, &job));
+  RP_TRY(rp_read_row_source(partitioner, pairs, job.matrix.rows, &job.source));
+  if (job.batch.count == 0) return ROWPART_OK;
+  job.latch = context->latch;
+  return rp_run(context, build, &job, NULL);
+}
