@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/error.h"
+#include "common/memory.h"
 
 namespace rp {
 
@@ -31,7 +32,13 @@ struct launch_shape {
   int64_t blocks;
   int threads;
   size_t shared_bytes = 0;  // dynamic
+  int pieces = 1;           // the grid's second dimension, for rows that are split across blocks
 };
+
+// A grid with more blocks than this is folded, and rounded up to whole folds.
+constexpr int64_t fold_blocks = int64_t{1} << 30;
+
+__device__ __forceinline__ int64_t unfolded_block() { return blockIdx.x + blockIdx.z * fold_blocks; }
 
 // Makes the context's GPU current for its lifetime, and queues work on the context's stream. After
 // a failure it launches nothing more, so a function checks once, by returning status().
@@ -41,6 +48,10 @@ class queue {
     check(cudaGetDevice(&callers_gpu_));
     if (callers_gpu_ != gpu().ordinal) check(cudaSetDevice(gpu().ordinal));
   }
+  // While the arena only measures, nothing is launched.
+  queue(rowpart_context *context, const rp_arena *scratch) : queue(context) {
+    measuring_ = !scratch->base;
+  }
   ~queue() {
     if (callers_gpu_ != gpu().ordinal) cudaSetDevice(callers_gpu_);
   }
@@ -49,7 +60,9 @@ class queue {
 
   const rp_gpu &gpu() const { return context_->gpu; }
   cudaStream_t stream() const { return static_cast<cudaStream_t>(context_->stream); }
+  rp_latch latch() const { return context_->latch; }
   rowpart_status status() const { return status_; }
+  bool is_live() const { return !measuring_ && status_ == ROWPART_OK; }
 
   // The blocks of this size that would fill every multiprocessor's threads.
   int64_t blocks_to_fill(int threads) const {
@@ -80,18 +93,14 @@ class queue {
   template <class... Parameters, class... Arguments>
   void start(bool chained, void (*kernel)(Parameters...), launch_shape shape,
              Arguments &&...arguments) {
-    if (shape.blocks <= 0 || status_ != ROWPART_OK) return;
-    if (shape.blocks > INT32_MAX) return void(check(cudaErrorInvalidConfiguration));
+    if (shape.blocks <= 0 || !is_live()) return;
     if (shape.shared_bytes > 0 && !allow_all_shared_memory(kernel)) return;
     cudaLaunchAttribute overlap{};
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{dim3(unsigned(shape.blocks)),
-                                    dim3(shape.threads),
-                                    shape.shared_bytes,
-                                    stream(),
-                                    &overlap,
-                                    chained ? 1u : 0u};
+    const dim3 grid(unsigned(std::min(shape.blocks, fold_blocks)), shape.pieces,
+                    unsigned(ceil_div(shape.blocks, fold_blocks)));
+    const cudaLaunchConfig_t config{grid, dim3(shape.threads), shape.shared_bytes, stream(), &overlap, chained ? 1u : 0u};
     check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...));
   }
 
@@ -107,6 +116,7 @@ class queue {
 
   rowpart_context *context_;
   int callers_gpu_ = 0;
+  bool measuring_ = false;
   rowpart_status status_ = ROWPART_OK;
 };
 

@@ -1,6 +1,7 @@
 #include "common/call.h"
 #include "common/error.h"
 #include "common/ragged.h"
+#include "common/topk_choice.h"
 
 typedef struct ragged_topk_job {
   rp_ragged_job check;
@@ -16,7 +17,7 @@ static rowpart_status read_options(rowpart_context *context, const rowpart_topk_
 
 /* The limits hold on the CPU too, so that a program that works there works on a GPU. */
 static rowpart_status check_algorithm(rowpart_context *context, rowpart_topk_algorithm algorithm,
-                                      int64_t k) {
+                                      int64_t k, int64_t length, rowpart_type type) {
   RP_REQUIRE(context, (unsigned)algorithm <= ROWPART_TOPK_RADIX_SELECT, ROWPART_ERROR_ARGUMENT,
              "algorithm %d is no rowpart_topk_algorithm", (int)algorithm);
   RP_REQUIRE(context, algorithm != ROWPART_TOPK_WARP_SORT || k <= ROWPART_WARP_SORT_MAX_K,
@@ -25,6 +26,13 @@ static rowpart_status check_algorithm(rowpart_context *context, rowpart_topk_alg
   RP_REQUIRE(context, algorithm != ROWPART_TOPK_BLOCK_SELECT || k <= ROWPART_BLOCK_SELECT_MAX_K,
              ROWPART_ERROR_UNSUPPORTED, "k is %" PRId64 ", but block select takes up to %d", k,
              ROWPART_BLOCK_SELECT_MAX_K);
+  const int64_t longest = rp_longest_paired_row(rowpart_type_bytes(type));
+  RP_REQUIRE(context,
+             algorithm == ROWPART_TOPK_AUTO || algorithm == ROWPART_TOPK_RADIX_SELECT ||
+                 length <= longest,
+             ROWPART_ERROR_UNSUPPORTED,
+             "a row has %" PRId64 " elements, but only radix select takes more than %" PRId64,
+             length, longest);
   return ROWPART_OK;
 }
 
@@ -55,7 +63,7 @@ rowpart_status rowpart_topk(rowpart_context *context, const rowpart_array *input
   const rp_call call = call_of(input, &options, values, indices);
   RP_TRY(rp_check_input(context, call.input, &options.axis));
   RP_TRY(rp_check_range(context, "k", k, 0, input->shape[options.axis]));
-  RP_TRY(check_algorithm(context, options.algorithm, k));
+  RP_TRY(check_algorithm(context, options.algorithm, k, input->shape[options.axis], input->type));
 
   rp_topk_job job = {.k = k, .sorted = options.sorted, .algorithm = options.algorithm};
   RP_TRY(rp_make_job(context, &call, options.axis, k, options.largest, &job.job));
@@ -83,7 +91,7 @@ rowpart_status rowpart_topk_ragged(rowpart_context *context, const rowpart_ragge
   rp_rows rows;
   RP_TRY(rp_check_ragged(context, input, options.axis, &rows));
   RP_TRY(rp_check_range(context, "k", k, 0, INT64_MAX));
-  RP_TRY(check_algorithm(context, options.algorithm, k));
+  RP_TRY(check_algorithm(context, options.algorithm, k, rows.length, input->elements.type));
   rp_call call = call_of(&input->elements, &options, values, indices);
   call.input.name = "elements";
   RP_TRY(check_ragged_outputs(context, &call, &input->offsets, &rows, k,

@@ -1,0 +1,62 @@
+// What a sort orders a row by, on chip or in device memory.
+#pragma once
+
+#include "common/row_io.cuh"
+#include "common/select.cuh"
+
+namespace rp {
+
+inline int bits_for(uint64_t highest) { return highest ? 64 - __builtin_clzll(highest) : 0; }
+
+struct sort_plan {
+  rp_job job;
+  const pivot *pivots;  // null to sort by key
+  int64_t pivot_count;  // in each row, with rising keys
+  int bits;             // of the sort keys
+  rp_latch latch;
+  bool heeds_latch;  // the job stems from ragged rows
+};
+
+void sort_on_chip(queue &queue, const sort_plan &plan);
+void sort_in_memory(queue &queue, const sort_plan &plan, rp_arena *scratch);
+
+constexpr int64_t longest_row_on_chip = 4096;
+
+template <class Bits>
+class sorted_row {
+ public:
+  using key = key_type<Bits>;
+
+  __device__ static bool exists(const sort_plan &plan, int64_t row) {
+    return row < plan.job.rows.count && !(plan.heeds_latch && rp_is_latched(plan.latch));
+  }
+
+  __device__ sorted_row(const sort_plan &plan, int64_t row)
+      : plan_(plan), reader_(plan.job, row), writer_(plan.job, row), pivots_(plan.pivots + row * plan.pivot_count) {}
+
+  __device__ Bits element(int64_t position) const { return reader_.element(position); }
+
+  // Among pivots, class 2j lies just below pivot j, and class 2j + 1 equals it.
+  __device__ key sort_key(Bits element) const {
+    const key own = key_of(plan_.job.order, element);
+    if (!plan_.pivots) return own;
+    uint32_t below = 0;
+    for (uint32_t past = uint32_t(plan_.pivot_count); below < past;) {
+      const uint32_t middle = (below + past) / 2;
+      pivots_[middle].key < own ? below = middle + 1 : past = middle;
+    }
+    return 2 * below + (below < plan_.pivot_count && pivots_[below].key == own);
+  }
+
+  __device__ void write(int64_t place, int64_t position, key sort_key) const {
+    plan_.pivots ? writer_.copy(place, position) : writer_.write(place, position, sort_key);
+  }
+
+ private:
+  const sort_plan &plan_;
+  row_reader<Bits> reader_;
+  row_writer<Bits> writer_;
+  const pivot *pivots_;
+};
+
+}  // namespace rp
