@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "gpu_clock.h"
+
 bool bench_wants(const bench_session *bench, const char *name) {
   for (const char *piece = bench->filter;;) {
     const size_t length = strcspn(piece, ",");
@@ -53,17 +55,22 @@ static int compare_doubles(const void *a, const void *b) {
 
 typedef double (*stopwatch)(const bench_session *bench, bench_work work, void *state);
 
-/* Repeats for a tenth of a second, within limits. */
-static double median_of(stopwatch time_once, const bench_session *bench, bench_work work,
-                        void *state) {
-  enum { FEWEST = 5, MOST = 201 };
-  double times[MOST];
-  time_once(bench, work, state);
+enum { MOST_RUNS = 201 };
+
+/* Repeat for so many seconds, within limits. */
+typedef struct effort {
+  double seconds;
+  int fewest, most;
+} effort;
+
+static double median_of(stopwatch time_once, effort limits, const bench_session *bench,
+                        bench_work work, void *state) {
+  double times[MOST_RUNS];
   int count = 0;
-  for (const double stop = omp_get_wtime() + 0.1;
-       count < FEWEST || (count < MOST && omp_get_wtime() < stop);) {
+  const double stop = omp_get_wtime() + limits.seconds;
+  do {
     times[count++] = time_once(bench, work, state);
-  }
+  } while (count < limits.fewest || (count < limits.most && omp_get_wtime() < stop));
   qsort(times, (size_t)count, sizeof *times, compare_doubles);
   return times[count / 2];
 }
@@ -76,5 +83,23 @@ static double wall_seconds(const bench_session *bench, bench_work work, void *st
 }
 
 double bench_wall_ms(const bench_session *bench, bench_work work, void *state) {
-  return 1e3 * median_of(wall_seconds, bench, work, state);
+  wall_seconds(bench, work, state);
+  return 1e3 * median_of(wall_seconds, (effort){0.1, 5, MOST_RUNS}, bench, work, state);
+}
+
+static double cold_seconds(const bench_session *bench, bench_work work, void *state) {
+#if ROWPART_HAS_CUDA
+  if (bench->on_gpu) return bench_gpu_cold_seconds(bench, work, state);
+#endif
+  return wall_seconds(bench, work, state);
+}
+
+double bench_cold_us(const bench_session *bench, bench_work work, void *state) {
+  const effort limits = {bench->on_gpu ? 0.015 : 0.1, 5, MOST_RUNS};
+  cold_seconds(bench, work, state);
+  return 1e6 * median_of(cold_seconds, limits, bench, work, state);
+}
+
+double bench_rough_cold_us(const bench_session *bench, bench_work work, void *state) {
+  return 1e6 * median_of(cold_seconds, (effort){0.003, 1, 15}, bench, work, state);
 }

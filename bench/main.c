@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "bench.h"
+#include "gpu_clock.h"
+#include "select.h"
 
 static const char usage[] =
     "usage: rowpart-bench [options]\n"
@@ -12,7 +14,11 @@ static const char usage[] =
     "  --filter TEXT   only cases whose name holds TEXT; commas separate alternatives\n"
     "  --json FILE     also write the figures to FILE\n"
     "  --threads N     CPU threads\n"
-    "  --no-baselines  time rowpart alone\n";
+    "  --no-baselines  time rowpart alone\n"
+    "  --no-variants   time top-k on normal rows alone\n"
+    "  --algorithm A   force top-k to use warp, block or radix, and skip what that cannot take\n"
+    "  --sweep         in place of the usual cases, time each top-k algorithm on a grid of "
+    "shapes\n";
 
 static rowpart_device parse_device(const char *text) {
   if (strcmp(text, "auto") == 0) return ROWPART_DEVICE_AUTO;
@@ -29,15 +35,41 @@ static int32_t parse_threads(const char *text) {
   return (int32_t)threads;
 }
 
+static rowpart_topk_algorithm parse_algorithm(const char *text) {
+  for (int i = 0; i < SELECT_ALGORITHMS; ++i) {
+    if (strcmp(text, select_algorithms[i].name) == 0) return (rowpart_topk_algorithm)i;
+  }
+  bench_fail("--algorithm is '%s', not warp, block, radix or auto", text);
+}
+
+static void run_cases(bench_session *bench, bool sweep) {
+#if ROWPART_HAS_CUDA
+  if (bench->on_gpu) bench->gpu_clock = bench_gpu_clock_create(bench);
+#endif
+  if (sweep) {
+    bench_sweep(bench);
+  } else {
+    bench_replay(bench);
+    bench_select(bench);
+  }
+#if ROWPART_HAS_CUDA
+  if (bench->on_gpu) bench_gpu_clock_destroy(bench);
+#endif
+}
+
 int main(int argc, char **argv) {
   static const struct option flags[] = {{"device", required_argument, NULL, 'd'},
                                         {"filter", required_argument, NULL, 'f'},
                                         {"json", required_argument, NULL, 'j'},
                                         {"threads", required_argument, NULL, 't'},
                                         {"no-baselines", no_argument, NULL, 'n'},
+                                        {"no-variants", no_argument, NULL, 'v'},
+                                        {"algorithm", required_argument, NULL, 'a'},
+                                        {"sweep", no_argument, NULL, 's'},
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
-  bench_session bench = {.filter = "", .baselines = true};
+  bench_session bench = {.filter = "", .baselines = true, .variants = true};
+  bool sweep = false;
   const char *json_path = NULL;
   rowpart_context_options options;
   rowpart_context_options_init(&options);
@@ -48,11 +80,15 @@ int main(int argc, char **argv) {
       case 'j': json_path = optarg; break;
       case 't': options.threads = parse_threads(optarg); break;
       case 'n': bench.baselines = false; break;
+      case 'v': bench.variants = false; break;
+      case 'a': bench.algorithm = parse_algorithm(optarg); break;
+      case 's': sweep = true; break;
       case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
       default: fputs(usage, stderr); return EXIT_FAILURE;
     }
   }
   if (optind < argc) bench_fail("unexpected argument '%s'; see --help", argv[optind]);
+  if (sweep && bench.algorithm) bench_fail("--sweep times every algorithm; drop --algorithm");
 
   char message[ROWPART_MESSAGE_SIZE];
   if (rowpart_context_create(&options, &bench.context, message)) bench_fail("%s", message);
@@ -61,9 +97,10 @@ int main(int argc, char **argv) {
   if (json_path && !bench.json) bench_fail("cannot write %s: %s", json_path, strerror(errno));
 
   bench_begin_report(&bench);
-  bench_replay(&bench);
+  run_cases(&bench, sweep);
   bench_end_report(&bench);
   rowpart_context_destroy(bench.context);
-  if (bench.reported == 0) bench_fail("no case's name holds '%s'", bench.filter);
+  if (bench.reported == 0)
+    bench_fail("no case that these options allow has '%s' in its name", bench.filter);
   return EXIT_SUCCESS;
 }

@@ -13,7 +13,7 @@ void bench_begin_report(const bench_session *bench) {
 
 void bench_report(bench_session *bench, const char *name, const char *unit,
                   const bench_figure *figures, int count) {
-  printf("%-38s %s", name, unit);
+  printf("%-40s %s", name, unit);
   for (int i = 0; i < count; ++i) printf("  %s %.4g", figures[i].label, figures[i].value);
   putchar('\n');
   fflush(stdout);
