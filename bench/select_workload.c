@@ -34,8 +34,8 @@ static uint32_t make_pass(select_workload *workload, select_pass pass) {
   }
 #endif
   const uint32_t length = select_pass_length(problem, pass);
-  const int threads = pass == PASS_NOTE_PLACES ? 1 : rowpart_context_threads(bench->context);
-#pragma omp parallel for reduction(+ : count) num_threads(threads)
+#pragma omp parallel for reduction(+ : count) if (pass != PASS_NOTE_PLACES) \
+    num_threads(rowpart_context_threads(bench->context))
   for (uint32_t at = 0; at < length; ++at) count += select_visit(problem, pass, at);
   return count;
 }
