@@ -12,6 +12,9 @@ constexpr int pivot_items = 16;
 constexpr int64_t longest_short_row = 4096;
 constexpr int short_row_threads = 64, long_row_threads = 256;
 
+// For launch bounds: 64 registers a thread.
+constexpr int pivot_resident_threads = 1024;
+
 template <class Bits, int Threads>
 struct pivot_piece {
   static constexpr int tile_length = Threads * pivot_items;
@@ -43,9 +46,7 @@ struct pivot_piece {
     const int own = warp_id() * warp_threads * pivot_items;
     for (int64_t first = begin; first < reader.length; first += tile_length) {
       const auto items = reader.template load<pivot_items>(first + own);
-#ifndef K_NO_PREFETCH
       reader.template prefetch<pivot_items>(first + own + tile_length);
-#endif
       visit(items, first);
     }
   }
@@ -60,8 +61,9 @@ struct pivot_piece {
 template <class Visit>
 void with_bits_and_threads(const rp_job &job, Visit visit) {
   with_bits(job, [&](auto bits) {
-    job.rows.length <= longest_short_row ? visit(bits, std::integral_constant<int, short_row_threads>{})
-                                         : visit(bits, std::integral_constant<int, long_row_threads>{});
+    job.rows.length <= longest_short_row
+        ? visit(bits, std::integral_constant<int, short_row_threads>{})
+        : visit(bits, std::integral_constant<int, long_row_threads>{});
   });
 }
 

@@ -23,7 +23,7 @@ __device__ tally block_sum(uint32_t count, Value value) {
 }
 
 template <class Bits>
-__global__ void __launch_bounds__(long_row_threads)
+__global__ void __launch_bounds__(long_row_threads, pivot_resident_threads / long_row_threads)
     count_pieces(const __grid_constant__ rp_job job, const __grid_constant__ pivot_search searches,
                  tally *tallies) {
   using piece_type = pivot_piece<Bits, long_row_threads>;
@@ -81,7 +81,7 @@ __device__ __forceinline__ void with_piece(const rp_job &job, const pivot_search
 }
 
 template <class Bits, int Threads>
-__global__ void __launch_bounds__(Threads)
+__global__ void __launch_bounds__(Threads, pivot_resident_threads / Threads)
     partition(const __grid_constant__ rp_job job, const __grid_constant__ pivot_search searches,
               const tally *tallies) {
   using scan = tile_scan<Threads, pivot_items>;
@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(Threads)
 // Keeps the elements up to the rank, or only the one at it. Either way, which of the pivot's equals
 // are kept goes by their order in the row.
 template <class Bits, int Threads>
-__global__ void __launch_bounds__(Threads)
+__global__ void __launch_bounds__(Threads, pivot_resident_threads / Threads)
     keep(const __grid_constant__ rp_job job, const __grid_constant__ pivot_search searches,
          const tally *tallies, bool only_rank) {
   using scan = tile_scan<Threads, pivot_items>;

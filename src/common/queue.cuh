@@ -38,7 +38,9 @@ struct launch_shape {
 // A grid with more blocks than this is folded, and rounded up to whole folds.
 constexpr int64_t fold_blocks = int64_t{1} << 30;
 
-__device__ __forceinline__ int64_t unfolded_block() { return blockIdx.x + blockIdx.z * fold_blocks; }
+__device__ __forceinline__ int64_t unfolded_block() {
+  return blockIdx.x + blockIdx.z * fold_blocks;
+}
 
 // Makes the context's GPU current for its lifetime, and queues work on the context's stream. After
 // a failure it launches nothing more, so a function checks once, by returning status().
@@ -100,7 +102,8 @@ class queue {
     overlap.val.programmaticStreamSerializationAllowed = 1;
     const dim3 grid(unsigned(std::min(shape.blocks, fold_blocks)), shape.pieces,
                     unsigned(ceil_div(shape.blocks, fold_blocks)));
-    const cudaLaunchConfig_t config{grid, dim3(shape.threads), shape.shared_bytes, stream(), &overlap, chained ? 1u : 0u};
+    const cudaLaunchConfig_t config{grid,     dim3(shape.threads), shape.shared_bytes, stream(),
+                                    &overlap, chained ? 1u : 0u};
     check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...));
   }
 

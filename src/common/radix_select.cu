@@ -25,7 +25,7 @@ struct shared_counts {
 };
 
 template <class Bits, int Threads>
-__global__ void __launch_bounds__(Threads)
+__global__ void __launch_bounds__(Threads, pivot_resident_threads / Threads)
     narrow(const __grid_constant__ rp_job job, const __grid_constant__ pivot_search searches,
            shared_counts *all_counts, int unknown_bits) {
   using key = key_type<Bits>;
@@ -80,7 +80,7 @@ void cut_into_pieces(const queue &queue, const rp_job &job, pivot_search &search
   const int64_t length = job.rows.length, blocks = job.rows.count * searches.rank_count;
   // Shorter rows gain less from more blocks than the further launches cost.
   const bool is_worth_cutting = length > 8 * tile;
-  const int64_t to_fill = is_worth_cutting ? 8 * queue.gpu().multiprocessors / blocks : 1;
+  const int64_t to_fill = is_worth_cutting ? 4 * queue.gpu().multiprocessors / blocks : 1;
   const int64_t wanted = std::max(to_fill, ceil_div(length, longest_piece));
   searches.piece_length = ceil_div(ceil_div(length, wanted), tile) * tile;
   searches.pieces = int(ceil_div(length, searches.piece_length));

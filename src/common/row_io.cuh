@@ -81,9 +81,11 @@ struct stripe {
     } else {
       const int left = int(max(min(row_length - first, int64_t{length}), int64_t{0}));
       real = (1u << (left + warp_threads - 1 - lane_id()) / warp_threads) - 1;
-      const Element *from_lane = row + position(0) * stride;
+      const Element *element = row + position(0) * stride;
+      int64_t step = warp_threads * stride;
+      asm volatile("" : "+l"(step));  // or its multiples are hoisted, into two registers each
 #pragma unroll
-      for (int i = 0; i < Items; ++i) keys[i] = real & 1u << i ? from_lane[warp_threads * i * stride] : 0;
+      for (int i = 0; i < Items; ++i, element += step) keys[i] = real & 1u << i ? *element : 0;
     }
   }
 };
@@ -97,7 +99,8 @@ struct row_reader {
   const rp_order &order;
 
   __device__ row_reader(const rp_job &job, int64_t row)
-      : elements(static_cast<const Bits *>(job.input.data) + rp_input_start(&job.rows, &job.input, row)),
+      : elements(static_cast<const Bits *>(job.input.data) +
+                 rp_input_start(&job.rows, &job.input, row)),
         stride(job.input.stride),
         length(rp_row_length(&job.rows, row)),
         order(job.order) {}
@@ -120,7 +123,8 @@ struct row_reader {
   template <int Items>
   __device__ void prefetch(int64_t first) const {
     const int64_t position = first + lane_id() * Items;
-    if (stride == 1 && position < length) asm volatile("prefetch.global.L2 [%0];" ::"l"(elements + position));
+    if (stride == 1 && position < length)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(elements + position));
   }
 };
 
@@ -166,7 +170,8 @@ class row_writer {
       Bits element = Bits(key ^ job_.order.flip);
       if (job_.order.infinity) {
         const bool zero_or_nan = element == sign || element == Bits(~Bits{0});
-        element = zero_or_nan ? input_.element(position) : Bits(element > sign ? element - sign : -element);
+        element = zero_or_nan ? input_.element(position)
+                              : Bits(element > sign ? element - sign : -element);
       }
       value(place) = element;
     }
@@ -181,8 +186,9 @@ class row_writer {
   __device__ void write_index(int64_t place, int64_t position) const {
     if (!job_.indices.data) return;
     store_integer(job_.indices, indices_ + place * job_.indices.stride,
-                  job_.carried.data ? load_integer(job_.carried, carried_ + position * job_.carried.stride)
-                                    : position);
+                  job_.carried.data
+                      ? load_integer(job_.carried, carried_ + position * job_.carried.stride)
+                      : position);
   }
 
   const rp_job &job_;

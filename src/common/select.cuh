@@ -1,5 +1,5 @@
-// The GPU's select and sort algorithms, as the calls and each other use them. Each takes its scratch
-// memory from the arena. The rows are not empty, though ragged ones may be.
+// The GPU's select and sort algorithms, as the calls and each other use them. Each takes its
+// scratch memory from the arena. The rows are not empty, though ragged ones may be.
 #pragma once
 
 #include "common/job.h"
@@ -47,7 +47,8 @@ void sort_rows(queue &queue, const rp_job &job, const pivot_search *classes, rp_
 // CUB's sort counts elements in 32 bits here.
 inline rowpart_status check_sortable(rowpart_context *context, const char *what, int64_t length) {
   RP_REQUIRE(context, length <= UINT32_MAX, ROWPART_ERROR_UNSUPPORTED,
-             "%s takes up to %" PRIu32 " elements a row on a GPU, not %" PRId64, what, UINT32_MAX, length);
+             "%s takes up to %" PRIu32 " elements a row on a GPU, not %" PRId64, what, UINT32_MAX,
+             length);
   return ROWPART_OK;
 }
 

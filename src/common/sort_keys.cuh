@@ -32,7 +32,10 @@ class sorted_row {
   }
 
   __device__ sorted_row(const sort_plan &plan, int64_t row)
-      : plan_(plan), reader_(plan.job, row), writer_(plan.job, row), pivots_(plan.pivots + row * plan.pivot_count) {}
+      : plan_(plan),
+        reader_(plan.job, row),
+        writer_(plan.job, row),
+        pivots_(plan.pivots + row * plan.pivot_count) {}
 
   __device__ Bits element(int64_t position) const { return reader_.element(position); }
 

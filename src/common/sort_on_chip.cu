@@ -3,17 +3,13 @@
 
 #include "common/sort_keys.cuh"
 
-#ifndef S_BITS
-#define S_BITS 4
-#endif
-
 namespace rp {
 namespace {
 
 template <class Bits, int Threads, int Items>
 __global__ void __launch_bounds__(Threads) sort_row(const __grid_constant__ sort_plan plan) {
   using key = key_type<Bits>;
-  using block_sort = cub::BlockRadixSort<key, Threads, Items, uint16_t, S_BITS>;
+  using block_sort = cub::BlockRadixSort<key, Threads, Items, uint16_t>;
   __shared__ typename block_sort::TempStorage storage;
   await_previous_kernel();
   if (!sorted_row<Bits>::exists(plan, unfolded_block())) return;
@@ -54,12 +50,7 @@ void sort_on_chip(queue &queue, const sort_plan &plan) {
   with_bits(plan.job, [&](auto bits) {
     using Bits = decltype(bits);
     sort_if_fits<Bits, 32, 8>(queue, plan) || sort_if_fits<Bits, 64, 8>(queue, plan) ||
-#ifdef S_WIDE
-        sort_if_fits<Bits, 64, 16>(queue, plan) ||
-#else
-        sort_if_fits<Bits, 128, 8>(queue, plan) ||
-#endif
-        sort_if_fits<Bits, 256, 8>(queue, plan) ||
+        sort_if_fits<Bits, 128, 8>(queue, plan) || sort_if_fits<Bits, 256, 8>(queue, plan) ||
         sort_if_fits<Bits, 512, longest_row_on_chip / 512>(queue, plan);
   });
 }

@@ -63,7 +63,8 @@ class survivors {
     Pair held[held_items];
     const uint32_t held_count = (count() + Threads - 1 - threadIdx.x) / Threads;
 #pragma unroll
-    for (int i = 0; i < held_items; ++i) held[i] = i < held_count ? pairs_[threadIdx.x + i * Threads] : 0;
+    for (int i = 0; i < held_items; ++i)
+      held[i] = i < held_count ? pairs_[threadIdx.x + i * Threads] : 0;
 
     const auto for_each = [&](auto visit) {
 #pragma unroll

@@ -27,12 +27,12 @@ static rowpart_status check_algorithm(rowpart_context *context, rowpart_topk_alg
              ROWPART_ERROR_UNSUPPORTED, "k is %" PRId64 ", but block select takes up to %d", k,
              ROWPART_BLOCK_SELECT_MAX_K);
   const int64_t longest = rp_longest_paired_row(rowpart_type_bytes(type));
-  RP_REQUIRE(context,
-             algorithm == ROWPART_TOPK_AUTO || algorithm == ROWPART_TOPK_RADIX_SELECT ||
-                 length <= longest,
-             ROWPART_ERROR_UNSUPPORTED,
-             "a row has %" PRId64 " elements, but only radix select takes more than %" PRId64,
-             length, longest);
+  RP_REQUIRE(
+      context,
+      algorithm == ROWPART_TOPK_AUTO || algorithm == ROWPART_TOPK_RADIX_SELECT || length <= longest,
+      ROWPART_ERROR_UNSUPPORTED,
+      "a row has %" PRId64 " elements, but only radix select takes more than %" PRId64, length,
+      longest);
   return ROWPART_OK;
 }
 

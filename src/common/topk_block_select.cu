@@ -7,18 +7,10 @@
 #include "common/survivors.cuh"
 #include "common/topk_levels.cuh"
 
-#ifndef B_BLOCKS
-#define B_BLOCKS 2
-#endif
-#ifndef B_WARPS
-#define B_WARPS 4
-#endif
-
 namespace rp {
 namespace {
 
-constexpr int warps_log2 = B_WARPS, threads = warp_threads << warps_log2,
-              resident_blocks = B_BLOCKS;
+constexpr int warps_log2 = 4, threads = warp_threads << warps_log2, resident_blocks = 2;
 
 // Wide items take half as many, to stay in registers.
 template <class Source>

@@ -57,7 +57,9 @@ struct input_source : row_reader<Bits> {
   __device__ input_source(const rp_job &job, const topk_level &, int64_t row)
       : row_reader<Bits>(job, row) {}
 
-  __device__ static pair pair_of(key key, int64_t position) { return pairs<Bits>::make(key, position); }
+  __device__ static pair pair_of(key key, int64_t position) {
+    return pairs<Bits>::make(key, position);
+  }
 
   // The items whose pair is at most `last`, by their keys alone. Only the one stripe that holds
   // `last` itself can let a few more through.
@@ -121,9 +123,7 @@ __device__ __forceinline__ void for_each_stripe_shuffled(Source source, const to
     if (visited < last) {
       do now = __brev(++counter) >> unused_bits;
       while (now > last);
-#ifndef K_NO_PREFETCH
       source.template prefetch<Items>(own + int64_t{now} * stripe_length);
-#endif
     }
     visit(items);
   }
@@ -143,10 +143,12 @@ class pick_writer {
 
   __device__ void write(int place, pair pick) const {
     if (!is_last_level()) {
-      static_cast<pair *>(level_.next_lists)[(row_ * gridDim.y + blockIdx.y) * job_.k + place] = pick;
+      static_cast<pair *>(level_.next_lists)[(row_ * gridDim.y + blockIdx.y) * job_.k + place] =
+          pick;
     } else if (pick != pairs<Bits>::none) {
       if (!job_.sorted) pick = pairs<Bits>::key_first(pick);
-      row_writer<Bits>(job_.job, row_).write(place, pairs<Bits>::position(pick), pairs<Bits>::key(pick));
+      row_writer<Bits>(job_.job, row_)
+          .write(place, pairs<Bits>::position(pick), pairs<Bits>::key(pick));
     }
   }
 
@@ -175,8 +177,10 @@ void for_each_level(const rp_topk_job &job, rp_latch latch, piece_rule rule, rp_
     const int64_t shrinkage = first ? 25 * sizeof(pair) / sizeof(Bits) : 8;
     const int64_t shortest = std::max(shrinkage * job.k, first ? rule.tile : rule.merged_whole / 2);
     const bool is_whole = !first && level.length <= std::max(rule.merged_whole, 2 * shortest);
-    const int64_t wanted = is_whole ? 1 : std::min(rule.resident_blocks / rows, level.length / shortest);
-    level.piece_length = ceil_div(ceil_div(level.length, std::max<int64_t>(wanted, 1)), rule.tile) * rule.tile;
+    const int64_t wanted =
+        is_whole ? 1 : std::min(rule.resident_blocks / rows, level.length / shortest);
+    level.piece_length =
+        ceil_div(ceil_div(level.length, std::max<int64_t>(wanted, 1)), rule.tile) * rule.tile;
     const int64_t pieces = ceil_div(level.length, level.piece_length);
 
     level.next_lists = pieces > 1 ? RP_TAKE(scratch, pair, rows * pieces * job.k) : nullptr;
