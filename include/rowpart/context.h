@@ -13,7 +13,7 @@
 typedef struct rowpart_context rowpart_context;
 
 typedef enum rowpart_device {
-  ROWPART_DEVICE_AUTO = 0, /* CUDA if there is a usable GPU, otherwise the CPU */
+  ROWPART_DEVICE_AUTO = 0, /* CUDA if there is a usable GPU, or `gpu` or `stream` is set */
   ROWPART_DEVICE_CPU = 1,
   ROWPART_DEVICE_CUDA = 2 /* an error if there is no usable GPU */
 } rowpart_device;
@@ -22,11 +22,13 @@ typedef enum rowpart_device {
 typedef enum rowpart_memory { ROWPART_MEMORY_HOST = 0, ROWPART_MEMORY_DEVICE = 1 } rowpart_memory;
 
 /* Hooks for all that the library allocates, except one page of pinned memory per CUDA context.
- * `allocate` returns a block aligned for any type (to 256 bytes on a GPU), or NULL. A GPU block is
- * used on `stream`, and `release` is called only once that stream has finished with it. */
+ * `allocate` returns a block aligned for any type (to 256 bytes on a GPU), or NULL, and `release`
+ * gets it back with the same size. For GPU memory both run with the context's GPU current, and are
+ * ordered by `stream`: work queued there may still use a released block, which cudaFree() and
+ * stream-ordered pools allow for. */
 typedef struct rowpart_allocator {
   void *(*allocate)(void *state, size_t bytes, rowpart_memory memory, void *stream);
-  void (*release)(void *state, void *block, rowpart_memory memory, void *stream);
+  void (*release)(void *state, void *block, size_t bytes, rowpart_memory memory, void *stream);
   void *state;
 } rowpart_allocator;
 
@@ -48,16 +50,21 @@ static inline void rowpart_context_options_init(rowpart_context_options *options
 
 #define ROWPART_MESSAGE_SIZE 256
 
-/* On failure *context is NULL, and `message`, unless NULL, receives the reason in up to
- * ROWPART_MESSAGE_SIZE bytes. */
+/* Waits. With ROWPART_DEVICE_AUTO, data must come from rowpart_allocate() or be placed after asking
+ * rowpart_context_device(). On failure *context is NULL, and `message`, unless NULL, receives the
+ * reason in up to ROWPART_MESSAGE_SIZE bytes. */
 ROWPART_API rowpart_status rowpart_context_create(const rowpart_context_options *options,
                                                   rowpart_context **context, char *message);
 
-/* Waits. Destroy the context's handles and free its memory first. NULL is allowed. */
+/* Waits. Destroy the context's handles first. What is left from rowpart_allocate() is freed. NULL
+ * is allowed. */
 ROWPART_API void rowpart_context_destroy(rowpart_context *context);
 
 /* ROWPART_DEVICE_CPU or ROWPART_DEVICE_CUDA: what ROWPART_DEVICE_AUTO became. */
 ROWPART_API rowpart_device rowpart_context_device(const rowpart_context *context);
+
+/* The CUDA device's number; -1 on the CPU. */
+ROWPART_API int32_t rowpart_context_gpu(const rowpart_context *context);
 
 /* The GPU's name, or "CPU". */
 ROWPART_API const char *rowpart_context_device_name(const rowpart_context *context);
@@ -87,10 +94,11 @@ ROWPART_API rowpart_status rowpart_wait(rowpart_context *context);
 
 /* ---- Memory, so that a C program needs no CUDA header ---- */
 
-/* Device memory. Zero bytes give NULL. */
+/* Device memory; may wait. Zero bytes give NULL. */
 ROWPART_API rowpart_status rowpart_allocate(rowpart_context *context, size_t bytes, void **block);
 
-/* Lets the queued work finish first, but leaves a latched error in place. NULL is allowed. */
+/* May wait, but leaves a latched error in place. Queued work can still use the block. While the
+ * stream is being captured, the block is kept until the context is destroyed. NULL is allowed. */
 ROWPART_API void rowpart_free(rowpart_context *context, void *block);
 
 /* Host to device, and device to host. Both wait, and copy even if they return a latched error. */

@@ -1,9 +1,12 @@
 /* The seam between the library and the kernel that predicate.cuh compiles into the caller's
- * program. Use predicate.cuh, not this. The layouts never change. */
+ * program. Use predicate.cuh, not this. */
 #ifndef ROWPART_FLAG_STAGE_H
 #define ROWPART_FLAG_STAGE_H
 
 #include "rowpart/partitioner.h"
+
+/* Names the sizes and layouts below, so that the library knows which a caller was built with. */
+#define ROWPART_FLAG_STAGE_VERSION 1
 
 #define ROWPART_TILE_SLOTS 4096
 #define ROWPART_STRIPE_SLOTS 512
@@ -36,6 +39,7 @@ typedef int (*rowpart_flag_launcher)(void *state, const rowpart_flag_stage *stag
 
 ROWPART_API rowpart_status rowpart_partitioner_split_by_kernel(rowpart_partitioner *partitioner,
                                                                const rowpart_batch *batch,
+                                                               int32_t version,
                                                                rowpart_flag_launcher launch,
                                                                void *state);
 

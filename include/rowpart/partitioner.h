@@ -44,7 +44,7 @@ ROWPART_API rowpart_status rowpart_partitioner_create(rowpart_context *context, 
                                                       const rowpart_partitioner_options *options,
                                                       rowpart_partitioner **partitioner);
 
-/* Lets the queued work finish first. NULL is allowed. */
+/* Frees its memory as rowpart_free() does. NULL is allowed. */
 ROWPART_API void rowpart_partitioner_destroy(rowpart_partitioner *partitioner);
 
 ROWPART_API rowpart_context *rowpart_partitioner_context(const rowpart_partitioner *partitioner);
@@ -135,9 +135,10 @@ ROWPART_API rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitione
                                                               const uint8_t *goes_left,
                                                               int64_t rows);
 
-/* Called once a slot with its row id, from several threads and in no fixed order. It must give the
- * same answer for every copy of a row. */
-typedef bool (*rowpart_goes_left)(void *state, const rowpart_split *split, uint32_t row);
+/* Returns 1 for left and 0 for right. It is called once a slot with its row id, from several
+ * threads and in no fixed order, and must give the same answer for every copy of a row. If any call
+ * returns a negative number, the split returns ROWPART_ERROR_DATA and changes nothing. */
+typedef int (*rowpart_goes_left)(void *state, const rowpart_split *split, uint32_t row);
 
 /* The same, by a callback, on a CPU context. For a GPU, predicate.cuh takes a device functor. */
 ROWPART_API rowpart_status rowpart_partitioner_split_by_callback(rowpart_partitioner *partitioner,
@@ -154,7 +155,8 @@ ROWPART_API rowpart_status rowpart_partitioner_row_leaves(rowpart_partitioner *p
 
 /* Adds values[leaf] to predictions[r * stride] for each row base_row + r that the partitioner
  * holds: once, however often the bag repeats it. `values` is indexed by node id; a leaf at or past
- * `value_count` latches ROWPART_ERROR_DATA. The stride is 1 or more. */
+ * `value_count` latches ROWPART_ERROR_DATA. The stride is 1 or more. A sum that is NaN has the bits
+ * 0x7fffffff. */
 ROWPART_API rowpart_status rowpart_partitioner_add_leaf_values(rowpart_partitioner *partitioner,
                                                                const float *values,
                                                                int64_t value_count,
@@ -227,6 +229,8 @@ typedef struct rowpart_device_view {
   int64_t max_nodes;
   const uint32_t *rows[2];     /* by buffer, then slot */
   const int32_t *positions[2]; /* likewise; NULL if positions are off */
+  const uint32_t *latched;     /* not 0 while the context holds a latched error */
+  const void *reserved[4];
 } rowpart_device_view;
 
 /* Neither waits nor queues work. The view lasts until a reserve call grows the partitioner. */

@@ -124,7 +124,8 @@ rowpart_status split(rowpart_partitioner *partitioner, const rowpart_batch *batc
     return cudaLaunchKernel(detail::flag_by_functor<GoesLeft>, blocks, detail::tile_threads,
                             arguments, 0, static_cast<cudaStream_t>(stream));
   };
-  return rowpart_partitioner_split_by_kernel(partitioner, batch, launch, &goes_left);
+  return rowpart_partitioner_split_by_kernel(partitioner, batch, ROWPART_FLAG_STAGE_VERSION, launch,
+                                             &goes_left);
 }
 
 }  // namespace rowpart

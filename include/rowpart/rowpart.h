@@ -4,7 +4,7 @@
  *
  * - It has one answer. The CPU and the GPU give the same bytes, for any thread count.
  * - It queues its work on the context's stream and returns, unless its comment says "Waits".
- *   A call that does not wait can be captured in a CUDA graph.
+ *   A call that neither waits nor creates a handle can be captured in a CUDA graph.
  * - Data pointers are borrowed, and point to the context's device memory unless the comment says
  *   "host". They must stay valid until the queued work has run. Structs that describe the data are
  *   in host memory and are read before the call returns.

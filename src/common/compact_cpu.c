@@ -33,8 +33,12 @@ __attribute__((target("avx2,popcnt"))) static progress compact_avx2(uint32_t *to
   for (; at.written + LANES <= count; at.read += LANES) {
     const unsigned mask = eight_bits(bits, at.read, flip);
     const __m256i lanes = _mm256_srlv_epi32(_mm256_set1_epi32((int)set_bits[mask]), nibbles);
-    const __m256i eight = _mm256_loadu_si256((const __m256i *)(from + at.read));
-    _mm256_storeu_si256((__m256i *)(to + at.written), _mm256_permutevar8x32_epi32(eight, lanes));
+    const __m256i kept =
+        from ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(from + at.read)),
+                                           lanes)
+             : _mm256_or_si256(_mm256_set1_epi32((int)at.read),
+                               _mm256_and_si256(lanes, _mm256_set1_epi32(LANES - 1)));
+    _mm256_storeu_si256((__m256i *)(to + at.written), kept);
     at.written += (size_t)__builtin_popcount(mask);
   }
   return at;
@@ -51,7 +55,8 @@ void rp_compact(uint32_t *to, size_t count, const uint32_t *from, const uint32_t
   for (; at.written < count; at.read += LANES) {
     for (unsigned mask = eight_bits(bits, at.read, flip); mask && at.written < count;
          mask &= mask - 1) {
-      to[at.written++] = from[at.read + (size_t)__builtin_ctz(mask)];
+      const size_t index = at.read + (size_t)__builtin_ctz(mask);
+      to[at.written++] = from ? from[index] : (uint32_t)index;
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 /* Copies the first `count` elements whose bit equals `wanted`, of which there must be that many.
+ * With no `from`, each element is its own index.
  * It reads nothing past the last of them, and writes nothing past to[count - 1]. */
 void rp_compact(uint32_t *to, size_t count, const uint32_t *from, const uint32_t *bits,
                 bool wanted);

@@ -42,15 +42,17 @@ static rowpart_status open_chosen_device(rowpart_context *context,
                                          const rowpart_context_options *options) {
   if (options->device != ROWPART_DEVICE_AUTO) return open_device(context, options->device, options);
   const rowpart_status status = open_device(context, ROWPART_DEVICE_CUDA, options);
-  if (status != ROWPART_ERROR_NO_DEVICE) return status;
+  if (status != ROWPART_ERROR_NO_DEVICE || options->gpu >= 0 || options->stream) return status;
   context->message[0] = '\0';
   return open_device(context, ROWPART_DEVICE_CPU, options);
 }
 
 static void close_context(rowpart_context *context) {
-  rp_release_scratch(context);
-  rp_release(context, ROWPART_MEMORY_DEVICE, context->latch.raised);
-  if (context->latch.fault) RP_BACKEND(context, device)->close(context);
+  if (!context->latch.fault) return;
+  const rp_device_backend *device = RP_BACKEND(context, device);
+  (void)device->synchronize(context);  // there is no one left to tell of a failure
+  rp_release_all_device_memory(context);
+  device->close(context);
 }
 
 /* Builds the context in `draft`, which can hold a message before anything is allocated. */
@@ -96,6 +98,10 @@ void rowpart_context_destroy(rowpart_context *context) {
 
 rowpart_device rowpart_context_device(const rowpart_context *context) {
   return context ? context->device : ROWPART_DEVICE_AUTO;
+}
+
+int32_t rowpart_context_gpu(const rowpart_context *context) {
+  return rowpart_context_device(context) == ROWPART_DEVICE_CUDA ? context->gpu.ordinal : -1;
 }
 
 const char *rowpart_context_device_name(const rowpart_context *context) {

@@ -31,13 +31,12 @@ typedef struct rp_gpu {
   bool chains_launches; /* a kernel may start while the one before it drains */
 } rp_gpu;
 
-typedef struct rp_kept_block rp_kept_block;
+typedef struct rp_device_block rp_device_block;
 
 typedef struct rp_scratch_block {
   void *memory;
   size_t bytes;
-  bool captured;       /* a graph points into it, so it must outlive any growth */
-  rp_kept_block *kept; /* the outgrown blocks for which that held */
+  bool captured; /* a graph points into it, so it must outlive any growth */
 } rp_scratch_block;
 
 struct rowpart_context {
@@ -48,6 +47,7 @@ struct rowpart_context {
   rowpart_allocator allocator; /* hooks are NULL for the back end's own */
   rp_latch latch;
   rp_scratch_block scratch;
+  rp_device_block *blocks; /* all device memory that is allocated, newest first */
   char device_name[64];
   char message[ROWPART_MESSAGE_SIZE];
 };
@@ -56,8 +56,9 @@ typedef struct rp_device_backend {
   /* Fills in `gpu`, `device_name` and `latch.fault`. */
   rowpart_status (*open)(rowpart_context *context, const rowpart_context_options *options);
   void (*close)(rowpart_context *context);
+  /* Device memory, through the hooks if there are any. */
   void *(*allocate)(rowpart_context *context, size_t bytes);
-  void (*release)(rowpart_context *context, void *block);
+  void (*release)(rowpart_context *context, void *block, size_t bytes);
   /* Queued; either side may be host or device memory. */
   rowpart_status (*copy)(rowpart_context *context, void *to, const void *from, size_t bytes);
   rowpart_status (*fill)(rowpart_context *context, void *device, uint8_t byte, size_t bytes);

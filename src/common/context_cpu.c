@@ -21,7 +21,8 @@ static void close_cpu(rowpart_context *context) {
 
 /* Gathers and scatters over a large block spend much of their time on small pages' TLB misses. */
 static void *allocate(rowpart_context *context, size_t bytes) {
-  (void)context;
+  const rowpart_allocator *hooks = &context->allocator;
+  if (hooks->allocate) return hooks->allocate(hooks->state, bytes, ROWPART_MEMORY_DEVICE, NULL);
   enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
   const bool is_large = bytes >= 2 * (size_t)HUGE_PAGE;
   void *block;
@@ -32,9 +33,13 @@ static void *allocate(rowpart_context *context, size_t bytes) {
   return block;
 }
 
-static void release(rowpart_context *context, void *block) {
-  (void)context;
-  free(block);
+static void release(rowpart_context *context, void *block, size_t bytes) {
+  const rowpart_allocator *hooks = &context->allocator;
+  if (hooks->release) {
+    hooks->release(hooks->state, block, bytes, ROWPART_MEMORY_DEVICE, NULL);
+  } else {
+    free(block);
+  }
 }
 
 static rowpart_status copy(rowpart_context *context, void *to, const void *from, size_t bytes) {

@@ -57,12 +57,19 @@ void close_gpu(rowpart_context *context) {
 
 void *allocate(rowpart_context *context, size_t bytes) {
   rp::queue queue(context);
+  const rowpart_allocator &hooks = context->allocator;
+  if (hooks.allocate)
+    return hooks.allocate(hooks.state, bytes, ROWPART_MEMORY_DEVICE, context->stream);
   void *block = nullptr;
   return queue.check(cudaMalloc(&block, bytes)) ? block : nullptr;
 }
 
-void release(rowpart_context *context, void *block) {
+void release(rowpart_context *context, void *block, size_t bytes) {
   rp::queue queue(context);
+  const rowpart_allocator &hooks = context->allocator;
+  if (hooks.release)
+    return hooks.release(hooks.state, block, bytes, ROWPART_MEMORY_DEVICE, context->stream);
+  queue.check(cudaStreamSynchronize(queue.stream()));
   queue.check(cudaFree(block));
 }
 

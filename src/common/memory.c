@@ -4,10 +4,58 @@
 
 #include "common/error.h"
 
-struct rp_kept_block {
+/* The release hook wants a block's size. A host block has it in front; a device block in a list. */
+typedef union host_prefix {
+  size_t bytes;
+  max_align_t alignment;
+} host_prefix;
+
+struct rp_device_block {
   void *memory;
-  rp_kept_block *next;
+  size_t bytes;
+  rp_device_block *next;
 };
+
+static void *allocate_host(rowpart_context *context, size_t bytes) {
+  const rowpart_allocator *hooks = &context->allocator;
+  bytes += sizeof(host_prefix);
+  host_prefix *prefix =
+      hooks->allocate ? hooks->allocate(hooks->state, bytes, ROWPART_MEMORY_HOST, context->stream)
+                      : malloc(bytes);
+  if (!prefix) return NULL;
+  prefix->bytes = bytes;
+  return prefix + 1;
+}
+
+static void release_host(rowpart_context *context, void *block) {
+  const rowpart_allocator *hooks = &context->allocator;
+  host_prefix *prefix = (host_prefix *)block - 1;
+  if (hooks->release) {
+    hooks->release(hooks->state, prefix, prefix->bytes, ROWPART_MEMORY_HOST, context->stream);
+  } else {
+    free(prefix);
+  }
+}
+
+static void *allocate_device(rowpart_context *context, size_t bytes) {
+  rp_device_block *block = allocate_host(context, sizeof *block);
+  if (!block) return NULL;
+  *block = (rp_device_block){RP_BACKEND(context, device)->allocate(context, bytes), bytes,
+                             context->blocks};
+  if (!block->memory) {
+    release_host(context, block);
+    return NULL;
+  }
+  context->blocks = block;
+  return block->memory;
+}
+
+static void release_device(rowpart_context *context, rp_device_block **link) {
+  rp_device_block *block = *link;
+  *link = block->next;
+  RP_BACKEND(context, device)->release(context, block->memory, block->bytes);
+  release_host(context, block);
+}
 
 rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size_t bytes,
                            void **block) {
@@ -15,13 +63,8 @@ rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size
   if (bytes == 0) return ROWPART_OK;
   const bool on_device = memory == ROWPART_MEMORY_DEVICE;
   if (on_device) RP_TRY(rp_refuse_capture(context, "allocate"));
-
-  const rowpart_allocator *hooks = &context->allocator;
-  if (bytes <= PTRDIFF_MAX) {
-    *block = hooks->allocate ? hooks->allocate(hooks->state, bytes, memory, context->stream)
-             : on_device     ? RP_BACKEND(context, device)->allocate(context, bytes)
-                             : malloc(bytes);
-  }
+  if (bytes <= PTRDIFF_MAX / 2)
+    *block = (on_device ? allocate_device : allocate_host)(context, bytes);
   RP_REQUIRE(context, *block, ROWPART_ERROR_MEMORY, "cannot allocate %zu bytes of %s memory", bytes,
              on_device ? context->device_name : "host");
   return ROWPART_OK;
@@ -29,32 +72,17 @@ rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size
 
 void rp_release(rowpart_context *context, rowpart_memory memory, void *block) {
   if (!block) return;
-  const rp_device_backend *device = RP_BACKEND(context, device);
-  const rowpart_allocator *hooks = &context->allocator;
-  const bool on_device = memory == ROWPART_MEMORY_DEVICE;
-  if (on_device) (void)device->synchronize(context);  // a failure recurs at the next wait
-
-  if (hooks->release) {
-    hooks->release(hooks->state, block, memory, context->stream);
-  } else if (on_device) {
-    device->release(context, block);
-  } else {
-    free(block);
+  if (memory == ROWPART_MEMORY_HOST) {
+    release_host(context, block);
+  } else if (!RP_BACKEND(context, device)->is_capturing(context)) {
+    rp_device_block **link = &context->blocks;
+    while (*link && (*link)->memory != block) link = &(*link)->next;
+    if (*link) release_device(context, link);
   }
 }
 
-static rowpart_status retire_scratch(rowpart_context *context) {
-  rp_scratch_block *scratch = &context->scratch;
-  if (scratch->captured) {
-    void *link;
-    RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rp_kept_block), &link));
-    *(rp_kept_block *)link = (rp_kept_block){scratch->memory, scratch->kept};
-    scratch->kept = link;
-  } else {
-    rp_release(context, ROWPART_MEMORY_DEVICE, scratch->memory);
-  }
-  *scratch = (rp_scratch_block){.kept = scratch->kept};
-  return ROWPART_OK;
+void rp_release_all_device_memory(rowpart_context *context) {
+  while (context->blocks) release_device(context, &context->blocks);
 }
 
 rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes) {
@@ -62,9 +90,10 @@ rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes) {
   rp_scratch_block *scratch = &context->scratch;
   if (bytes <= scratch->bytes) return ROWPART_OK;
   RP_TRY(rp_refuse_capture(context, "grow the scratch memory (run the call once beforehand)"));
-  RP_TRY(retire_scratch(context));  // first, so that the peak is one block
-  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, bytes, &scratch->memory));
-  scratch->bytes = bytes;
+  void *grown;
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, bytes, &grown));
+  if (!scratch->captured) rp_release(context, ROWPART_MEMORY_DEVICE, scratch->memory);
+  *scratch = (rp_scratch_block){grown, bytes, false};
   return ROWPART_OK;
 }
 
@@ -75,15 +104,6 @@ rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block) 
   }
   *block = context->scratch.memory;
   return ROWPART_OK;
-}
-
-void rp_release_scratch(rowpart_context *context) {
-  rp_release(context, ROWPART_MEMORY_DEVICE, context->scratch.memory);
-  for (rp_kept_block *kept = context->scratch.kept, *next; kept; kept = next) {
-    next = kept->next;
-    rp_release(context, ROWPART_MEMORY_DEVICE, kept->memory);
-    rp_release(context, ROWPART_MEMORY_HOST, kept);
-  }
 }
 
 rowpart_status rowpart_allocate(rowpart_context *context, size_t bytes, void **block) {

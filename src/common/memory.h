@@ -8,14 +8,14 @@
 RP_EXTERN rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size_t bytes,
                                      void **block);
 
-/* Device memory is released after the queued work has finished. */
+/* As rowpart_free() says, for device memory. */
 RP_EXTERN void rp_release(rowpart_context *context, rowpart_memory memory, void *block);
 
 /* At least `bytes` of device memory, which hold garbage and last until the next such call. An
  * operation asks once, for itself and for the back-end functions that it calls. */
 RP_EXTERN rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block);
 
-RP_EXTERN void rp_release_scratch(rowpart_context *context);
+RP_EXTERN void rp_release_all_device_memory(rowpart_context *context);
 
 /* Lays arrays out in one block. Run the layout once with no `base` to learn `used`, and again with
  * the block. */

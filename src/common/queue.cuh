@@ -14,6 +14,13 @@ namespace rp {
 constexpr int warp_threads = 32;
 constexpr unsigned all_lanes = 0xffffffffu;
 
+// For launch bounds: the threads that a multiprocessor of the architecture being compiled holds.
+#if __CUDA_ARCH__ == 800 || (__CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1100)
+constexpr int most_resident_threads = 2048;
+#else
+constexpr int most_resident_threads = 1024;  // or somewhat more
+#endif
+
 template <class A, class B>
 __host__ __device__ constexpr A ceil_div(A a, B b) {
   return a / b + (a % b != 0);

@@ -46,7 +46,11 @@ ROWPART_INLINE int64_t rp_row_length(const rp_rows *rows, int64_t row) {
 /* The element at which a row starts, in an operand that is never ragged. */
 ROWPART_INLINE int64_t rp_output_start(const rp_rows *rows, const rp_operand *operand,
                                        int64_t row) {
+  if (rows->outer_dims <= 1) return row * operand->outer_strides[0];
   int64_t start = 0, dim = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1 /* each 64-bit division is long, and this is inlined for every operand */
+#endif
   for (; dim + 1 < rows->outer_dims; ++dim) {
     start += row % rows->outer_shape[dim] * operand->outer_strides[dim];
     row /= rows->outer_shape[dim];

@@ -1,27 +1,9 @@
 // The best 32 * Depth of all that a warp has been offered, sorted, in its registers.
 #pragma once
 
-#include "common/row_io.cuh"
+#include "common/warp.cuh"
 
 namespace rp {
-
-template <class T>
-__device__ __forceinline__ T shuffle(T value, int lane) {
-  if constexpr (sizeof(T) == 16) {
-    return T{shuffle(uint64_t(value >> 64), lane)} << 64 | shuffle(uint64_t(value), lane);
-  } else {
-    return __shfl_sync(all_lanes, value, lane);
-  }
-}
-
-template <class T>
-__device__ __forceinline__ T shuffle_xor(T value, int lanes) {
-  if constexpr (sizeof(T) == 16) {
-    return T{shuffle_xor(uint64_t(value >> 64), lanes)} << 64 | shuffle_xor(uint64_t(value), lanes);
-  } else {
-    return __shfl_xor_sync(all_lanes, value, lanes);
-  }
-}
 
 // Rank r is register r / 32 of lane r % 32. Lower is better, and every bit set means "nothing".
 // The whole warp must call each function.
@@ -78,24 +60,6 @@ class warp_queue {
   }
 
  private:
-  __device__ static T exchange(T item, int lanes, bool keep_lower) {
-    const T other = shuffle_xor(item, lanes);
-    return (other < item) == keep_lower ? other : item;
-  }
-
-  // Each round mirrors two sorted runs into each other, so that all its steps point the same way.
-  template <bool Rising>
-  __device__ static T sort_lanes(T item) {
-#pragma unroll
-    for (int run = 1; run < warp_threads; run *= 2) {
-#pragma unroll
-      for (int step = run; step > 0; step /= 2) {
-        item = exchange(item, step == run ? 2 * run - 1 : step, !(lane_id() & step) == Rising);
-      }
-    }
-    return item;
-  }
-
   __device__ void sort_bitonic() {
 #pragma unroll
     for (int step = Depth / 2; step > 0; step /= 2) {

@@ -14,6 +14,7 @@ RUN_ON(ContextTest, kCpuThreeThreads, kCuda);
 TEST_P(ContextTest, ReportsItsDevice) {
   EXPECT_EQ(rowpart_context_device(context()), GetParam().device);
   EXPECT_EQ(std::string(rowpart_context_device_name(context())) == "CPU", !on_gpu());
+  EXPECT_EQ(rowpart_context_gpu(context()), on_gpu() ? 0 : -1);
   EXPECT_EQ(context().error(), "");
 }
 
@@ -49,16 +50,21 @@ TEST_P(ContextTest, ScratchOnlyGrows) {
   for (const size_t bytes : {1000, 5000, 2000})
     ASSERT_OK(rowpart_reserve_scratch(context(), bytes));
   EXPECT_EQ(context().device_bytes() - before, 5000u);
+  EXPECT_EQ(rowpart_reserve_scratch(context(), SIZE_MAX), ROWPART_ERROR_MEMORY);
+  EXPECT_EQ(context().device_bytes() - before, 5000u);
 }
 
 class CaptureTest : public BackendTest {};
 RUN_ON(CaptureTest, kCuda);
 
-TEST_P(CaptureTest, RefusesToWaitOrAllocateWithoutBreakingTheCapture) {
+TEST_P(CaptureTest, NeitherWaitingNorAllocatingNorFreeingBreaksACapture) {
+  void *block = nullptr;
+  ASSERT_OK(rowpart_allocate(context(), 64, &block));
   Buffer<uint8_t> bytes(context(), 4);
   Capture([&] {
     EXPECT_TRUE(Refused(rowpart_wait(context()), ROWPART_ERROR_UNSUPPORTED, "captured"));
     EXPECT_TRUE(Refused(rowpart_reserve_scratch(context(), 1), ROWPART_ERROR_UNSUPPORTED, "once"));
+    rowpart_free(context(), block);
     EXPECT_OK(rowpart_fill(context(), bytes.data(), 7, 4));
   })();
   EXPECT_THAT(bytes.Read(), Each(7));
@@ -90,11 +96,13 @@ TEST(ContextOptions, BadValuesAreNamed) {
 }
 
 TEST(ContextOptions, AGpuThatIsNotThereIsAnError) {
-  const auto far_gpu = [](auto &o) {
-    o.device = ROWPART_DEVICE_CUDA;
-    o.gpu = 999;
-  };
-  EXPECT_THAT(Refusal(far_gpu, ROWPART_ERROR_NO_DEVICE), HasSubstr("GPU"));
+  for (const rowpart_device device : {ROWPART_DEVICE_CUDA, ROWPART_DEVICE_AUTO}) {
+    const auto far_gpu = [&](auto &o) {
+      o.device = device;
+      o.gpu = 999;
+    };
+    EXPECT_THAT(Refusal(far_gpu, ROWPART_ERROR_NO_DEVICE), HasSubstr("GPU"));
+  }
 }
 
 TEST(ContextOptions, TheDefaultsTakeAGpuIfThereIsOne) {

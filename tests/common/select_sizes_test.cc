@@ -57,6 +57,24 @@ TEST_P(SelectSizesTest, EveryK) {
   }
 }
 
+class SampledRowsTest : public BackendTest {};
+RUN_ON(SampledRowsTest, kCuda);
+
+// Above k = 256, block select samples rows of 10,240 k elements or more.
+TEST_P(SampledRowsTest, TheFirstThresholdLosesNothing) {
+  constexpr int64_t k = 257, shortest = 10240 * k;
+  for (const auto &[type, kind, count, length] :
+       {std::tuple{ROWPART_F32, Kind::kRandom, 1, 3 * shortest + 5},
+        {ROWPART_F32, Kind::kSpecial, 1, shortest - 1},
+        {ROWPART_F64, Kind::kAscending, 1, shortest},
+        {ROWPART_I8, Kind::kRandom, 2, shortest + 1},
+        {ROWPART_F16, Kind::kConstant, 1, shortest}}) {
+    const Input input(context(), Rows(type, kind, count, length));
+    ASSERT_TRUE(input.Answers(Largest(k)));
+    ASSERT_TRUE(input.Answers(Smallest(k, false)));
+  }
+}
+
 class ManyRowsTest : public BackendTest {};
 RUN_ON(ManyRowsTest, kCpuOneThread, kCpuThreeThreads, kCuda);
 

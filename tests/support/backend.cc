@@ -34,10 +34,11 @@ struct Context::Ledger {
     return block;
   }
 
-  static void Release(void *state, void *block, rowpart_memory memory, void *) {
+  static void Release(void *state, void *block, size_t bytes, rowpart_memory memory, void *) {
     auto &ledger = *static_cast<Ledger *>(state);
     ASSERT_EQ(ledger.live.count(block), 1u) << "released a block that is not allocated";
     EXPECT_EQ(ledger.live[block].memory, memory);
+    EXPECT_EQ(ledger.live[block].bytes, bytes);
     ledger.live.erase(block);
     if (!ledger.gpu || memory == ROWPART_MEMORY_HOST) return std::free(block);
 #if ROWPART_HAS_CUDA

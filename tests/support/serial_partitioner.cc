@@ -177,7 +177,8 @@ testing::AssertionResult PartitionerTest::Matches() {
     rows[b] = Download(context(), device.rows[b], root.count);
     if (device.positions[b]) positions[b] = Download(context(), device.positions[b], root.count);
   }
-  const rowpart_device_view host{&root, nullptr, 0, {rows[0].data(), rows[1].data()}, {}};
+  const rowpart_device_view host{&root, nullptr, 0, {rows[0].data(), rows[1].data()},
+                                 {},    nullptr, {}};
 
   for (int32_t id = 0; id < device.max_nodes; ++id) {
     const rowpart_segment got = segments[id];

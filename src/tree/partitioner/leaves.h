@@ -45,6 +45,14 @@ ROWPART_INLINE int rp_sweeps(const rp_header *header, const rp_leaf_pass *pass) 
   return pass->kind == RP_ADD_VALUES && header->may_repeat ? 2 : 1;
 }
 
+/* Processors differ in which NaN a sum gives; this is the GPU's. */
+ROWPART_INLINE float rp_add_floats(float a, float b) {
+  const uint32_t nan_bits = 0x7fffffff;
+  float sum = a + b;
+  if (sum != sum) memcpy(&sum, &nan_bits, sizeof sum);
+  return sum;
+}
+
 ROWPART_INLINE void rp_visit_slot(const rp_tree *tree, const rp_header *header,
                                   const rp_leaf_pass *pass, int sweep, const rp_run *run,
                                   uint32_t slot, uint32_t row) {
@@ -58,7 +66,8 @@ ROWPART_INLINE void rp_visit_slot(const rp_tree *tree, const rp_header *header,
     float *prediction = &pass->predictions[at * pass->stride];
     float *parked = (float *)rp_rows_in(tree, rp_other_buffer(run->slots.buffer)) + slot;
     if (sweep == 0) {
-      *(header->may_repeat ? parked : prediction) = *prediction + pass->values[run->node];
+      *(header->may_repeat ? parked : prediction) =
+          rp_add_floats(*prediction, pass->values[run->node]);
     } else {
       *prediction = *parked;
     }

@@ -10,6 +10,7 @@ static rowpart_status check_root(const rowpart_partitioner *partitioner, const c
 
 static rowpart_status start(rowpart_partitioner *partitioner, rowpart_root root, uint32_t buffer) {
   partitioner->likely_rows = root.count;
+  partitioner->likely_unsplit = true;
   const rowpart_segment segment = {0, root.count, buffer, ROWPART_NODE_LEAF};
   return RP_BACKEND(partitioner->context, reset)
       ->start(partitioner, (rp_header){.root = root}, segment);

@@ -45,11 +45,7 @@ __device__ __forceinline__ void write_run(void *buffer, uint32_t first, uint32_t
   }
 }
 
-#if __CUDA_ARCH__ == 750
-constexpr int resident_blocks = 4;
-#else
-constexpr int resident_blocks = 6;
-#endif
+constexpr int resident_blocks = std::min(6, most_resident_threads / tile_threads);
 
 __global__ void __launch_bounds__(tile_threads, resident_blocks)
     scatter_tiles(const __grid_constant__ rp_tree tree) {
@@ -100,10 +96,8 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
 
 }  // namespace
 
-void scatter(queue &queue, const rp_tree &tree, int64_t likely_tiles) {
-  // A block for each tile balances best, but one small node must not pay for a huge grid.
-  const int64_t most_blocks = 32 * queue.gpu().multiprocessors;
-  queue.chain(scatter_tiles, {std::min(likely_tiles, most_blocks), tile_threads}, tree);
+void scatter(queue &queue, const rp_tree &tree, int64_t blocks) {
+  queue.chain(scatter_tiles, {blocks, tile_threads}, tree);
 }
 
 }  // namespace rp

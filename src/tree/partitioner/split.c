@@ -66,9 +66,11 @@ rowpart_status rowpart_partitioner_split_by_callback(rowpart_partitioner *partit
 }
 
 rowpart_status rowpart_partitioner_split_by_kernel(rowpart_partitioner *partitioner,
-                                                   const rowpart_batch *batch,
+                                                   const rowpart_batch *batch, int32_t version,
                                                    rowpart_flag_launcher launch, void *state) {
   RP_REQUIRE_HANDLE(partitioner);
+  RP_TRY(rp_check_range(partitioner->context, "the version of predicate.cuh", version, 1,
+                        ROWPART_FLAG_STAGE_VERSION));
   RP_REQUIRE_POINTER(partitioner->context, launch);
   return split_by_callers_code(partitioner, batch,
                                (rp_predicate){.launcher = launch, .state = state});

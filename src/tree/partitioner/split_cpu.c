@@ -1,5 +1,6 @@
 /* Flag, scan and scatter on the CPU. split.h has the picture. */
 #include "common/compact_cpu.h"
+#include "common/error.h"
 #include "tree/partitioner/go_left.h"
 #include "tree/partitioner/plan_cpu.h"
 
@@ -59,16 +60,20 @@ static void decide_dense(const rowpart_matrix *matrix, rp_test test, tile_decisi
   }
 }
 
+static bool ask_callback(const rp_predicate *by, tile_decision tile) {
+  for (size_t i = 0; i < tile.count; ++i) {
+    const int answer = by->callback(by->state, tile.split, tile.rows[i]);
+    if (answer < 0) return false;
+    tile.left[i] = answer != 0;
+  }
+  return true;
+}
+
 static void decide(const rp_split_job *job, tile_decision tile) {
   const rp_predicate *by = &job->predicate;
   if (by->by_flags) {
-    for (size_t i = 0; i < tile.count; ++i)
-      tile.left[i] = by->flags[tile.rows[i] - tile.base_row] != 0;
-    return;
-  }
-  if (by->callback) {
     for (size_t i = 0; i < tile.count; ++i) {
-      tile.left[i] = by->callback(by->state, tile.split, tile.rows[i]);
+      tile.left[i] = by->flags[tile.rows[i] - tile.base_row] != 0;
     }
     return;
   }
@@ -94,17 +99,24 @@ static uint32_t pack_word(const uint8_t *left, uint32_t *ones) {
   return word;
 }
 
-static void flag_tile(const rp_tree *tree, const rp_split_job *job, const rowpart_tile *tile) {
+/* False if the caller's callback gave up. */
+static bool flag_tile(const rp_tree *tree, const rp_split_job *job, const rowpart_tile *tile) {
   uint32_t spare[ROWPART_TILE_SLOTS];
   uint8_t left[ROWPART_TILE_SLOTS];
-  decide(job, (tile_decision){&job->batch.splits[tile->record], rows_of(tile, spare), tile->count,
-                              tree->header->root.base_row, left});
+  const tile_decision decision = {&job->batch.splits[tile->record], rows_of(tile, spare),
+                                  tile->count, tree->header->root.base_row, left};
+  if (!job->predicate.callback) {
+    decide(job, decision);
+  } else if (!ask_callback(&job->predicate, decision)) {
+    return false;
+  }
 
   const uint32_t words = (tile->count + 31) / 32;
   uint32_t lefts = 0, *bits = bits_of(tree, tile);
   memset(left + tile->count, 0, 32 * words - tile->count);
   for (uint32_t w = 0; w < words; ++w) bits[w] = pack_word(left + 32 * w, &lefts);
   tree->left_counts[tile->number] = lefts;
+  return true;
 }
 
 static void scan_and_commit(const rp_tree *tree) {
@@ -138,17 +150,17 @@ static rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job
   const rp_tree *tree = &partitioner->tree;
   if (!rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
   const uint32_t tiles = tree->header->tile_count;
+  const int threads = tiles >= RP_FEWEST_PARALLEL_TILES ? partitioner->context->threads : 1;
 
-#pragma omp parallel num_threads(partitioner->context->threads) if (tiles >= \
-                                                                    RP_FEWEST_PARALLEL_TILES)
-  {
-#pragma omp for schedule(guided)
-    for (uint32_t t = 0; t < tiles; ++t) flag_tile(tree, job, &tree->tiles[t]);
-#pragma omp single
-    scan_and_commit(tree);
-#pragma omp for schedule(guided) nowait
-    for (uint32_t t = 0; t < tiles; ++t) scatter_tile(tree, &tree->tiles[t]);
-  }
+  bool flagged = true;
+#pragma omp parallel for num_threads(threads) schedule(guided) reduction(&& : flagged)
+  for (uint32_t t = 0; t < tiles; ++t) flagged = flagged && flag_tile(tree, job, &tree->tiles[t]);
+  RP_REQUIRE(partitioner->context, flagged, ROWPART_ERROR_DATA,
+             "the callback returned a negative number");
+
+  scan_and_commit(tree);
+#pragma omp parallel for num_threads(threads) schedule(guided)
+  for (uint32_t t = 0; t < tiles; ++t) scatter_tile(tree, &tree->tiles[t]);
   return ROWPART_OK;
 }
 

@@ -112,7 +112,8 @@ class batch_launch {
         tree_(partitioner.tree),
         job_(job),
         batch_{job.limits, uint32_t(job.batch.count), job.batch.splits, {}},
-        tiles_(likely_tiles(partitioner, job.batch.count)) {}
+        tiles_(likely_tiles(partitioner, job.batch.count)),
+        at_root_(std::exchange(partitioner.likely_unsplit, false)) {}
 
   rowpart_status run(void *set_scratch) {
     const uint32_t *set_words = job_.batch.set_words;
@@ -122,7 +123,9 @@ class batch_launch {
       set_words = static_cast<const uint32_t *>(set_scratch);
     }
     flag_and_scan(set_words);
-    scatter(queue_, tree_, tiles_);
+    // A block for each tile balances best, but a single node below the root is probably small.
+    const int64_t most_blocks = 32 * queue_.gpu().multiprocessors;
+    scatter(queue_, tree_, batch_.count > 1 || at_root_ ? tiles_ : std::min(tiles_, most_blocks));
     return queue_.status();
   }
 
@@ -157,7 +160,8 @@ class batch_launch {
   // they visit tiles: that needs many rows, and nodes enough to share columns.
   bool one_launch_wins() const {
     if (batch_.count > batch_parameter::most_riders) return false;
-    return batch_.count == 1 || tiles_ <= 1024 || (batch_.count <= 8 && tiles_ <= 8192);
+    if (batch_.count == 1 && !at_root_) return true;
+    return tiles_ <= (batch_.count <= 8 ? 8192 : 1024);
   }
 
   template <class Predicate>
@@ -191,6 +195,7 @@ class batch_launch {
   const rp_split_job &job_;
   batch_parameter batch_;
   int64_t tiles_;
+  bool at_root_;
 };
 
 rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job *job) {

@@ -58,7 +58,9 @@ struct rowpart_partitioner {
   void *row_block, *node_block; /* the two allocations that `tree` points into */
   int64_t max_rows;
   bool has_positions;
-  int64_t likely_rows; /* of the latest reset call; it may size a launch, never decide a result */
+  /* Guesses from the calls so far. They may shape a launch, and never decide a result. */
+  int64_t likely_rows;
+  bool likely_unsplit;
 };
 
 ROWPART_INLINE uint32_t *rp_rows_in(const rp_tree *tree, uint32_t buffer) {

@@ -7,8 +7,10 @@ rowpart_status rowpart_partitioner_device_view(const rowpart_partitioner *partit
   RP_REQUIRE_HANDLE(partitioner);
   RP_REQUIRE_POINTER(partitioner->context, view);
   const rp_tree *tree = &partitioner->tree;
-  *view = (rowpart_device_view){
-      .root = &tree->header->root, .segments = tree->segments, .max_nodes = tree->max_nodes};
+  *view = (rowpart_device_view){.root = &tree->header->root,
+                                .segments = tree->segments,
+                                .max_nodes = tree->max_nodes,
+                                .latched = tree->latch.raised};
   for (uint32_t buffer = 0; buffer < 2; ++buffer) {
     view->rows[buffer] = rp_rows_in(tree, buffer);
     if (tree->positions) view->positions[buffer] = rp_positions_in(tree, buffer);

@@ -224,7 +224,7 @@ TEST_P(Predicates, TakeTheCallersFlags) {
 TEST_P(Predicates, TakeACallbackOnTheCpuAlone) {
   uint32_t salt = 2654435761;
   const rowpart_goes_left callback = [](void *state, const rowpart_split *split, uint32_t row) {
-    return (row * *static_cast<uint32_t *>(state) >> split->tag & 1) != 0;
+    return int(row * *static_cast<uint32_t *>(state) >> split->tag & 1);
   };
   const auto call = [&](const rowpart_batch *batch) {
     return rowpart_partitioner_split_by_callback(partitioner(), batch, callback, &salt);
@@ -242,6 +242,17 @@ TEST_P(Predicates, TakeACallbackOnTheCpuAlone) {
     SplitBy(
         call, [&](auto &split, uint32_t row) { return callback(&salt, &split, row); }, splits);
   }
+  EXPECT_TRUE(Matches());
+
+  const Splits splits = RandomBatch(1);
+  rowpart_batch batch;
+  rowpart_batch_init(&batch, splits.data(), int64_t(splits.size()), ROWPART_MEMORY_HOST);
+  const auto gives_up = [](void *, const rowpart_split *, uint32_t row) {
+    return row == kBase ? -1 : 1;
+  };
+  EXPECT_TRUE(
+      Refused(rowpart_partitioner_split_by_callback(partitioner(), &batch, gives_up, nullptr),
+              ROWPART_ERROR_DATA, "callback"));
   EXPECT_TRUE(Matches());
 }
 

@@ -120,6 +120,15 @@ TEST_P(Queries, ARowGetsItsLeafsValueOnce) {
   }
 }
 
+TEST_P(Queries, ANanSumHasTheSameBitsEverywhere) {
+  Create(2);
+  const Buffer<float> values(context(), std::vector<float>{INFINITY});
+  const Buffer<uint32_t> predictions(context(), {0xff800000, 0xffc00123});
+  ASSERT_OK(rowpart_partitioner_add_leaf_values(
+      partitioner(), values.data(), 1, reinterpret_cast<float *>(predictions.data()), 2, 1));
+  EXPECT_THAT(predictions.Read(), Each(0x7fffffff));
+}
+
 TEST_P(Queries, OutputsThatAreTooShortAreLeftAlone) {
   UseBins({0, 1, 2});
   Create(3);

@@ -1,8 +1,8 @@
 // A block's piece of one pivot search: what radix select and the scatter after it have in common.
 #pragma once
 
-#include "common/row_io.cuh"
-#include "common/select.cuh"
+#include "common/select/row_io.cuh"
+#include "common/select/select.cuh"
 
 namespace rp {
 
@@ -40,14 +40,17 @@ struct pivot_piece {
     reader.length = min(reader.length, begin + searches.piece_length);
   }
 
-  // Calls visit(the warp's stripe, where the block's tile starts) for each tile, in order.
+  // Calls visit(the warp's stripe, where the block's tile starts) for each tile. A sweep that runs
+  // the other way from the one before starts with what that left in L2.
   template <class Visit>
-  __device__ void for_each_tile(Visit visit) const {
-    const int own = warp_id() * warp_threads * pivot_items;
-    for (int64_t first = begin; first < reader.length; first += tile_length) {
-      const auto items = reader.template load<pivot_items>(first + own);
-      reader.template prefetch<pivot_items>(first + own + tile_length);
-      visit(items, first);
+  __device__ void for_each_tile(Visit visit, bool backwards = false) const {
+    if (begin >= reader.length) return;
+    const int own = warp_id() * warp_threads * pivot_items,
+              step = backwards ? -tile_length : tile_length;
+    const uint32_t last = uint32_t(uint64_t(reader.length - begin - 1) / tile_length);
+    int64_t first = begin + (backwards ? int64_t{last} * tile_length : 0);
+    for (uint32_t tile = 0; tile <= last; ++tile, first += step) {
+      visit(reader.template load<pivot_items>(first + own), first);
     }
   }
 

@@ -3,7 +3,7 @@
 #ifndef RP_COMMON_TILE_CPU_H
 #define RP_COMMON_TILE_CPU_H
 
-#include "common/row_cpu.h"
+#include "common/select/row_cpu.h"
 
 /* Small enough to stay in the first-level cache through several searches. */
 enum { RP_TILE = 1024 };
@@ -22,5 +22,9 @@ int64_t rp_count_in_tile(const rp_tile *tile, rp_key_range range);
 
 /* The same, and stores the positions in the row, but not the keys. */
 int64_t rp_find_in_tile(const rp_tile *tile, rp_key_range range, rp_entry *found);
+
+/* The same, and writes the row's outputs for them, from slot `first` on. */
+int64_t rp_write_from_tile(const rp_row *row, const rp_tile *tile, rp_key_range range,
+                           int64_t first);
 
 #endif

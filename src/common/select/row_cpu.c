@@ -1,8 +1,8 @@
-#include "common/row_cpu.h"
+#include "common/select/row_cpu.h"
 
 #include <math.h>
 
-#include "common/width_cpu.h"
+#include "common/select/width_cpu.h"
 
 /* ---- The rows of a job ---- */
 
@@ -115,11 +115,18 @@ rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64
 
 /* ---- Writing ---- */
 
-/* Each slot gets the element of `from` at an entry's position or, without one, the position. */
-RP_PER_WIDTH void write_line(int bytes, rp_line to, rp_line from, const rp_entry *entries,
-                             int64_t count, int64_t first) {
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t position = entries[i].position;
+/* Positions in a row: those of `entries` or, without any, `base` plus each offset. */
+typedef struct picks {
+  const rp_entry *entries;
+  const uint32_t *offsets;
+  int64_t base, count;
+} picks;
+
+/* Each slot gets the element of `from` at a position or, without one, the position. */
+RP_PER_WIDTH void write_line(int bytes, rp_line to, rp_line from, picks chosen, int64_t first) {
+  for (int64_t i = 0; i < chosen.count; ++i) {
+    const int64_t position =
+        chosen.entries ? chosen.entries[i].position : chosen.base + chosen.offsets[i];
     const uint64_t bits = from.data
                               ? rp_load_bits(bytes, from.data, from.start + position * from.stride)
                               : (uint64_t)position;
@@ -127,14 +134,22 @@ RP_PER_WIDTH void write_line(int bytes, rp_line to, rp_line from, const rp_entry
   }
 }
 
-void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count, int64_t first) {
+RP_PER_WIDTH void write_picks(const rp_row *row, picks chosen, int64_t first) {
   if (row->values.data) {
-    RP_WITH_WIDTH(row->values.bytes, write_line, row->values, row->input, entries, count, first);
+    RP_WITH_WIDTH(row->values.bytes, write_line, row->values, row->input, chosen, first);
   }
   if (row->indices.data) {
-    RP_WITH_WIDTH(row->indices.bytes, write_line, row->indices, row->carried, entries, count,
-                  first);
+    RP_WITH_WIDTH(row->indices.bytes, write_line, row->indices, row->carried, chosen, first);
   }
+}
+
+void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count, int64_t first) {
+  if (entries) write_picks(row, (picks){.entries = entries, .count = count}, first);
+}
+
+void rp_write_offsets(const rp_row *row, int64_t base, const uint32_t *offsets, int64_t count,
+                      int64_t first) {
+  write_picks(row, (picks){.offsets = offsets, .base = base, .count = count}, first);
 }
 
 static void write_part(void *state, int64_t part, int worker) {

@@ -4,7 +4,7 @@
  * back to the k best, and the worst of those sets a tighter threshold. A row that improves as it
  * goes would pass every time, so a long row's first threshold comes from a sample. In the rare
  * case that fewer than k pass that one, the row is read again without it. */
-#include "common/tile_cpu.h"
+#include "common/select/tile_cpu.h"
 
 enum {
   FIRST_TILE = 64,

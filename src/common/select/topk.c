@@ -1,7 +1,7 @@
 #include "common/call.h"
 #include "common/error.h"
 #include "common/ragged.h"
-#include "common/topk_choice.h"
+#include "common/select/topk_choice.h"
 
 typedef struct ragged_topk_job {
   rp_ragged_job check;

@@ -1,8 +1,8 @@
 // What a sort orders a row by, on chip or in device memory.
 #pragma once
 
-#include "common/row_io.cuh"
-#include "common/select.cuh"
+#include "common/select/row_io.cuh"
+#include "common/select/select.cuh"
 
 namespace rp {
 

@@ -1,5 +1,5 @@
 // The k-th value and partition on the GPU: radix select, then a scatter.
-#include "common/select.cuh"
+#include "common/select/select.cuh"
 
 namespace rp {
 namespace {

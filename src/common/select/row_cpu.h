@@ -3,8 +3,8 @@
 #ifndef RP_COMMON_ROW_CPU_H
 #define RP_COMMON_ROW_CPU_H
 
-#include "common/entries_cpu.h"
 #include "common/job.h"
+#include "common/select/entries_cpu.h"
 
 /* An operand's elements in this row. */
 typedef struct rp_line {
@@ -42,6 +42,10 @@ rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64
 
 /* Writes the outputs for the entries' positions, from slot `first` on. */
 void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count, int64_t first);
+
+/* The same for the positions `base` + offsets[i]. */
+void rp_write_offsets(const rp_row *row, int64_t base, const uint32_t *offsets, int64_t count,
+                      int64_t first);
 
 /* The same for space->entries, from slot 0, with the workspace's threads. */
 void rp_write_row(const rp_row *row, const rp_workspace *space, int64_t count);

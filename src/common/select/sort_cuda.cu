@@ -1,5 +1,5 @@
 // Sort on the GPU: the choice by row length.
-#include "common/sort_keys.cuh"
+#include "common/select/sort_keys.cuh"
 
 namespace rp {
 

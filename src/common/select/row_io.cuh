@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "common/job.h"
-#include "common/queue.cuh"
+#include "common/warp.cuh"
 
 namespace rp {
 
@@ -45,9 +45,6 @@ __device__ __forceinline__ bool has_bad_offsets(const rp_job &job, rp_latch latc
   return job.rows.offsets.data && rp_is_latched(latch);
 }
 
-__device__ __forceinline__ int lane_id() { return threadIdx.x % warp_threads; }
-__device__ __forceinline__ int warp_id() { return threadIdx.x / warp_threads; }
-
 // A warp's share of a row: 32 * Items consecutive elements, item i of a lane being element
 // first + lane + 32 * i. Plain coalesced loads reach full bandwidth, and need no alignment.
 template <class Key, int Items>
@@ -69,6 +66,21 @@ struct stripe {
       if (test(keys[i])) mask |= 1u << i;
     }
     return mask & real;
+  }
+
+  // The first of the lowest keys among some items.
+  struct best_item {
+    Key key;
+    int item;
+  };
+
+  __device__ best_item best_of(uint32_t items) const {
+    best_item best{~Key{0}, 0};
+#pragma unroll
+    for (int i = Items - 1; i >= 0; --i) {
+      if ((items & 1u << i) && keys[i] <= best.key) best = {keys[i], i};
+    }
+    return best;
   }
 
   template <class Element>

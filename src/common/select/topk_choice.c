@@ -1,4 +1,4 @@
-#include "common/topk_choice.h"
+#include "common/select/topk_choice.h"
 
 typedef enum shape_feature {
   RP_BY_ROWS,
@@ -22,7 +22,7 @@ typedef struct decision {
 } decision;
 
 static const decision tree[] = {
-#include "common/topk_choice_table.h"
+#include "common/select/topk_choice_table.h"
 };
 
 rowpart_topk_algorithm rp_choose_topk(const rp_topk_job *job) {

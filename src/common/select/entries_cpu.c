@@ -2,7 +2,7 @@
  *
  * A digit is taken from the range that the keys in hand really cover, so bits that they share cost
  * nothing, whatever the key's width. Its size follows their number, for about a bucket each. */
-#include "common/entries_cpu.h"
+#include "common/select/entries_cpu.h"
 
 enum { INSERTION_SORT_MAX = 20, ENTRIES_IN_CACHE = 1 << 16 };
 

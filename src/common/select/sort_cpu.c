@@ -1,4 +1,4 @@
-#include "common/row_cpu.h"
+#include "common/select/row_cpu.h"
 
 static void sort_row(const void *state, const rp_row *row, const rp_workspace *space) {
   (void)state;

@@ -1,8 +1,9 @@
 /* Each loop is built twice: for contiguous rows on a processor with AVX2, and for any stride on any
  * processor. A search first marks its matches, a bit for each element, and then visits the bits. */
-#include "common/tile_cpu.h"
+#include "common/select/tile_cpu.h"
 
-#include "common/width_cpu.h"
+#include "common/compact_cpu.h"
+#include "common/select/width_cpu.h"
 
 enum { WORD_BITS = 64 };
 
@@ -27,27 +28,19 @@ RP_PER_WIDTH void make_keys(int bytes, const rp_row *row, int64_t stride, rp_til
   memset(tile->keys + count * bytes, 0, (-count & (WORD_BITS - 1)) * bytes);
 }
 
-static inline void visit(uint64_t marks, int64_t first, rp_entry *found) {
-  if (marks == UINT64_MAX) {  // common in ordered rows, and free of the chain through `marks`
-    for (int i = 0; i < WORD_BITS; ++i) found[i].position = first + i;
-    return;
-  }
-  for (; marks; marks &= marks - 1) found++->position = first + __builtin_ctzll(marks);
-}
-
 RP_PER_WIDTH int64_t search(int bytes, mark_word mark, const rp_tile *tile, rp_key_range range,
-                            rp_entry *found) {
+                            uint64_t *marks) {
   const uint64_t top_key = UINT64_MAX >> (64 - 8 * bytes);
   if (range.low > range.high || range.low > top_key) return 0;
   const window wanted = {range.low, (range.high < top_key ? range.high : top_key) - range.low};
-  const rp_span span = tile->span;
+  const int64_t length = tile->span.end - tile->span.begin;
 
   int64_t count = 0;
-  for (int64_t first = span.begin; first < span.end; first += WORD_BITS) {
-    uint64_t marks = mark(bytes, tile->keys + (first - span.begin) * bytes, wanted);
-    if (span.end - first < WORD_BITS) marks &= (UINT64_C(1) << (span.end - first)) - 1;
-    if (found) visit(marks, first, found + count);
-    count += __builtin_popcountll(marks);
+  for (int64_t first = 0; first < length; first += WORD_BITS) {
+    uint64_t word = mark(bytes, tile->keys + first * bytes, wanted);
+    if (length - first < WORD_BITS) word &= (UINT64_C(1) << (length - first)) - 1;
+    marks[first / WORD_BITS] = word;
+    count += __builtin_popcountll(word);
   }
   return count;
 }
@@ -66,8 +59,8 @@ static void make_keys_portably(const rp_row *row, rp_tile *tile) {
   RP_WITH_WIDTH(tile->bytes, make_keys, row, row->input.stride, tile);
 }
 
-static int64_t search_portably(const rp_tile *tile, rp_key_range range, rp_entry *found) {
-  return RP_WITH_WIDTH(tile->bytes, search, mark_portably, tile, range, found);
+static int64_t search_portably(const rp_tile *tile, rp_key_range range, uint64_t *marks) {
+  return RP_WITH_WIDTH(tile->bytes, search, mark_portably, tile, range, marks);
 }
 
 /* ---- AVX2 ---- */
@@ -122,8 +115,8 @@ AVX2 static void make_keys_with_avx2(const rp_row *row, rp_tile *tile) {
   RP_WITH_WIDTH(tile->bytes, make_keys, row, 1, tile);
 }
 
-AVX2 static int64_t search_with_avx2(const rp_tile *tile, rp_key_range range, rp_entry *found) {
-  return RP_WITH_WIDTH(tile->bytes, search, mark_with_avx2, tile, range, found);
+AVX2 static int64_t search_with_avx2(const rp_tile *tile, rp_key_range range, uint64_t *marks) {
+  return RP_WITH_WIDTH(tile->bytes, search, mark_with_avx2, tile, range, marks);
 }
 
 #else
@@ -139,10 +132,38 @@ void rp_read_tile(const rp_row *row, int64_t begin, int64_t end, rp_tile *tile) 
   (tile->uses_avx2 ? make_keys_with_avx2 : make_keys_portably)(row, tile);
 }
 
-int64_t rp_find_in_tile(const rp_tile *tile, rp_key_range range, rp_entry *found) {
-  return (tile->uses_avx2 ? search_with_avx2 : search_portably)(tile, range, found);
+/* A bit for each element, which the scatter reads as little-endian halves. */
+typedef union tile_marks {
+  uint64_t words[RP_TILE / WORD_BITS];
+  uint32_t halves[RP_TILE / 32];
+} tile_marks;
+
+static int64_t mark_tile(const rp_tile *tile, rp_key_range range, tile_marks *marks) {
+  return (tile->uses_avx2 ? search_with_avx2 : search_portably)(tile, range, marks->words);
 }
 
 int64_t rp_count_in_tile(const rp_tile *tile, rp_key_range range) {
-  return rp_find_in_tile(tile, range, NULL);
+  tile_marks marks;
+  return mark_tile(tile, range, &marks);
+}
+
+int64_t rp_find_in_tile(const rp_tile *tile, rp_key_range range, rp_entry *found) {
+  tile_marks marks;
+  const int64_t count = mark_tile(tile, range, &marks);
+  for (int64_t i = 0, first = 0; i < count; first += WORD_BITS) {
+    for (uint64_t word = marks.words[first / WORD_BITS]; word; word &= word - 1) {
+      found[i++].position = tile->span.begin + first + __builtin_ctzll(word);
+    }
+  }
+  return count;
+}
+
+int64_t rp_write_from_tile(const rp_row *row, const rp_tile *tile, rp_key_range range,
+                           int64_t first) {
+  tile_marks marks;
+  uint32_t offsets[RP_TILE];
+  const int64_t count = mark_tile(tile, range, &marks);
+  rp_compact(offsets, (size_t)count, NULL, marks.halves, true);
+  rp_write_offsets(row, tile->span.begin, offsets, count, first);
+  return count;
 }

@@ -8,8 +8,8 @@
 // A block that has a whole row makes every pass by itself. Pieces of a row take a launch for each
 // pass, add their counts in device memory, and leave the choice to the last of them.
 #include "common/last_block.cuh"
-#include "common/locate_rank.cuh"
-#include "common/pivot_piece.cuh"
+#include "common/select/locate_rank.cuh"
+#include "common/select/pivot_piece.cuh"
 #include "common/upload.cuh"
 
 namespace rp {
@@ -45,13 +45,16 @@ __global__ void __launch_bounds__(Threads, pivot_resident_threads / Threads)
   do {
     const key lowest = key(found.key), span = ~key{0} >> (8 * sizeof(key) - unknown_bits);
     const int shift = unknown_bits = max(unknown_bits - digit_bits<Threads>, 0);
-    piece.for_each_tile([&](const auto &items, int64_t) {
+    const bool backwards = ceil_div(shift, digit_bits<Threads>) % 2 == 1;  // the last pass is not
+    piece.for_each_tile(
+        [&](const auto &items, int64_t) {
 #pragma unroll
-      for (int i = 0; i < pivot_items; ++i) {
-        const key offset = items.keys[i] - lowest;
-        if ((items.real & 1u << i) && offset <= span) atomicAdd(&histogram[offset >> shift], 1);
-      }
-    });
+          for (int i = 0; i < pivot_items; ++i) {
+            const key offset = items.keys[i] - lowest;
+            if ((items.real & 1u << i) && offset <= span) atomicAdd(&histogram[offset >> shift], 1);
+          }
+        },
+        backwards);
     __syncthreads();
 
     if (Threads == long_row_threads && all_counts) {

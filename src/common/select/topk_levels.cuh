@@ -3,12 +3,12 @@
 // Where rows are few, each block keeps the best k of a piece of its row. Those lists, end to end,
 // are a shorter row for the same kernel at the next level, until one block is left:
 //
-//   row of 100M  ->  264 lists of k  ->  17 lists of k  ->  the output
+//   row of 100M  ->  132 lists of k  ->  7 lists of k  ->  the output
 //
 // No block waits for another, and the work does not depend on where the winners lie.
 #pragma once
 
-#include "common/row_io.cuh"
+#include "common/select/row_io.cuh"
 
 namespace rp {
 
@@ -45,6 +45,7 @@ struct topk_level {
   int64_t length;
   int64_t piece_length;
   void *next_lists;  // null at the last level
+  int list_length;   // of each of those: k or a few more
   rp_latch latch;
 };
 
@@ -59,6 +60,10 @@ struct input_source : row_reader<Bits> {
 
   __device__ static pair pair_of(key key, int64_t position) {
     return pairs<Bits>::make(key, position);
+  }
+
+  __device__ pair pair_at(int64_t position) const {
+    return pair_of(key_of(this->order, this->element(position)), position);
   }
 
   // The items whose pair is at most `last`, by their keys alone. Only the one stripe that holds
@@ -95,6 +100,7 @@ struct list_source {
   __device__ void prefetch(int64_t) const {}  // they were just written, so they are in L2
 
   __device__ static pair pair_of(pair item, int64_t) { return item; }
+  __device__ pair pair_at(int64_t position) const { return lists[position]; }
 
   template <int Items>
   __device__ static uint32_t about_as_good(const stripe<pair, Items> &items, pair last) {
@@ -103,7 +109,7 @@ struct list_source {
 };
 
 // Gives each of `warps` warps an equal run of the stripes in this block's piece, and calls
-// visit(stripe) for each of them, equally often in every warp.
+// visit(source, where the stripe starts) for each of them, equally often in every warp.
 //
 // A row that rises towards its best would beat a running threshold at every step. In bit-reversed
 // order (0, 1/2, 1/4, 3/4, ...) that happens only a logarithmic number of times.
@@ -119,13 +125,13 @@ __device__ __forceinline__ void for_each_stripe_shuffled(Source source, const to
 
   const int unused_bits = __clz(last);
   for (uint32_t visited = 0, counter = 0, now = 0; visited <= last; ++visited) {
-    const auto items = source.template load<Items>(own + int64_t{now} * stripe_length);
+    const int64_t first = own + int64_t{now} * stripe_length;
     if (visited < last) {
       do now = __brev(++counter) >> unused_bits;
       while (now > last);
       source.template prefetch<Items>(own + int64_t{now} * stripe_length);
     }
-    visit(items);
+    visit(source, first);
   }
 }
 
@@ -141,10 +147,12 @@ class pick_writer {
   __device__ bool is_last_level() const { return !level_.next_lists; }
   __device__ bool wants_position_first() const { return is_last_level() && !job_.sorted; }
 
+  __device__ int count() const { return is_last_level() ? int(job_.k) : level_.list_length; }
+
   __device__ void write(int place, pair pick) const {
     if (!is_last_level()) {
-      static_cast<pair *>(level_.next_lists)[(row_ * gridDim.y + blockIdx.y) * job_.k + place] =
-          pick;
+      static_cast<pair *>(
+          level_.next_lists)[(row_ * gridDim.y + blockIdx.y) * level_.list_length + place] = pick;
     } else if (pick != pairs<Bits>::none) {
       if (!job_.sorted) pick = pairs<Bits>::key_first(pick);
       row_writer<Bits>(job_.job, row_)
@@ -160,9 +168,10 @@ class pick_writer {
 
 // How a family likes its rows cut.
 struct piece_rule {
-  int64_t resident_blocks;
-  int64_t tile;          // what a block reads in one step; pieces are multiples of it
-  int64_t merged_whole;  // lists this short, in all, go to a single block
+  int64_t blocks;        // for all rows together
+  int64_t tile;          // what a block reads in one step; there is no gain in shorter pieces
+  int64_t merged_whole;  // the same for the lists of later levels
+  int list_length;
 };
 
 // Calls launch(level, pieces) for each level.
@@ -171,23 +180,26 @@ void for_each_level(const rp_topk_job &job, rp_latch latch, piece_rule rule, rp_
                     Launch launch) {
   using pair = typename pairs<Bits>::type;
   const int64_t rows = job.job.rows.count;
-  topk_level level{nullptr, job.job.rows.length, 0, nullptr, latch};
+  topk_level level{nullptr, job.job.rows.length, 0, nullptr, rule.list_length, latch};
   for (bool first = true;; first = false) {
-    // A piece is at least 25 times as large as its list, which keeps scratch under 5% of the input.
-    const int64_t shrinkage = first ? 25 * sizeof(pair) / sizeof(Bits) : 8;
-    const int64_t shortest = std::max(shrinkage * job.k, first ? rule.tile : rule.merged_whole / 2);
-    const bool is_whole = !first && level.length <= std::max(rule.merged_whole, 2 * shortest);
+    // The first lists take 4% of the input or 32 KB, and later ones a fraction of those.
+    const int64_t affordable =
+        first ? std::max(level.length * sizeof(Bits) / 25, size_t(32768 / rows)) / sizeof(pair)
+              : level.length / 4;
     const int64_t wanted =
-        is_whole ? 1 : std::min(rule.resident_blocks / rows, level.length / shortest);
+        std::min({rule.blocks / rows, affordable / rule.list_length,
+                  ceil_div(level.length, first ? rule.tile : rule.merged_whole)});
+    constexpr int64_t whole_stripes = 512;
     level.piece_length =
-        ceil_div(ceil_div(level.length, std::max<int64_t>(wanted, 1)), rule.tile) * rule.tile;
+        ceil_div(level.length, std::max<int64_t>(wanted, 1) * whole_stripes) * whole_stripes;
     const int64_t pieces = ceil_div(level.length, level.piece_length);
 
-    level.next_lists = pieces > 1 ? RP_TAKE(scratch, pair, rows * pieces * job.k) : nullptr;
+    level.next_lists =
+        pieces > 1 ? RP_TAKE(scratch, pair, rows * pieces * rule.list_length) : nullptr;
     launch(level, int(pieces));
     if (pieces == 1) return;
     level.lists = level.next_lists;
-    level.length = pieces * job.k;
+    level.length = pieces * rule.list_length;
   }
 }
 

@@ -2,7 +2,7 @@
 // pivot or equal to it, scan the flags, and scatter through shared memory. The flags are not
 // stored, since the scatter has to read the elements anyway.
 #include "common/block_scan.cuh"
-#include "common/pivot_piece.cuh"
+#include "common/select/pivot_piece.cuh"
 #include "common/tile_scan.cuh"
 
 namespace rp {
@@ -33,10 +33,12 @@ __global__ void __launch_bounds__(long_row_threads, pivot_resident_threads / lon
   const auto pivot = key_type<Bits>(searches.pivots[piece.search].key);
 
   uint32_t less = 0, equal = 0;
-  piece.for_each_tile([&](const auto &items, int64_t) {
-    less += __popc(items.where([&](auto key) { return key < pivot; }));
-    equal += __popc(items.where([&](auto key) { return key == pivot; }));
-  });
+  piece.for_each_tile(
+      [&](const auto &items, int64_t) {
+        less += __popc(items.where([&](auto key) { return key < pivot; }));
+        equal += __popc(items.where([&](auto key) { return key == pivot; }));
+      },
+      true);
   const tally sum = block_sum<long_row_threads>(long_row_threads, [&](uint32_t) {
     return tally{less, equal};
   });

@@ -4,7 +4,7 @@
  * and only the elements between those are collected; each group of a partition is then one more
  * search of the row. With many ranks, or a short row, all entries go through one radix select, and
  * a partition is a counting sort of them by group. */
-#include "common/tile_cpu.h"
+#include "common/select/tile_cpu.h"
 
 enum { FEW_RANKS = 4, LONG_ROW = 2048, MOST_SAMPLES = 1 << 13, ELEMENTS_PER_SAMPLE = 16 };
 enum { NOT_FOUND = -1 };
@@ -169,14 +169,11 @@ static void write_groups(void *state, int64_t part, int worker) {
   const rp_span span = rp_part_of(search->row->length, part, search->parts);
   int64_t slots[MOST_GROUPS];
   memcpy(slots, search->slots + part * MOST_GROUPS, sizeof slots);
-  rp_entry found[RP_TILE];
   for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
     rp_tile tile;
     rp_read_tile(search->row, begin, span.end, &tile);
     for (int group = 0; group < search->groups; ++group) {
-      const int64_t count = rp_find_in_tile(&tile, search->ranges[group], found);
-      rp_write_entries(search->row, found, count, slots[group]);
-      slots[group] += count;
+      slots[group] += rp_write_from_tile(search->row, &tile, search->ranges[group], slots[group]);
     }
   }
 }

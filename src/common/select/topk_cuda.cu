@@ -1,7 +1,7 @@
 // Top-k on the GPU: the choice of a family, radix select's composition, and padding.
-#include "common/row_io.cuh"
-#include "common/select.cuh"
-#include "common/topk_choice.h"
+#include "common/select/row_io.cuh"
+#include "common/select/select.cuh"
+#include "common/select/topk_choice.h"
 
 namespace rp {
 namespace {

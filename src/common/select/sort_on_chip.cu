@@ -1,7 +1,7 @@
 // Rows of up to 4,096 elements: a block each, read once and written once.
 #include <cub/block/block_radix_sort.cuh>
 
-#include "common/sort_keys.cuh"
+#include "common/select/sort_keys.cuh"
 
 namespace rp {
 namespace {
