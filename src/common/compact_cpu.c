@@ -31,7 +31,7 @@ __attribute__((target("avx2,popcnt"))) static progress compact_avx2(uint32_t *to
   const __m256i nibbles = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
   progress at = {0, 0};
   for (; at.written + LANES <= count; at.read += LANES) {
-    const unsigned mask = eight_bits(bits, at.read, flip);
+    const uint8_t mask = (uint8_t)(((const uint8_t *)bits)[at.read / LANES] ^ flip);
     const __m256i lanes = _mm256_srlv_epi32(_mm256_set1_epi32((int)set_bits[mask]), nibbles);
     const __m256i kept =
         from ? _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const __m256i *)(from + at.read)),

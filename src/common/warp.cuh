@@ -8,7 +8,8 @@ namespace rp {
 __device__ __forceinline__ int lane_id() { return threadIdx.x % warp_threads; }
 
 // Through a shuffle, so that the compiler knows it to be the same in every lane: what follows from
-// it then runs on the uniform data path, and needs no code for divergent warps.
+// it then runs on the uniform data path, and needs no code for divergent warps. Never call it in a
+// branch that only some lanes take.
 __device__ __forceinline__ int warp_id() {
   return __shfl_sync(all_lanes, threadIdx.x / warp_threads, 0);
 }

@@ -16,7 +16,7 @@ template <class T>
 __device__ T block_min(T value) {
   __shared__ T warp_minima[warp_threads];
   value = warp_min(value);
-  if (lane_id() == 0) warp_minima[warp_id()] = value;
+  if (lane_id() == 0) warp_minima[threadIdx.x / warp_threads] = value;
   __syncthreads();
   return warp_min(warp_minima[lane_id() % (blockDim.x / warp_threads)]);
 }

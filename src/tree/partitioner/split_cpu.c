@@ -17,106 +17,107 @@ static uint32_t *bits_of(const rp_tree *tree, const rowpart_tile *tile) {
   return (uint32_t *)(tree->bits + tile->first_stripe);
 }
 
-/* One tile's rows, and a byte for each that is 1 if it goes left. */
-typedef struct tile_decision {
+/* All that it takes to decide the rows of one tile. */
+typedef struct decider {
+  const rp_predicate *by;
   const rowpart_split *split;
-  const uint32_t *rows;
-  uint32_t count, base_row;
-  uint8_t *restrict left;
-} tile_decision;
+  uint32_t base_row;
+  rp_test test;
+  rp_column column;
+  const uint8_t *sides; /* by 8-bit code */
+  bool *gave_up;
+} decider;
 
-/* Nothing but loads, so that the core runs far ahead and their misses overlap. */
-static inline void gather_as(rowpart_encoding encoding, const rowpart_matrix *matrix,
-                             tile_decision tile, uint32_t *restrict codes) {
-  const rp_column column = rp_column_of(matrix, encoding, tile.split->feature);
-#pragma GCC unroll 8
-  for (size_t i = 0; i < tile.count; ++i) {
-    codes[i] = rp_load_code(&column, tile.rows[i] - tile.base_row);
-  }
-}
+typedef uint32_t (*decide_row)(const decider *decide, uint32_t row);
 
-/* With the test's kind a constant, the loop has no branch. */
-static inline void test_as(bool is_float, bool is_categorical, rp_test test, tile_decision tile,
-                           const uint32_t *restrict codes) {
-  test.is_float = is_float;
-  test.is_categorical = is_categorical;
-  for (size_t i = 0; i < tile.count; ++i) tile.left[i] = rp_goes_left(&test, codes[i]);
-}
-
-static void decide_dense(const rowpart_matrix *matrix, rp_test test, tile_decision tile) {
-  uint32_t codes[ROWPART_TILE_SLOTS];
-  switch (matrix->encoding) {
-    case ROWPART_BINS_8: gather_as(ROWPART_BINS_8, matrix, tile, codes); break;
-    case ROWPART_BINS_16: gather_as(ROWPART_BINS_16, matrix, tile, codes); break;
-    case ROWPART_BINS_PACKED: gather_as(ROWPART_BINS_PACKED, matrix, tile, codes); break;
-    default: gather_as(ROWPART_BINS_32, matrix, tile, codes); break;
-  }
-  if (test.is_categorical) {
-    test_as(test.is_float, true, test, tile, codes);
-  } else if (test.is_float) {
-    test_as(true, false, test, tile, codes);
-  } else {
-    test_as(false, false, test, tile, codes);
-  }
-}
-
-static bool ask_callback(const rp_predicate *by, tile_decision tile) {
-  for (size_t i = 0; i < tile.count; ++i) {
-    const int answer = by->callback(by->state, tile.split, tile.rows[i]);
-    if (answer < 0) return false;
-    tile.left[i] = answer != 0;
-  }
-  return true;
-}
-
-static void decide(const rp_split_job *job, tile_decision tile) {
-  const rp_predicate *by = &job->predicate;
-  if (by->by_flags) {
-    for (size_t i = 0; i < tile.count; ++i) {
-      tile.left[i] = by->flags[tile.rows[i] - tile.base_row] != 0;
+/* Inlined for each kind of decision. A word is put together in a register: with no store between
+ * them, the core runs far ahead and the loads' misses overlap. Returns the number of ones. */
+static inline __attribute__((always_inline)) uint32_t flag_rows(decide_row goes_left,
+                                                                decider decide,
+                                                                const uint32_t *rows,
+                                                                uint32_t count, uint32_t *bits) {
+  uint32_t lefts = 0;
+  for (const uint32_t *end = rows + count; rows < end; ++bits) {
+    uint32_t word = 0;
+    if (end - rows >= 32) {
+#pragma GCC unroll 32
+      for (int i = 0; i < 32; ++i) word |= goes_left(&decide, *rows++) << i;
+    } else {
+      for (int i = 0; rows < end; ++i) word |= goes_left(&decide, *rows++) << i;
     }
-    return;
+    *bits = word;
+    lefts += (uint32_t)__builtin_popcount(word);
   }
-  const rp_test test = rp_test_of(by->matrix, tile.split, job->batch.set_words);
-  if (!by->matrix->row_offsets) {
-    decide_dense(by->matrix, test, tile);
-    return;
-  }
-  for (size_t i = 0; i < tile.count; ++i) {
-    tile.left[i] =
-        rp_sparse_goes_left(by->matrix, &test, tile.split->feature, tile.rows[i] - tile.base_row);
-  }
+  return lefts;
 }
 
-/* Packs 32 bytes of 0 or 1 into a word, and counts the ones. One product moves 8 little-endian
- * bytes' low bits to its top byte, and another sums them there. */
-static uint32_t pack_word(const uint8_t *left, uint32_t *ones) {
-  uint64_t eights[4];
-  memcpy(eights, left, sizeof eights);
-  uint32_t word = 0;
-  for (int i = 0; i < 4; ++i) word |= (uint32_t)(eights[i] * 0x0102040810204080 >> 56) << 8 * i;
-  *ones += (uint32_t)((eights[0] + eights[1] + eights[2] + eights[3]) * 0x0101010101010101 >> 56);
-  return word;
+static inline uint32_t by_callback(const decider *decide, uint32_t row) {
+  if (*decide->gave_up) return 0;
+  const int answer = decide->by->callback(decide->by->state, decide->split, row);
+  *decide->gave_up = answer < 0;
+  return answer > 0;
 }
+
+static inline uint32_t by_flag(const decider *decide, uint32_t row) {
+  return decide->by->flags[row - decide->base_row] != 0;
+}
+
+static inline uint32_t by_sparse_row(const decider *decide, uint32_t row) {
+  return rp_sparse_goes_left(decide->by->matrix, &decide->test, decide->split->feature,
+                             row - decide->base_row);
+}
+
+static inline uint32_t by_code(const decider *decide, uint32_t row) {
+  return rp_goes_left(&decide->test, rp_load_code(&decide->column, row - decide->base_row));
+}
+
+static inline uint32_t by_table(const decider *decide, uint32_t row) {
+  return decide->sides[rp_load_code(&decide->column, row - decide->base_row)];
+}
+
+enum { BYTE_CODES = 256 };
+
+/* The calls look alike, but each is compiled with what its branch knows, and so without the rest.
+ */
+// NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
+static uint32_t flag_dense(decider decide, const uint32_t *rows, uint32_t count, uint32_t *bits) {
+  const rowpart_matrix *matrix = decide.by->matrix;
+  decide.column = rp_column_of(matrix, matrix->encoding, decide.split->feature);
+  const rowpart_encoding encoding = decide.column.encoding;
+  if (encoding == ROWPART_BINS_8 && count > BYTE_CODES) {
+    uint8_t sides[BYTE_CODES];  // with more rows than codes, it is the codes that are tested
+    for (uint32_t code = 0; code < BYTE_CODES; ++code)
+      sides[code] = rp_goes_left(&decide.test, code);
+    decide.sides = sides;
+    const bool is_plain = decide.column.step == 1 && decide.base_row == 0;
+    return is_plain ? flag_rows(by_table, decide, rows, count, bits)
+                    : flag_rows(by_table, decide, rows, count, bits);
+  }
+  if (decide.test.is_categorical || encoding == ROWPART_BINS_PACKED)
+    return flag_rows(by_code, decide, rows, count, bits);
+  return decide.test.is_float ? flag_rows(by_code, decide, rows, count, bits)
+                              : flag_rows(by_code, decide, rows, count, bits);
+}
+// NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
 
 /* False if the caller's callback gave up. */
 static bool flag_tile(const rp_tree *tree, const rp_split_job *job, const rowpart_tile *tile) {
-  uint32_t spare[ROWPART_TILE_SLOTS];
-  uint8_t left[ROWPART_TILE_SLOTS];
-  const tile_decision decision = {&job->batch.splits[tile->record], rows_of(tile, spare),
-                                  tile->count, tree->header->root.base_row, left};
-  if (!job->predicate.callback) {
-    decide(job, decision);
-  } else if (!ask_callback(&job->predicate, decision)) {
-    return false;
-  }
+  uint32_t spare[ROWPART_TILE_SLOTS], *bits = bits_of(tree, tile), count = tile->count;
+  const uint32_t *rows = rows_of(tile, spare);
+  const rp_predicate *by = &job->predicate;
+  bool gave_up = false;
+  decider decide = {.by = by,
+                    .split = &job->batch.splits[tile->record],
+                    .base_row = tree->header->root.base_row,
+                    .gave_up = &gave_up};
+  if (by->matrix) decide.test = rp_test_of(by->matrix, decide.split, job->batch.set_words);
 
-  const uint32_t words = (tile->count + 31) / 32;
-  uint32_t lefts = 0, *bits = bits_of(tree, tile);
-  memset(left + tile->count, 0, 32 * words - tile->count);
-  for (uint32_t w = 0; w < words; ++w) bits[w] = pack_word(left + 32 * w, &lefts);
-  tree->left_counts[tile->number] = lefts;
-  return true;
+  tree->left_counts[tile->number] = by->callback ? flag_rows(by_callback, decide, rows, count, bits)
+                                    : !by->matrix ? flag_rows(by_flag, decide, rows, count, bits)
+                                    : by->matrix->row_offsets
+                                        ? flag_rows(by_sparse_row, decide, rows, count, bits)
+                                        : flag_dense(decide, rows, count, bits);
+  return !gave_up;
 }
 
 static void scan_and_commit(const rp_tree *tree) {
