@@ -83,9 +83,13 @@ void run(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
   const piece_rule rule{queue.gpu().multiprocessors, 8192, 20480, int(job.k + spare)};
   const void *sample = job.k > most_seeded_k ? sample_rows<Bits>(queue, job, scratch) : nullptr;
   for_each_level<Bits>(job, queue.latch(), rule, scratch, [&](const topk_level &level, int pieces) {
-    queue.chain(level.lists ? select<Bits, list_source<Bits>> : select<Bits, input_source<Bits>>,
-                {job.job.rows.count, threads, 0, pieces}, job, level,
-                level.lists ? nullptr : sample);
+    const launch_shape shape{job.job.rows.count, threads, 0, pieces};
+    if (level.lists) {
+      queue.chain(select<Bits, list_source<Bits>>, shape, job, level, nullptr);
+    } else {
+      // Not chained: while the sample still runs, two pieces would land on one multiprocessor.
+      queue.launch(select<Bits, input_source<Bits>>, shape, job, level, sample);
+    }
   });
 }
 

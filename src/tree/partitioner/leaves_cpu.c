@@ -31,8 +31,7 @@ static rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *
 
   const uint32_t tiles = tree->header->tile_count;
   for (int sweep = 0; sweep < rp_sweeps(tree->header, pass); ++sweep) {
-#pragma omp parallel for schedule(guided) \
-    num_threads(partitioner->context->threads) if (tiles >= RP_FEWEST_PARALLEL_TILES)
+#pragma omp parallel for schedule(guided) num_threads(rp_threads_for_tiles(partitioner))
     for (uint32_t t = 0; t < tiles; ++t) visit_tile(*tree, *pass, sweep, tree->tiles[t]);
   }
   return ROWPART_OK;

@@ -4,8 +4,10 @@
 
 #include "tree/partitioner/split.h"
 
-/* Below this many tiles, starting threads costs more than it saves. */
-enum { RP_FEWEST_PARALLEL_TILES = 8 };
+/* For a few tiles, starting threads costs more than it saves. */
+static inline int rp_threads_for_tiles(const rowpart_partitioner *partitioner) {
+  return partitioner->tree.header->tile_count >= 8 ? partitioner->context->threads : 1;
+}
 
 /* Lists the tiles of the first `run_count` runs. */
 void rp_list_tiles_cpu(const rp_tree *tree, uint32_t run_count, uint32_t wanted_bands);

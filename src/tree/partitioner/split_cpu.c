@@ -151,16 +151,15 @@ static rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job
   const rp_tree *tree = &partitioner->tree;
   if (!rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
   const uint32_t tiles = tree->header->tile_count;
-  const int threads = tiles >= RP_FEWEST_PARALLEL_TILES ? partitioner->context->threads : 1;
 
   bool flagged = true;
-#pragma omp parallel for num_threads(threads) schedule(guided) reduction(&& : flagged)
+#pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided) reduction(&& : flagged)
   for (uint32_t t = 0; t < tiles; ++t) flagged = flagged && flag_tile(tree, job, &tree->tiles[t]);
   RP_REQUIRE(partitioner->context, flagged, ROWPART_ERROR_DATA,
              "the callback returned a negative number");
 
   scan_and_commit(tree);
-#pragma omp parallel for num_threads(threads) schedule(guided)
+#pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided)
   for (uint32_t t = 0; t < tiles; ++t) scatter_tile(tree, &tree->tiles[t]);
   return ROWPART_OK;
 }
