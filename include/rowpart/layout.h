@@ -19,6 +19,10 @@ typedef struct rowpart_features {
   size_t size;
   int64_t count;             /* 1 or more */
   const int32_t *bin_counts; /* 1 or more each; a missing value has no bin */
+  /* Whether a feature's bins are category codes, which have no order. Default NULL: none is. */
+  const bool *categorical;
+  /* 1 if predictions may only rise with a numeric feature, -1 if only fall, else 0. Default NULL. */
+  const int8_t *monotone;
 } rowpart_features;
 
 static inline void rowpart_features_init(rowpart_features *features, const int32_t *bin_counts,
@@ -42,5 +46,8 @@ ROWPART_API int64_t rowpart_layout_entries(const rowpart_layout *layout);
 
 /* The entry of a feature's bin 0; -1 if there is no such feature. */
 ROWPART_API int64_t rowpart_layout_first_entry(const rowpart_layout *layout, int64_t feature);
+
+/* The words that hold a category set of any of its features; 0 if none is categorical. */
+ROWPART_API int64_t rowpart_layout_set_words(const rowpart_layout *layout);
 
 #endif

@@ -19,6 +19,7 @@
 #include "rowpart/array.h"
 #include "rowpart/base.h"
 #include "rowpart/context.h"
+#include "rowpart/grow.h"
 #include "rowpart/histogram.h"
 #include "rowpart/layout.h"
 #include "rowpart/matrix.h"
@@ -28,5 +29,6 @@
 #include "rowpart/scan.h"
 #include "rowpart/select.h"
 #include "rowpart/sort.h"
+#include "rowpart/tree.h"
 
 #endif
