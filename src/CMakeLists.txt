@@ -2,7 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 add_library(rowpart)
 add_library(rowpart::rowpart ALIAS rowpart)
-rowpart_add_folders(rowpart common tree tree/partitioner)
+rowpart_add_folders(rowpart common tree tree/grow tree/partitioner tree/rank)
 rowpart_configure(rowpart)
 set_target_properties(rowpart PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

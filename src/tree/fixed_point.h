@@ -15,14 +15,22 @@ typedef struct rp_factors {
   double hessian;
 } rp_factors;
 
+ROWPART_INLINE double rp_power_of_two(int64_t exponent) {
+  const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+  double power;
+  memcpy(&power, &bits, sizeof power);
+  return power;
+}
+
 ROWPART_INLINE rp_factors rp_factors_to_fixed(rowpart_scale scale) {
-  const rp_factors factors = {ldexp(1.0, scale.gradient_shift), ldexp(1.0, scale.hessian_shift)};
+  const rp_factors factors = {rp_power_of_two(scale.gradient_shift),
+                              rp_power_of_two(scale.hessian_shift)};
   return factors;
 }
 
 ROWPART_INLINE rp_factors rp_factors_to_real(rowpart_scale scale) {
-  const rp_factors to_fixed = rp_factors_to_fixed(scale);
-  const rp_factors factors = {1 / to_fixed.gradient, 1 / to_fixed.hessian};
+  const rp_factors factors = {rp_power_of_two(-(int64_t)scale.gradient_shift),
+                              rp_power_of_two(-(int64_t)scale.hessian_shift)};
   return factors;
 }
 

@@ -27,18 +27,29 @@ static rowpart_status build(rowpart_context *context, const void *job, rp_arena 
   return RP_BACKEND(context, histogram)->build(context, job, scratch);
 }
 
-rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
-                                        const rowpart_partitioner *partitioner,
-                                        const rowpart_matrix *matrix, const rowpart_pair *pairs) {
+rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
+                                     const rowpart_partitioner *partitioner,
+                                     const rowpart_matrix *matrix, const rowpart_pair *pairs,
+                                     rp_histogram_job *job) {
   rowpart_context *context;
-  rp_histogram_job job = {.faults = &faults};
-  RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
+  *job = (rp_histogram_job){.faults = &faults};
+  RP_TRY(rp_read_histograms(histograms, &context, &job->batch));
   RP_REQUIRE_POINTER(context, partitioner);
   RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
              "the partitioner and the layout belong to different contexts");
-  RP_TRY(read_bins(context, matrix, &job));
-  RP_TRY(rp_read_row_source(partitioner, pairs, job.matrix.rows, &job.source));
-  if (job.batch.count == 0) return ROWPART_OK;
-  job.latch = context->latch;
-  return rp_run(context, build, &job, NULL);
+  job->latch = context->latch;
+  RP_TRY(read_bins(context, matrix, job));
+  return rp_read_row_source(partitioner, pairs, job->matrix.rows, &job->source);
+}
+
+rowpart_status rp_build_histograms(rowpart_context *context, const rp_histogram_job *job) {
+  return job->batch.count ? rp_run(context, build, job, NULL) : ROWPART_OK;
+}
+
+rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
+                                        const rowpart_partitioner *partitioner,
+                                        const rowpart_matrix *matrix, const rowpart_pair *pairs) {
+  rp_histogram_job job;
+  RP_TRY(rp_read_histogram_job(histograms, partitioner, matrix, pairs, &job));
+  return rp_build_histograms(histograms->layout->context, &job);
 }

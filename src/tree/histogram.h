@@ -16,7 +16,17 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
+  /* The caller vouches that the nodes are leaves, that their rows have been summed before without
+   * a fault and, on a GPU, that the histograms hold zeros. A back end may then skip that work. */
+  bool is_vouched_for;
 } rp_histogram_job;
+
+/* rowpart_build_histograms() in two halves, for a caller that checks once and builds often. */
+RP_EXTERN rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
+                                               const rowpart_partitioner *partitioner,
+                                               const rowpart_matrix *matrix,
+                                               const rowpart_pair *pairs, rp_histogram_job *job);
+RP_EXTERN rowpart_status rp_build_histograms(rowpart_context *context, const rp_histogram_job *job);
 
 /* -1, which no bin equals, if the feature has no missing code. */
 ROWPART_INLINE int32_t rp_missing_code(const rowpart_matrix *matrix, int32_t feature) {

@@ -5,13 +5,20 @@
 #include "common/context.h"
 #include "rowpart/layout.h"
 
+typedef struct rp_traits {
+  bool categorical;
+  int8_t monotone;
+} rp_traits;
+
 /* What a back end reads. The tables are in device memory. */
 typedef struct rp_layout {
   int32_t features;
   int32_t entries;
   int32_t most_bins;
+  int32_t set_words;
   const int32_t *first_entry;   /* by feature, and then `entries` */
   const int32_t *entry_feature; /* by entry; -1 for the total */
+  const rp_traits *traits;      /* by feature */
 } rp_layout;
 
 struct rowpart_layout {

@@ -1,0 +1,131 @@
+/* The host's side of growing a tree: it queues the steps that step.h describes. */
+#include "common/error.h"
+#include "tree/grow/grower.h"
+#include "tree/histogram.h"
+#include "tree/matrix.h"
+
+_Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");
+
+typedef struct tree_job {
+  rowpart_training_set set;
+  rp_histogram_job histograms;
+  rowpart_matrix columns;
+} tree_job;
+
+static rowpart_status read_job(const rowpart_grower *grower, const rowpart_training_set *given,
+                               tree_job *job) {
+  rowpart_context *context = grower->context;
+  rowpart_training_set *set = &job->set;
+  rowpart_training_set_init(set, NULL, NULL);
+  RP_TRY(RP_READ_SIZED(context, rowpart_training_set, set, given, feature_mask));
+  rowpart_histograms root;
+  rowpart_histograms_init(&root, grower->layout, grower->growth.scale, grower->growth.inbox, 1);
+  RP_TRY(
+      rp_read_histogram_job(&root, grower->partitioner, set->matrix, set->pairs, &job->histograms));
+
+  const rowpart_matrix *matrix = &job->histograms.matrix, *columns = &job->columns;
+  RP_TRY(rp_read_matrix(context, set->columns ? set->columns : matrix, &job->columns));
+  RP_REQUIRE(context, columns->rows == matrix->rows && columns->features == matrix->features,
+             ROWPART_ERROR_ARGUMENT,
+             "columns is %" PRId64 " x %" PRId64 ", but the matrix is %" PRId64 " x %" PRId64,
+             columns->rows, columns->features, matrix->rows, matrix->features);
+  RP_REQUIRE(context, columns->encoding != ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
+             "columns holds floats, not bins");
+  if (set->bag_count) RP_REQUIRE_POINTER(context, set->bag);
+  return set->bag
+             ? rp_check_range(context, "bag_count", set->bag_count, 0, grower->max_rows)
+             : rp_check_range(context, "the matrix's row count", matrix->rows, 0, grower->max_rows);
+}
+
+static rowpart_status plant_root(rowpart_grower *grower, const tree_job *job) {
+  rowpart_context *context = grower->context;
+  const rowpart_training_set *set = &job->set;
+  const int64_t rows = job->columns.rows;
+  RP_TRY(set->bag ? rowpart_partitioner_reset_to_bag(grower->partitioner, set->bag, set->bag_count,
+                                                     ROWPART_MEMORY_DEVICE, 0)
+                  : rowpart_partitioner_reset(grower->partitioner, rows, 0));
+  RP_TRY(rowpart_count_exponents(grower->partitioner, set->pairs, rows, grower->exponents));
+  RP_TRY(rowpart_choose_scale(context, grower->exponents, grower->growth.scale));
+  RP_TRY(rp_build_histograms(context, &job->histograms));
+  return RP_BACKEND(context, step)->plant(context, &grower->growth);
+}
+
+static int64_t set_word_count(const rowpart_grower *grower) {
+  return (int64_t)grower->node_capacity * grower->growth.layout.set_words;
+}
+
+static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
+                                          int32_t width) {
+  const rp_growth *growth = &grower->growth;
+  rowpart_batch batch;
+  rowpart_batch_init(&batch, growth->splits, width, ROWPART_MEMORY_DEVICE);
+  batch.set_words = growth->set_words;
+  batch.set_word_count = set_word_count(grower);
+  RP_TRY(rowpart_partitioner_split(grower->partitioner, &batch, &job->columns));
+
+  rp_histogram_job children = job->histograms;
+  children.batch.nodes = growth->built_nodes;
+  children.batch.count = width * growth->builds_a_family;
+  children.is_vouched_for = true;
+  /* Room for more nodes moves the partitioner's table. */
+  RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
+  return rp_build_histograms(grower->context, &children);
+}
+
+static rowpart_status grow_unwatched(rowpart_grower *grower, const tree_job *job) {
+  const rp_step_backend *backend = RP_BACKEND(grower->context, step);
+  for (int32_t step = 0, width = 1; step < grower->steps; ++step) {
+    const int32_t next_width = rp_level_width(step, grower->widest_step);
+    if (step > 0) RP_TRY(partition_and_build(grower, job, width));
+    RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
+    width = next_width;
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status grow_watched(rowpart_grower *grower, const tree_job *job) {
+  rowpart_context *context = grower->context;
+  rp_progress seen = {.node_count = 1};
+  for (int32_t width = 1;;) {
+    const int32_t next_width =
+        grower->growth.is_leafwise ? 1 : rp_turns(&seen, grower->widest_step);
+    RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
+    const int32_t earlier_count = seen.node_count;
+    RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
+    if (seen.is_finished) return ROWPART_OK;
+
+    /* Before the build: a failure after it would leave sums in the inbox. */
+    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)grower->widest_step));
+    width = seen.node_count > earlier_count ? (seen.node_count - earlier_count) / 2 : 1;
+    RP_TRY(partition_and_build(grower, job, width));
+  }
+}
+
+rowpart_status rowpart_grow_tree(rowpart_grower *grower, const rowpart_training_set *set,
+                                 rowpart_tree *tree) {
+  RP_REQUIRE_HANDLE(grower);
+  rowpart_context *context = grower->context;
+  RP_REQUIRE_POINTER(context, set);
+  RP_REQUIRE_POINTER(context, tree);
+  rowpart_tree checked;
+  rowpart_tree_init(&checked);
+  RP_TRY(RP_READ_SIZED(context, rowpart_tree, &checked, tree, set_word_count));
+  tree_job job;
+  RP_TRY(read_job(grower, set, &job));
+  if (rowpart_grower_waits(grower)) {
+    RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
+  }
+
+  rp_growth *growth = &grower->growth;
+  growth->feature_mask = job.set.feature_mask;
+  rowpart_status status = plant_root(grower, &job);
+  if (status == ROWPART_OK) status = (grower->steps ? grow_unwatched : grow_watched)(grower, &job);
+  /* Even after a failure, since the nodes may have moved. */
+  *tree = (rowpart_tree){tree->size,
+                         growth->nodes,
+                         &growth->progress->node_count,
+                         grower->node_capacity,
+                         growth->set_words,
+                         set_word_count(grower)};
+  return status;
+}

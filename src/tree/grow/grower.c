@@ -1,0 +1,210 @@
+/* A grower's life and memory. */
+#include "tree/grow/grower.h"
+
+#include "common/error.h"
+#include "common/memory.h"
+#include "tree/rank/rank.h"
+
+/* Past these, queueing every step that a tree might take costs more than waiting for each. */
+enum { MOST_UNWATCHED_LEAVES = 65536, MOST_UNWATCHED_STEPS = 4096 };
+enum { WIDEST_WATCHED_STEP = 512, FIRST_NODE_CAPACITY = 1023 };
+
+/* A family in a watched step takes two histograms in the inbox and two spare homes. */
+enum { HISTOGRAMS_A_FAMILY = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_A_FAMILY + 1 };
+
+typedef struct histogram_counts {
+  int64_t inbox, homes;
+} histogram_counts;
+
+static int32_t lower(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
+
+static int32_t most_leaves(const rowpart_grower_options *options, const rp_layout *layout) {
+  int32_t leaves = ROWPART_MAX_NODES / 2;
+  if (layout->set_words) leaves = lower(leaves, UINT32_MAX / 2 / layout->set_words);
+  if (options->max_leaves) leaves = lower(leaves, options->max_leaves);
+  return options->max_depth ? rp_level_width(options->max_depth, leaves) : leaves;
+}
+
+/* Plans for every histogram to last, and for no wait. False if that asks too much. */
+static bool plan_unwatched(rowpart_grower *grower, int32_t leaves, int64_t budget,
+                           histogram_counts *counts) {
+  rp_growth *growth = &grower->growth;
+  int32_t steps = leaves > 1 ? leaves - 1 : 1, widest = 1;
+  *counts = (histogram_counts){1, steps};
+  if (!growth->is_leafwise) {
+    steps = lower(steps, growth->max_depth);
+    widest = rp_level_width(steps - 1, leaves - 1 + (leaves == 1));
+    /* The children of the last step are never swept. */
+    *counts = (histogram_counts){rp_level_width(steps > 1 ? steps - 2 : 0, widest), widest};
+  }
+  if (leaves > MOST_UNWATCHED_LEAVES || steps > MOST_UNWATCHED_STEPS ||
+      counts->inbox + counts->homes > budget) {
+    return false;
+  }
+  grower->steps = steps;
+  grower->widest_step = widest;
+  growth->builds_a_family = 1;
+  growth->lasting_homes = (int32_t)counts->homes;
+  return true;
+}
+
+/* At most half of the budget goes to the step under way, and the rest to lasting homes. */
+static histogram_counts plan_watched(rowpart_grower *grower, int32_t leaves, int64_t budget) {
+  rp_growth *growth = &grower->growth;
+  const int64_t families = lower(budget / 2 / HISTOGRAMS_A_FAMILY, WIDEST_WATCHED_STEP);
+  const int32_t width = growth->is_leafwise || families == 0 ? 1 : (int32_t)families;
+  grower->widest_step = width;
+  growth->builds_a_family = 2;
+  growth->lasting_homes = lower(budget - HISTOGRAMS_A_FAMILY * width, leaves);
+  return (histogram_counts){2 * width, growth->lasting_homes + 2 * width};
+}
+
+static rowpart_status allocate_histograms(rowpart_grower *grower,
+                                          const rowpart_grower_options *options) {
+  rowpart_context *context = grower->context;
+  rp_growth *growth = &grower->growth;
+  const size_t bytes_each = growth->layout.entries * sizeof(rowpart_sums);
+  const int64_t budget = (int64_t)(options->histogram_bytes / bytes_each);
+  const int32_t leaves = most_leaves(options, &growth->layout);
+  growth->max_nodes = 2 * leaves - 1;
+
+  histogram_counts counts;
+  if (!plan_unwatched(grower, leaves, budget, &counts)) {
+    RP_REQUIRE(context, budget >= FEWEST_HISTOGRAMS, ROWPART_ERROR_RANGE,
+               "histogram_bytes is %zu, but %d histograms take %zu", options->histogram_bytes,
+               FEWEST_HISTOGRAMS, FEWEST_HISTOGRAMS * bytes_each);
+    counts = plan_watched(grower, leaves, budget);
+  }
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, (counts.inbox + counts.homes) * bytes_each,
+                     &grower->histogram_block));
+  growth->inbox = grower->histogram_block;
+  growth->homes = growth->inbox + counts.inbox * growth->layout.entries;
+  return rowpart_fill(context, growth->inbox, 0, counts.inbox * bytes_each);
+}
+
+typedef void (*lay_out)(rowpart_grower *grower, rp_arena *arena);
+
+static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
+  rp_growth *growth = &grower->growth;
+  const int64_t width = grower->widest_step;
+  grower->exponents = RP_TAKE(arena, rowpart_exponent_counts, 1);
+  growth->scale = RP_TAKE(arena, rowpart_scale, 1);
+  growth->progress = RP_TAKE(arena, rp_progress, 1);
+  growth->families = RP_TAKE(arena, rp_family, width);
+  growth->splits = RP_TAKE(arena, rowpart_split, width);
+  growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_a_family * width);
+  growth->offers = RP_TAKE(arena, rp_offer, 2 * width * growth->layout.features);
+}
+
+static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
+  rp_growth *growth = &grower->growth;
+  const int64_t count = grower->node_capacity;
+  growth->set_words = RP_TAKE(arena, uint32_t, growth->layout.set_words * count);
+  growth->nodes = RP_TAKE(arena, rowpart_node, count);
+  growth->buds = RP_TAKE(arena, rp_bud, count);
+  growth->gains = RP_TAKE(arena, float, count);
+}
+
+static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, void **block) {
+  rp_arena measured = {0};
+  arrays(grower, &measured);
+  RP_TRY(rp_allocate(grower->context, ROWPART_MEMORY_DEVICE, measured.used, block));
+  arrays(grower, &(rp_arena){*block, 0});
+  return rowpart_fill(grower->context, *block, 0, measured.used);
+}
+
+static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from) {
+  RP_TRY(allocate_zeroed(to, lay_out_nodes, &to->node_block));
+  rowpart_context *context = to->context;
+  const rp_growth *old = &from->growth;
+  const size_t count = from->node_capacity;
+  RP_TRY(rowpart_copy(context, to->growth.set_words, old->set_words,
+                      count * old->layout.set_words * sizeof *old->set_words));
+  RP_TRY(rowpart_copy(context, to->growth.nodes, old->nodes, count * sizeof *old->nodes));
+  RP_TRY(rowpart_copy(context, to->growth.buds, old->buds, count * sizeof *old->buds));
+  return rowpart_copy(context, to->growth.gains, old->gains, count * sizeof *old->gains);
+}
+
+rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
+  const int64_t limit = grower->growth.max_nodes, doubled = 2 * (int64_t)grower->node_capacity;
+  if (lower(count, limit) <= grower->node_capacity) return ROWPART_OK;
+  rowpart_grower grown = *grower;
+  grown.node_capacity = lower(count > doubled ? count : doubled, limit);
+  grown.node_block = NULL;
+  RP_TRY(rowpart_partitioner_reserve(grower->partitioner, grown.node_capacity));
+
+  const rowpart_status status = move_nodes(&grown, grower);
+  rp_release(grower->context, ROWPART_MEMORY_DEVICE,
+             status ? grown.node_block : grower->node_block);
+  if (status == ROWPART_OK) *grower = grown;
+  return status;
+}
+
+static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_options *options) {
+  RP_TRY(allocate_histograms(grower, options));
+  RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
+  rowpart_partitioner_options partitioning;
+  rowpart_partitioner_options_init(&partitioning);
+  partitioning.positions = false;
+  partitioning.max_nodes = 1;
+  RP_TRY(rowpart_partitioner_create(grower->context, grower->max_rows, &partitioning,
+                                    &grower->partitioner));
+  return rp_reserve_nodes(grower, grower->steps ? grower->growth.max_nodes : FIRST_NODE_CAPACITY);
+}
+
+static rowpart_status check_options(rowpart_context *context,
+                                    const rowpart_grower_options *options) {
+  RP_TRY(rp_check_rules(context, &options->rules));
+  RP_REQUIRE(context,
+             options->policy == ROWPART_GROW_DEPTHWISE || options->policy == ROWPART_GROW_LEAFWISE,
+             ROWPART_ERROR_ARGUMENT, "policy %d is no rowpart_grow_policy", (int)options->policy);
+  RP_TRY(rp_check_magnitude(context, "eta", options->eta));
+  RP_TRY(rp_check_range(context, "max_depth", options->max_depth, 0, INT32_MAX));
+  return rp_check_range(context, "max_leaves", options->max_leaves, 0, INT32_MAX);
+}
+
+rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
+                                     const rowpart_grower_options *options,
+                                     rowpart_grower **grower) {
+  RP_REQUIRE_HANDLE(layout);
+  rowpart_context *context = layout->context;
+  RP_REQUIRE_POINTER(context, grower);
+  *grower = NULL;
+  rowpart_grower_options chosen;
+  rowpart_grower_options_init(&chosen);
+  RP_TRY(RP_READ_SIZED(context, rowpart_grower_options, &chosen, options, histogram_bytes));
+  RP_TRY(check_options(context, &chosen));
+  RP_TRY(rp_check_range(context, "max_rows", max_rows, 0, ROWPART_MAX_ROWS));
+
+  void *block;
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rowpart_grower), &block));
+  rowpart_grower *made = block;
+  *made =
+      (rowpart_grower){.context = context,
+                       .layout = layout,
+                       .max_rows = max_rows,
+                       .growth = {.latch = context->latch,
+                                  .layout = layout->view,
+                                  .rules = chosen.rules,
+                                  .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
+                                  .eta = chosen.eta,
+                                  .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
+  const rowpart_status status = set_up(made, &chosen);
+  if (status == ROWPART_OK) {
+    *grower = made;
+  } else {
+    rowpart_grower_destroy(made);
+  }
+  return status;
+}
+
+void rowpart_grower_destroy(rowpart_grower *grower) {
+  if (!grower) return;
+  rowpart_partitioner_destroy(grower->partitioner);
+  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->node_block);
+  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->step_block);
+  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->histogram_block);
+  rp_release(grower->context, ROWPART_MEMORY_HOST, grower);
+}
+
+bool rowpart_grower_waits(const rowpart_grower *grower) { return grower && grower->steps == 0; }

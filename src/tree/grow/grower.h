@@ -1,0 +1,32 @@
+/* The inside of a grower. */
+#ifndef RP_TREE_GROW_GROWER_H
+#define RP_TREE_GROW_GROWER_H
+
+#include "tree/grow/step.h"
+
+struct rowpart_grower {
+  rowpart_context *context;
+  const rowpart_layout *layout;
+  rowpart_partitioner *partitioner;
+  int64_t max_rows;
+  rp_growth growth;
+  rowpart_exponent_counts *exponents;
+
+  /* Enough steps for any tree within the limits; 0 if only the device can tell, so the host waits
+   * after each. */
+  int32_t steps;
+  int32_t widest_step;
+  int32_t node_capacity;
+  void *histogram_block, *step_block, *node_block;
+};
+
+/* Makes room for `count` nodes, or for all that the limits allow, and keeps the tree. Waits if it
+ * has to grow. */
+rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count);
+
+/* The most nodes at a depth, or `limit` if that is fewer. */
+static inline int32_t rp_level_width(int32_t depth, int32_t limit) {
+  return depth < 30 && 1 << depth < limit ? 1 << depth : limit;
+}
+
+#endif

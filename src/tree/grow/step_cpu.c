@@ -1,0 +1,95 @@
+#include "tree/grow/step.h"
+#include "tree/rank/sweep_cpu.h"
+
+enum { ENTRIES_WORTH_THREADS = 2048 };
+
+static void sweep_family(const rp_growth *growth, int32_t index, int32_t feature_index) {
+  const rp_family family = growth->families[index];
+  if (family.children[0].node == ROWPART_NO_NODE) return;
+  const int32_t *first_entry = growth->layout.first_entry + feature_index;
+  for (int32_t entry = first_entry[0]; entry < first_entry[1]; ++entry) {
+    rp_move_entry_home(growth, &family, rp_inbox_of(growth, index), entry);
+  }
+
+  for (int i = 0; i < 2 && family.children[i].node != ROWPART_NO_NODE; ++i) {
+    const rp_ranked_node node = rp_ranked_child(growth, &family.children[i]);
+    const rp_feature feature = rp_feature_of_child(growth, &family.children[i], feature_index);
+    rp_offers_of(growth, index, i)[feature_index] =
+        rp_is_masked(growth->feature_mask, feature_index) ? rp_no_offer()
+                                                          : rp_sweep_feature(&node, &feature, NULL);
+  }
+}
+
+static void settle(const rp_growth *growth, const rp_child *child, const rp_offer *offers) {
+  if (child->node == ROWPART_NO_NODE) return;
+  int32_t winner = 0;
+  for (int32_t feature = 1; feature < growth->layout.features; ++feature) {
+    if (offers[feature].gain > offers[winner].gain) winner = feature;
+  }
+  const rp_ranked_node node = rp_ranked_child(growth, child);
+  const rp_feature feature = rp_feature_of_child(growth, child, winner);
+  const rp_origin origin = rp_origin_of(growth, child, winner);
+  const rowpart_candidate best = rp_candidate_of(&node, &feature, &offers[winner], origin);
+  rp_settle_child(growth, child, &best);
+  rp_write_set(&node, &feature, &offers[winner], growth->set_words + origin.set_offset,
+               growth->layout.set_words);
+}
+
+static int32_t split_largest_gain(const rp_growth *growth, const rp_progress *before) {
+  int32_t winner = 0;
+  for (int32_t node = 1; node < before->node_count; ++node) {
+    if (growth->gains[node] > growth->gains[winner]) winner = node;
+  }
+  if (growth->gains[winner] == RP_ILLEGAL) return 0;
+  rp_split_node(growth, before, winner, 0);
+  return 1;
+}
+
+static int32_t split_in_turn(const rp_growth *growth, const rp_progress *before, int32_t turns,
+                             int32_t allowed) {
+  int32_t splits = 0;
+  for (int32_t turn = 0; turn < turns && splits < allowed; ++turn) {
+    const int32_t node = before->next_node + turn;
+    if (growth->gains[node] != RP_ILLEGAL) rp_split_node(growth, before, node, splits++);
+  }
+  return splits;
+}
+
+static void choose(const rp_growth *growth, int32_t width) {
+  const rp_progress before = *growth->progress;
+  const int32_t allowed = rp_allowed_splits(growth, &before, width);
+  int32_t splits = 0;
+  if (allowed) {
+    splits = growth->is_leafwise
+                 ? split_largest_gain(growth, &before)
+                 : split_in_turn(growth, &before, rp_turns(&before, width), allowed);
+  }
+  for (int32_t index = splits; index < width; ++index) rp_leave_idle(growth, index);
+  rp_end_step(growth, &before, width, splits);
+}
+
+static rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
+                              int32_t next_width) {
+  const int32_t features = growth->layout.features;
+  const bool is_large = (int64_t)width * growth->layout.entries >= ENTRIES_WORTH_THREADS;
+  /* Idle families come last, so the threads take turns rather than halves. */
+#pragma omp parallel for schedule(static, 1) num_threads(context->threads) if (is_large)
+  for (int64_t cell = 0; cell < (int64_t)width * features; ++cell) {
+    sweep_family(growth, (int32_t)(cell / features), (int32_t)(cell % features));
+  }
+  for (int32_t index = 0; index < width; ++index) {
+    for (int i = 0; i < 2; ++i) {
+      settle(growth, &growth->families[index].children[i], rp_offers_of(growth, index, i));
+    }
+  }
+  choose(growth, next_width);
+  return ROWPART_OK;
+}
+
+static rowpart_status plant(rowpart_context *context, const rp_growth *growth) {
+  (void)context;
+  rp_plant_root(growth);
+  return ROWPART_OK;
+}
+
+const rp_step_backend rp_step_cpu = {plant, advance};

@@ -1,0 +1,136 @@
+// Sweep in one launch; settle and choose in a second. step.h has the picture.
+#include "common/last_block.cuh"
+#include "tree/grow/step.h"
+#include "tree/rank/sweep.cuh"
+
+namespace rp {
+namespace {
+
+__global__ void plant_root(const __grid_constant__ rp_growth growth) {
+  await_previous_kernel();
+  rp_plant_root(&growth);
+}
+
+// A block for each feature of each family. It leaves the inbox zeroed for the next build.
+__global__ void __launch_bounds__(sweep_threads, 4)
+    sweep_families(const __grid_constant__ rp_growth growth) {
+  const int index = blockIdx.y, feature_index = blockIdx.x;
+  const int begin = growth.layout.first_entry[feature_index];
+  const int end = growth.layout.first_entry[feature_index + 1];
+  await_previous_kernel();
+  const rp_family &family = growth.families[index];
+  if (family.children[0].node == ROWPART_NO_NODE) return;
+
+  rowpart_sums *inbox = rp_inbox_of(&growth, index);
+  const bool builds_both = rp_builds_both(&family);
+  // Feature 0 takes the total along.
+  for (int entry = (feature_index ? begin : 0) + threadIdx.x; entry < end; entry += sweep_threads) {
+    rp_move_entry_home(&growth, &family, inbox, entry);
+    inbox[entry] = {};
+    if (builds_both) inbox[growth.layout.entries + entry] = {};
+  }
+  __syncthreads();
+
+#pragma unroll 1
+  for (int i = 0; i < 2 && family.children[i].node != ROWPART_NO_NODE; ++i) {
+    rp_offer *best = rp_offers_of(&growth, index, i) + feature_index;
+    if (!rp_is_masked(growth.feature_mask, feature_index)) {
+      const rp_child child = family.children[i];
+      store_best_offer(rp_ranked_child(&growth, &child),
+                       rp_feature_of_child(&growth, &child, feature_index), best);
+    } else if (threadIdx.x == 0) {
+      *best = rp_no_offer();
+    }
+  }
+}
+
+// The whole warp must call this.
+__device__ void settle(const rp_growth &growth, const rp_child child, const rp_offer *offers) {
+  if (child.node == ROWPART_NO_NODE) return;
+  uint64_t key = UINT64_MAX;
+#pragma unroll 4
+  for (int feature = lane_id(); feature < growth.layout.features; feature += warp_threads) {
+    key = min(key, rp_gain_key(offers[feature].gain, feature));
+  }
+  const int winner = int(lowest_in_warp(key));
+  const rp_offer offer = offers[winner];
+  const rp_feature feature = rp_feature_of_child(&growth, &child, winner);
+  const rp_ranked_node node = rp_ranked_child(&growth, &child);
+  const rp_origin origin = rp_origin_of(&growth, &child, winner);
+  const rowpart_candidate best = rp_candidate_of(&node, &feature, &offer, origin);
+  if (lane_id() == 0) rp_settle_child(&growth, &child, &best);
+  write_set(node, feature, offer, growth.set_words + origin.set_offset, growth.layout.set_words);
+}
+
+// These two return the number of splits to the whole block.
+__device__ int split_largest_gain(const rp_growth &growth, const rp_progress &before) {
+  uint64_t key = UINT64_MAX;
+  for (int node = threadIdx.x; node < before.node_count; node += sweep_threads) {
+    const float gain = growth.gains[node];
+    if (gain != RP_ILLEGAL) key = min(key, rp_gain_key(gain, node));
+  }
+  key = lowest_in_block(key);
+  if (key == UINT64_MAX) return 0;
+  if (threadIdx.x == 0) rp_split_node(&growth, &before, int(key), 0);
+  return 1;
+}
+
+__device__ int split_in_turn(const rp_growth &growth, const rp_progress &before, int turns,
+                             int allowed) {
+  const auto is_worthy = [&](int turn) {
+    return int{growth.gains[before.next_node + turn] != RP_ILLEGAL};
+  };
+  const int worthy =
+      block_inclusive_scan<int, sweep_threads, 1>(turns, is_worthy, [&](int turn, int through) {
+        if (!is_worthy(turn) || through > allowed) return;
+        rp_split_node(&growth, &before, before.next_node + turn, through - 1);
+      });
+  return min(worthy, allowed);
+}
+
+// A warp settles each child, and the last block to finish chooses.
+__global__ void __launch_bounds__(sweep_threads)
+    settle_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width) {
+  await_previous_kernel();
+  const rp_progress before = {growth.progress->node_count, growth.progress->next_node,
+                              growth.progress->is_finished, 0};
+  const int allowed = rp_allowed_splits(&growth, &before, next_width);
+  const int warp = blockIdx.x * sweep_warps + warp_id(), index = warp / 2;
+  if (index < width) {
+    settle(growth, growth.families[index].children[warp % 2],
+           rp_offers_of(&growth, index, warp % 2));
+  }
+  __syncthreads();
+  if (gridDim.x > 1 && !is_last_block(&growth.progress->arrivals, gridDim.x)) return;
+
+  int splits = 0;
+  if (allowed) {
+    splits = growth.is_leafwise
+                 ? split_largest_gain(growth, before)
+                 : split_in_turn(growth, before, rp_turns(&before, next_width), allowed);
+  }
+  for (int idle = splits + threadIdx.x; idle < next_width; idle += sweep_threads) {
+    rp_leave_idle(&growth, idle);
+  }
+  if (threadIdx.x == sweep_threads - 1) rp_end_step(&growth, &before, next_width, splits);
+}
+
+rowpart_status plant(rowpart_context *context, const rp_growth *growth) {
+  queue queue(context);
+  queue.chain(plant_root, {1, 1}, *growth);
+  return queue.status();
+}
+
+rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
+                       int32_t next_width) {
+  queue queue(context);
+  queue.chain(sweep_families, {growth->layout.features, sweep_threads, 0, width}, *growth);
+  queue.chain(settle_and_choose, {ceil_div(2 * width, sweep_warps), sweep_threads}, *growth, width,
+              next_width);
+  return queue.status();
+}
+
+}  // namespace
+}  // namespace rp
+
+const rp_step_backend rp_step_cuda = {rp::plant, rp::advance};

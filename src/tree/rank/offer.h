@@ -1,0 +1,157 @@
+/* The splits that one feature offers a node. Compiles as C and CUDA.
+ *
+ * A feature's bins are swept twice, once from each end. Each step takes one more bin to the side
+ * that the missing values do not go to, so a sweep is an inclusive scan. For 3 numeric bins:
+ *
+ *     position      0  1  2      3  4  5
+ *     bin taken     0  1  2      2  1  0
+ *     threshold     0  1  2      1  0 -1
+ *     missing       right        left
+ *
+ * Sorted categories are swept likewise, in the order of their weights. An empty bin offers nothing,
+ * which leaves the first of the splits that differ only by empty bins. The lower position wins a
+ * tie. */
+#ifndef RP_TREE_RANK_OFFER_H
+#define RP_TREE_RANK_OFFER_H
+
+#include "common/key.h"
+#include "tree/layout.h"
+#include "tree/rank/gain.h"
+
+typedef enum rp_feature_kind { RP_NUMERIC, RP_ONE_HOT, RP_SORTED } rp_feature_kind;
+
+/* One feature of one histogram. */
+typedef struct rp_feature {
+  const rowpart_sums *bins;
+  int32_t bin_count;
+  int monotone;
+  rp_feature_kind kind;
+} rp_feature;
+
+ROWPART_INLINE rp_feature rp_feature_of(const rp_layout *layout, const rowpart_split_rules *rules,
+                                        const rowpart_sums *histogram, int32_t index) {
+  const rp_traits traits = layout->traits[index];
+  rp_feature feature = {histogram + layout->first_entry[index], rp_bin_count(layout, index),
+                        traits.monotone, RP_NUMERIC};
+  if (traits.categorical) {
+    feature.kind = feature.bin_count < rules->max_cat_to_onehot ? RP_ONE_HOT : RP_SORTED;
+  }
+  return feature;
+}
+
+ROWPART_INLINE bool rp_is_masked(const uint8_t *feature_mask, int32_t feature) {
+  return feature_mask && !feature_mask[feature];
+}
+
+/* Enough of a candidate to rank it, and to describe it if it wins. */
+typedef struct rp_offer {
+  rowpart_sums left;
+  float gain;
+  uint16_t bin; /* the last one taken */
+  bool missing_left;
+} rp_offer;
+
+ROWPART_INLINE rp_offer rp_no_offer(void) {
+  const rp_offer none = {{0, 0}, RP_ILLEGAL, 0, false};
+  return none;
+}
+
+/* `taken` goes to the side that the missing values do not. */
+ROWPART_INLINE rp_offer rp_offer_of(const rp_ranked_node *node, const rp_feature *feature,
+                                    rowpart_sums taken, int32_t bin, bool missing_left) {
+  const rowpart_sums left = missing_left ? rp_minus(node->total, taken) : taken;
+  const rp_offer offer = {left, rp_gain(node, feature->monotone, left), (uint16_t)bin,
+                          missing_left};
+  return offer;
+}
+
+/* One code alone on the right. `present` is the sum of all the feature's bins. */
+ROWPART_INLINE rp_offer rp_one_hot_offer(const rp_ranked_node *node, const rp_feature *feature,
+                                         rowpart_sums present, int32_t position) {
+  const int32_t code = position / 2;
+  if (position % 2 == 0) return rp_offer_of(node, feature, feature->bins[code], code, true);
+  if (rp_is_empty(rp_minus(node->total, present))) return rp_no_offer();
+  return rp_offer_of(node, feature, rp_minus(present, feature->bins[code]), code, false);
+}
+
+/* Orders as the pair (value, index) does. */
+ROWPART_INLINE uint64_t rp_pair_key(float value, uint32_t index) {
+  const rp_order rising = {0, 0x7f800000, sizeof value};
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return (uint64_t)rp_key32(rising, bits) << 32 | index;
+}
+
+/* Lower is better: a higher gain, and then a lower index. */
+ROWPART_INLINE uint64_t rp_gain_key(float gain, uint32_t index) {
+  return rp_pair_key(-gain, index);
+}
+
+/* ---- Sorted categories ---- */
+
+/* The steps of each sweep. */
+ROWPART_INLINE int32_t rp_sorted_steps(const rp_ranked_node *node, const rp_feature *feature) {
+  const int32_t limit = node->rules.max_cat_threshold;
+  return (feature->bin_count < limit ? feature->bin_count : limit) - 1;
+}
+
+/* A sweep takes the codes by rising key. No key is 0, and none has every bit set. */
+ROWPART_INLINE uint64_t rp_code_key(const rp_ranked_node *node, const rp_feature *feature,
+                                    int32_t code, bool from_top) {
+  const float weight = rp_free_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
+  return from_top ? ~rp_pair_key(weight, code) : rp_pair_key(weight, code);
+}
+
+ROWPART_INLINE int32_t rp_code_of_key(uint64_t key, bool from_top) {
+  return (uint16_t)(from_top ? ~key : key);
+}
+
+/* ---- Describing a winner ---- */
+
+ROWPART_INLINE bool rp_set_holds(const rp_ranked_node *node, const rp_feature *feature,
+                                 const rp_offer *offer, int32_t code) {
+  if (offer->gain == RP_ILLEGAL || feature->kind == RP_NUMERIC || code >= feature->bin_count) {
+    return false;
+  }
+  if (feature->kind == RP_ONE_HOT) return code == offer->bin;
+  if (code == offer->bin) return offer->missing_left;
+  return rp_code_key(node, feature, code, false) < rp_code_key(node, feature, offer->bin, false);
+}
+
+/* Where a winner comes from, and where its set goes. */
+typedef struct rp_origin {
+  int32_t node, feature;
+  uint32_t set_offset;
+} rp_origin;
+
+/* An illegal offer describes the node unsplit. */
+ROWPART_INLINE rowpart_candidate rp_candidate_of(const rp_ranked_node *node,
+                                                 const rp_feature *feature, const rp_offer *offer,
+                                                 rp_origin origin) {
+  rowpart_candidate candidate;
+  memset(&candidate, 0, sizeof candidate);
+  rowpart_split *split = &candidate.split;
+  split->node = split->left = split->right = ROWPART_NO_NODE;
+  candidate.left = node->total;
+  if (offer->gain != RP_ILLEGAL) {
+    split->node = origin.node;
+    split->feature = origin.feature;
+    split->flags = offer->missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
+    if (feature->kind == RP_NUMERIC) {
+      split->bin = offer->bin - offer->missing_left;
+    } else {
+      split->flags |= ROWPART_SPLIT_CATEGORICAL;
+      split->set.offset = origin.set_offset;
+      split->set.words = (feature->bin_count + 31) / 32;
+    }
+    candidate.left = offer->left;
+    candidate.gain = offer->gain;
+  }
+  candidate.right = rp_minus(node->total, candidate.left);
+  candidate.weight = node->weight;
+  candidate.left_weight = rp_weight(node, rp_to_real(candidate.left, node->to_real));
+  candidate.right_weight = rp_weight(node, rp_to_real(candidate.right, node->to_real));
+  return candidate;
+}
+
+#endif

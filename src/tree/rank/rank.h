@@ -1,0 +1,102 @@
+/* Ranking a node's splits: sweep each feature for its offers, take the top k, describe those.
+ * Compiles as C and CUDA.
+ *
+ * The offers are stored in the order that settles ties, so top-k's own rule, the lower position,
+ * settles them. */
+#ifndef RP_TREE_RANK_RANK_H
+#define RP_TREE_RANK_RANK_H
+
+#include "tree/histogram_batch.h"
+#include "tree/rank/offer.h"
+
+RP_EXTERN rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rules *rules);
+
+/* ROWPART_ERROR_RANGE unless the value is finite, and 0 or more. */
+RP_EXTERN rowpart_status rp_check_magnitude(rowpart_context *context, const char *name,
+                                            float value);
+
+typedef struct rp_rank_job {
+  rp_histograms batch;
+  rowpart_rank_options options;
+  int32_t k;
+  rowpart_candidate *candidates;
+  int32_t *counts;
+
+  /* Scratch, by histogram. */
+  bool keeps_every_offer; /* two for each bin; otherwise one for each feature, its best */
+  int32_t positions;
+  rp_offer *offers;
+  int32_t winners; /* k, or all the positions if they are fewer */
+  int32_t *winning_positions;
+} rp_rank_job;
+
+ROWPART_INLINE rp_ranked_node rp_ranked_node_at(const rp_rank_job *job, int64_t index) {
+  const rowpart_sums nothing = {0, 0};
+  const bool is_skipped = rp_is_skipped(&job->batch, index);
+  const rowpart_interval *intervals = job->options.intervals;
+  return rp_ranked_node_of(&job->options.rules, *job->batch.scale,
+                           is_skipped ? nothing : *rp_histogram_at(&job->batch, index),
+                           intervals && !is_skipped ? intervals[index] : rp_unbounded());
+}
+
+ROWPART_INLINE rp_feature rp_feature_at(const rp_rank_job *job, int64_t index, int32_t feature) {
+  return rp_feature_of(&job->batch.layout, &job->options.rules, rp_histogram_at(&job->batch, index),
+                       feature);
+}
+
+ROWPART_INLINE bool rp_is_swept(const rp_rank_job *job, int64_t index, int32_t feature) {
+  return !rp_is_skipped(&job->batch, index) && !rp_is_masked(job->options.feature_mask, feature);
+}
+
+/* A feature's offers end where those of the next one start. */
+ROWPART_INLINE rp_offer *rp_offers_at(const rp_rank_job *job, int64_t index, int32_t feature) {
+  return job->offers + index * job->positions +
+         (job->keeps_every_offer ? 2 * (job->batch.layout.first_entry[feature] - 1) : feature);
+}
+
+/* One of a histogram's k places, and what took it. */
+typedef struct rp_place {
+  rp_ranked_node node;
+  rp_feature feature;
+  rp_offer offer;
+  rp_origin origin;
+} rp_place;
+
+ROWPART_INLINE rp_offer rp_offer_in_place(const rp_rank_job *job, int64_t index, int32_t place) {
+  if (place >= job->winners) return rp_no_offer();
+  return rp_offers_at(job, index, 0)[job->winning_positions[index * job->winners + place]];
+}
+
+ROWPART_INLINE rp_place rp_place_at(const rp_rank_job *job, int64_t index, int32_t place) {
+  const rp_layout *layout = &job->batch.layout;
+  const int32_t position =
+      place < job->winners ? job->winning_positions[index * job->winners + place] : 0;
+  const int32_t feature =
+      job->keeps_every_offer ? layout->entry_feature[1 + position / 2] : position;
+  const rp_place found = {rp_ranked_node_at(job, index),
+                          rp_feature_at(job, index, feature),
+                          rp_offer_in_place(job, index, place),
+                          {rp_node_of(&job->batch, index), feature,
+                           (uint32_t)((index * job->k + place) * layout->set_words)}};
+  return found;
+}
+
+/* Writes a place's record. The last real one, or else the first, writes the count. */
+ROWPART_INLINE void rp_describe_place(const rp_rank_job *job, int64_t index, int32_t place,
+                                      const rp_place *found) {
+  job->candidates[index * job->k + place] =
+      rp_candidate_of(&found->node, &found->feature, &found->offer, found->origin);
+  const bool is_won = found->offer.gain != RP_ILLEGAL;
+  const bool is_last =
+      is_won ? rp_offer_in_place(job, index, place + 1).gain == RP_ILLEGAL : place == 0;
+  if (job->counts && is_last) job->counts[index] = place + is_won;
+}
+
+typedef struct rp_rank_backend {
+  rowpart_status (*sweep)(rowpart_context *context, const rp_rank_job *job);
+  rowpart_status (*describe)(rowpart_context *context, const rp_rank_job *job);
+} rp_rank_backend;
+
+RP_EXTERN const rp_rank_backend rp_rank_cpu, rp_rank_cuda;
+
+#endif

@@ -1,0 +1,45 @@
+#include "tree/rank/rank.h"
+#include "tree/rank/sweep_cpu.h"
+
+static void store_offers(const rp_rank_job *job, int64_t index, int32_t feature_index) {
+  rp_offer *offers = rp_offers_at(job, index, feature_index);
+  const rp_offer *end = rp_offers_at(job, index, feature_index + 1);
+  for (rp_offer *offer = offers; offer < end; ++offer) *offer = rp_no_offer();
+  if (!rp_is_swept(job, index, feature_index)) return;
+
+  const rp_ranked_node node = rp_ranked_node_at(job, index);
+  const rp_feature feature = rp_feature_at(job, index, feature_index);
+  if (job->keeps_every_offer) {
+    rp_sweep_feature(&node, &feature, offers);
+  } else {
+    *offers = rp_sweep_feature(&node, &feature, NULL);
+  }
+}
+
+static rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
+  const rp_histograms *batch = &job->batch;
+#pragma omp parallel for collapse(2) num_threads(rp_threads_for(context, batch))
+  for (int64_t index = 0; index < batch->count; ++index) {
+    for (int32_t feature = 0; feature < batch->layout.features; ++feature) {
+      store_offers(job, index, feature);
+    }
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status describe(rowpart_context *context, const rp_rank_job *job) {
+  const int32_t words = job->batch.layout.set_words;
+#pragma omp parallel for num_threads(rp_threads_for(context, &job->batch))
+  for (int32_t index = 0; index < job->batch.count; ++index) {
+    for (int32_t place = 0; place < job->k; ++place) {
+      const rp_place found = rp_place_at(job, index, place);
+      rp_describe_place(job, index, place, &found);
+      if (words == 0) continue;
+      rp_write_set(&found.node, &found.feature, &found.offer,
+                   job->options.set_words + found.origin.set_offset, words);
+    }
+  }
+  return ROWPART_OK;
+}
+
+const rp_rank_backend rp_rank_cpu = {sweep, describe};

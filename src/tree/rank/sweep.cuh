@@ -1,0 +1,125 @@
+// One block sweeps one feature. offer.h has the picture.
+#pragma once
+
+#include <cub/warp/warp_scan.cuh>
+
+#include "common/block_scan.cuh"
+#include "common/warp_queue.cuh"
+#include "tree/rank/offer.h"
+
+// For CUB's scans.
+__device__ inline rowpart_sums operator+(rowpart_sums a, rowpart_sums b) { return rp_plus(a, b); }
+__device__ inline void operator+=(rowpart_sums &a, rowpart_sums b) { a = rp_plus(a, b); }
+
+namespace rp {
+
+constexpr int sweep_threads = 256;
+constexpr int sweep_warps = sweep_threads / warp_threads;
+
+__device__ inline uint64_t lowest_in_warp(uint64_t key) {
+#pragma unroll
+  for (int lanes = warp_threads / 2; lanes; lanes /= 2) key = min(key, shuffle_xor(key, lanes));
+  return key;
+}
+
+// The whole block must call this.
+__device__ inline uint64_t lowest_in_block(uint64_t key) {
+  __shared__ uint64_t by_warp[sweep_warps];
+  key = lowest_in_warp(key);
+  if (lane_id() == 0) by_warp[warp_id()] = key;
+  __syncthreads();
+#pragma unroll
+  for (const uint64_t other : by_warp) key = min(key, other);
+  __syncthreads();
+  return key;
+}
+
+// A warp sweeps from one end. Only the ends of the order are ever needed, so the codes are never
+// sorted whole: each pass selects the next 32, one a lane.
+template <class Take>
+__device__ void sweep_sorted(const rp_ranked_node &node, const rp_feature &feature, bool from_top,
+                             Take take) {
+  using queue = warp_queue<uint64_t, 1>;
+  __shared__ cub::WarpScan<rowpart_sums>::TempStorage storage[2];
+  const int steps = rp_sorted_steps(&node, &feature);
+  uint64_t passed = 0;
+  rowpart_sums carry{};
+  for (int first_step = 0; first_step < steps; first_step += warp_threads) {
+    queue next;
+    for (int first = 0; first < feature.bin_count; first += warp_threads) {
+      const int code = first + lane_id();
+      const uint64_t bar = next.at_rank(warp_threads - 1);
+      const uint64_t key =
+          code < feature.bin_count ? rp_code_key(&node, &feature, code, from_top) : 0;
+      const bool enters = passed < key && key < bar;
+      next.offer(enters ? key : queue::none, __ballot_sync(all_lanes, enters));
+    }
+    passed = next.at_rank(warp_threads - 1);
+
+    const int step = first_step + lane_id(), code = rp_code_of_key(next[0], from_top);
+    rowpart_sums taken = step < steps ? feature.bins[code] : rowpart_sums{}, total;
+    cub::WarpScan<rowpart_sums>(storage[from_top]).InclusiveSum(taken, taken, total);
+    if (step < steps) take(from_top * feature.bin_count + step, code, !from_top, carry + taken);
+    carry += total;
+    __syncwarp();
+  }
+}
+
+// Calls consider(position, offer), in any one thread by rising position. The whole block must call
+// this.
+template <class Consider>
+__device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feature,
+                              Consider consider) {
+  const int count = feature.bin_count;
+  const auto take = [&](int position, int bin, bool missing_left, rowpart_sums taken) {
+    if (rp_is_empty(feature.bins[bin])) return;
+    consider(position, rp_offer_of(&node, &feature, taken, bin, missing_left));
+  };
+
+  if (feature.kind == RP_NUMERIC) {
+#pragma unroll 1
+    for (int missing_left = 0; missing_left < 2; ++missing_left) {
+      const auto bin_at = [&](int step) { return missing_left ? count - 1 - step : step; };
+      const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, 1>(
+          count, [&](int step) { return feature.bins[bin_at(step)]; },
+          [&](int step, rowpart_sums taken) {
+            take(missing_left * count + step, bin_at(step), missing_left, taken);
+          });
+      if (rp_is_empty(rp_minus(node.total, present))) break;
+    }
+  } else if (feature.kind == RP_ONE_HOT) {
+    const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, 1>(
+        count, [&](int code) { return feature.bins[code]; }, [](int, rowpart_sums) {});
+    for (int position = threadIdx.x; position < 2 * count; position += sweep_threads) {
+      consider(position, rp_one_hot_offer(&node, &feature, present, position));
+    }
+  } else if (warp_id() < 2) {
+    sweep_sorted(node, feature, warp_id(), take);
+  }
+}
+
+// The whole block must call this.
+__device__ inline void store_best_offer(const rp_ranked_node &node, const rp_feature &feature,
+                                        rp_offer *best) {
+  rp_offer mine = rp_no_offer();
+  uint32_t my_position = threadIdx.x;  // with no offer at all, thread 0 wins
+  sweep_feature(node, feature, [&](int position, const rp_offer &offer) {
+    if (offer.gain <= mine.gain) return;
+    mine = offer;
+    my_position = position;
+  });
+  const uint64_t key = rp_gain_key(mine.gain, my_position);
+  if (key == lowest_in_block(key)) *best = mine;
+}
+
+// Writes `count` words: the offer's set, or zeros if it has none. The whole warp must call this.
+__device__ inline void write_set(const rp_ranked_node &node, const rp_feature &feature,
+                                 const rp_offer &offer, uint32_t *words, int count) {
+  for (int word = 0; word < count; ++word) {
+    const bool is_member = rp_set_holds(&node, &feature, &offer, word * warp_threads + lane_id());
+    const uint32_t members = __ballot_sync(all_lanes, is_member);
+    if (lane_id() == 0) words[word] = members;
+  }
+}
+
+}  // namespace rp

@@ -1,0 +1,92 @@
+#include "tree/rank/sweep_cpu.h"
+
+enum { CODES_A_PASS = 64 };
+
+typedef struct sweep {
+  const rp_ranked_node *node;
+  const rp_feature *feature;
+  rp_offer best, *every;
+} sweep;
+
+/* Positions come in rising order, so the first of equal gains stays. */
+static inline void consider(sweep *self, int32_t position, rp_offer offer) {
+  if (self->every) self->every[position] = offer;
+  if (offer.gain > self->best.gain) self->best = offer;
+}
+
+static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool missing_left,
+                            rowpart_sums *taken) {
+  if (rp_is_empty(self->feature->bins[bin])) return;
+  *taken = rp_plus(*taken, self->feature->bins[bin]);
+  consider(self, position, rp_offer_of(self->node, self->feature, *taken, bin, missing_left));
+}
+
+static void sweep_thresholds(sweep *self) {
+  const int32_t count = self->feature->bin_count;
+  rowpart_sums taken = {0, 0};
+  for (int32_t step = 0; step < count; ++step) take_bin(self, step, step, false, &taken);
+  if (rp_is_empty(rp_minus(self->node->total, taken))) return;
+  taken = (rowpart_sums){0, 0};
+  for (int32_t step = 0; step < count; ++step) {
+    take_bin(self, count + step, count - 1 - step, true, &taken);
+  }
+}
+
+static void sweep_one_hot(sweep *self) {
+  const rp_feature *feature = self->feature;
+  rowpart_sums present = {0, 0};
+  for (int32_t code = 0; code < feature->bin_count; ++code) {
+    present = rp_plus(present, feature->bins[code]);
+  }
+  for (int32_t position = 0; position < 2 * feature->bin_count; ++position) {
+    consider(self, position, rp_one_hot_offer(self->node, feature, present, position));
+  }
+}
+
+/* Replaces the keys with the lowest ones above them all. Only the ends of the order are ever
+ * needed, so the codes are never sorted whole. */
+static void find_next_keys(const sweep *self, bool from_top, uint64_t keys[CODES_A_PASS]) {
+  const uint64_t passed = keys[CODES_A_PASS - 1];
+  memset(keys, 0xff, CODES_A_PASS * sizeof *keys);
+  for (int32_t code = 0; code < self->feature->bin_count; ++code) {
+    const uint64_t key = rp_code_key(self->node, self->feature, code, from_top);
+    int place = CODES_A_PASS - 1;
+    if (key <= passed || key > keys[place]) continue;
+    for (; place > 0 && keys[place - 1] > key; --place) keys[place] = keys[place - 1];
+    keys[place] = key;
+  }
+}
+
+static void sweep_sorted(sweep *self, bool from_top) {
+  const int32_t first_position = from_top ? self->feature->bin_count : 0;
+  uint64_t keys[CODES_A_PASS] = {0};
+  rowpart_sums taken = {0, 0};
+  for (int32_t step = 0; step < rp_sorted_steps(self->node, self->feature); ++step) {
+    if (step % CODES_A_PASS == 0) find_next_keys(self, from_top, keys);
+    const int32_t code = rp_code_of_key(keys[step % CODES_A_PASS], from_top);
+    take_bin(self, first_position + step, code, !from_top, &taken);
+  }
+}
+
+rp_offer rp_sweep_feature(const rp_ranked_node *node, const rp_feature *feature, rp_offer *every) {
+  sweep self = {node, feature, rp_no_offer(), every};
+  switch (feature->kind) {
+    case RP_NUMERIC: sweep_thresholds(&self); break;
+    case RP_ONE_HOT: sweep_one_hot(&self); break;
+    case RP_SORTED:
+      sweep_sorted(&self, false);
+      sweep_sorted(&self, true);
+      break;
+  }
+  return self.best;
+}
+
+void rp_write_set(const rp_ranked_node *node, const rp_feature *feature, const rp_offer *offer,
+                  uint32_t *words, int32_t count) {
+  for (int32_t word = 0; word < count; ++word) {
+    words[word] = 0;
+    for (int32_t bit = 0; bit < 32; ++bit) {
+      words[word] |= (uint32_t)rp_set_holds(node, feature, offer, 32 * word + bit) << bit;
+    }
+  }
+}

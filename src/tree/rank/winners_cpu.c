@@ -1,0 +1,27 @@
+#include "tree/rank/winners.h"
+
+static rowpart_status make_keys(rowpart_context *context, const rp_across_job *job) {
+  (void)context;
+  for (int32_t i = 0; i < job->count; ++i) job->keys[i] = rp_candidate_key(&job->candidates[i]);
+  return ROWPART_OK;
+}
+
+static rowpart_status copy_chosen(rowpart_context *context, const rp_across_job *job) {
+  (void)context;
+  for (int32_t i = 0; i < job->k; ++i) job->best[i] = job->candidates[job->chosen[i]];
+  return ROWPART_OK;
+}
+
+static rowpart_status number(rowpart_context *context, const rp_number_job *job) {
+  (void)context;
+  if (!rp_judge_node_count(job)) return ROWPART_OK;
+  int32_t worthy = 0;
+  for (int32_t i = 0; i < job->count; ++i) {
+    worthy += rp_is_worth_splitting(&job->winners[i]);
+    rp_number_winner(job, *job->node_count, i, worthy);
+  }
+  *job->node_count = rp_node_count_after(*job->node_count, job->max_nodes, worthy);
+  return ROWPART_OK;
+}
+
+const rp_winners_backend rp_winners_cpu = {make_keys, copy_chosen, number};
