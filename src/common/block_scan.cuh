@@ -12,7 +12,7 @@ __device__ T block_inclusive_scan(Index count, Value value, Store store) {
   using scan = cub::BlockScan<T, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename scan::TempStorage storage;
 
-  T carry = 0;
+  T carry{0};
   for (Index base = 0; base < count; base += Threads * Items) {
     const Index first = base + threadIdx.x * Items;
     T sums[Items], total;

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "common/queue.cuh"
-#include "rowpart/histogram.h"
+#include "tree/fixed_point.h"
+
+// For CUB's scans and reductions.
+__device__ inline rowpart_sums operator+(rowpart_sums a, rowpart_sums b) { return rp_plus(a, b); }
+__device__ inline void operator+=(rowpart_sums &a, rowpart_sums b) { a = rp_plus(a, b); }
 
 namespace rp {
 

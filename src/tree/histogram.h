@@ -17,7 +17,8 @@ typedef struct rp_histogram_job {
   rp_row_source source;
   rowpart_matrix matrix;
   /* The caller vouches that the nodes are leaves, that their rows have been summed before without
-   * a fault and, on a GPU, that the histograms hold zeros. A back end may then skip that work. */
+   * a fault and, on a GPU, that the histograms hold zeros. A back end may then skip that work, and
+   * leave out the totals. */
   bool is_vouched_for;
 } rp_histogram_job;
 

@@ -9,6 +9,7 @@ namespace {
 __global__ void plant_root(const __grid_constant__ rp_growth growth) {
   await_previous_kernel();
   rp_plant_root(&growth);
+  growth.inbox[0] = {};
 }
 
 // A block for each feature of each family. It leaves the inbox zeroed for the next build.
@@ -23,8 +24,7 @@ __global__ void __launch_bounds__(sweep_threads, 4)
 
   rowpart_sums *inbox = rp_inbox_of(&growth, index);
   const bool builds_both = rp_builds_both(&family);
-  // Feature 0 takes the total along.
-  for (int entry = (feature_index ? begin : 0) + threadIdx.x; entry < end; entry += sweep_threads) {
+  for (int entry = begin + threadIdx.x; entry < end; entry += sweep_threads) {
     rp_move_entry_home(&growth, &family, inbox, entry);
     inbox[entry] = {};
     if (builds_both) inbox[growth.layout.entries + entry] = {};

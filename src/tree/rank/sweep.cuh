@@ -5,11 +5,8 @@
 
 #include "common/block_scan.cuh"
 #include "common/warp_queue.cuh"
+#include "tree/histogram.cuh"
 #include "tree/rank/offer.h"
-
-// For CUB's scans.
-__device__ inline rowpart_sums operator+(rowpart_sums a, rowpart_sums b) { return rp_plus(a, b); }
-__device__ inline void operator+=(rowpart_sums &a, rowpart_sums b) { a = rp_plus(a, b); }
 
 namespace rp {
 
