@@ -5,10 +5,13 @@
  *
  * The share in which a node starts sums straight into its histogram. A share that starts inside a
  * node sums that part into a spare one, which is added afterwards. Nothing is locked, and a small
- * node costs no merge. */
+ * node costs no merge.
+ *
+ * A whole histogram is too large for the first-level cache, so a share takes its slots a block at a
+ * time, and sums each block in passes over a few features. */
 #include "tree/histogram.h"
 
-enum { CELLS_WORTH_A_THREAD = 32768, PREFETCH_SLOTS = 16 };
+enum { CELLS_WORTH_A_THREAD = 32768, BLOCK_SLOTS = 2048, PASS_FEATURES = 4, PREFETCH_SLOTS = 16 };
 
 typedef struct column {
   int32_t first_entry, bins, missing;
@@ -21,42 +24,109 @@ typedef struct share {
 
 static inline uint64_t lower(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-/* Returns the lowest flaw. Inlined, so that `bin_bytes` is a constant in the inner loop. */
-static inline __attribute__((always_inline)) uint64_t sum_slots(const rp_histogram_job *job,
-                                                                const column *columns,
-                                                                int bin_bytes, rowpart_segment leaf,
-                                                                uint32_t begin, uint32_t end,
-                                                                rowpart_sums *restrict histogram) {
+/* Both sums in one register. Unsigned, so that they wrap around. */
+typedef uint64_t sum_vector __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Slots that are summed together. Each is converted once, and then read once a pass. */
+typedef struct block {
+  uint32_t count;
+  uint32_t rows[BLOCK_SLOTS + PREFETCH_SLOTS];
+  sum_vector values[BLOCK_SLOTS];
+} block;
+
+/* Fills the block from slot `begin` on, adds it to `total`, and returns the lowest flaw. */
+static uint64_t load_block(const rp_histogram_job *job, int64_t row_bytes, rowpart_segment leaf,
+                           uint32_t begin, uint32_t end, block *restrict slots,
+                           sum_vector *restrict total) {
+  const rp_row_source source = job->source;
+  const uint32_t count = slots->count = (uint32_t)lower(end - begin, BLOCK_SLOTS);
+  for (uint32_t i = 0; i < count; ++i) slots->rows[i] = rp_source_row(&source, leaf, begin + i);
+  for (uint32_t i = 0; i < PREFETCH_SLOTS; ++i) slots->rows[count + i] = slots->rows[0];
+
   const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);
   const char *elements = job->matrix.elements;
-  const int64_t row_bytes = job->matrix.row_stride * bin_bytes;
-  const int64_t feature_bytes = job->matrix.feature_stride * bin_bytes;
+  uint64_t flaw = RP_NO_FLAW;
+  sum_vector sum = *total;
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint32_t row = slots->rows[i];
+    __builtin_prefetch(source.pairs + slots->rows[i + PREFETCH_SLOTS]);
+    __builtin_prefetch(elements + row * row_bytes, 0, 2);
+    rowpart_sums value;
+    if (!rp_to_fixed(source.pairs[row], to_fixed, &value)) flaw = lower(flaw, rp_pair_flaw(row));
+    sum += slots->values[i] = (sum_vector){value.gradient, value.hessian};
+  }
+  *total = sum;
+  return flaw;
+}
+
+/* One pass over the block, for `width` features from `first` on. Returns the lowest flaw. Inlined,
+ * so that `width` and `bin_bytes` are constants and the columns stay in registers. */
+static inline __attribute__((always_inline)) uint64_t sum_pass(
+    const rowpart_matrix *matrix, const column *columns, int32_t first, int width, int bin_bytes,
+    int64_t feature_stride, const block *slots, sum_vector *histogram) {
+  const int64_t row_bytes = matrix->row_stride * bin_bytes;
+  const int64_t feature_bytes = feature_stride * bin_bytes;
+  const char *elements = (const char *)matrix->elements + first * feature_bytes;
+  sum_vector *entries[PASS_FEATURES];
+  uint32_t bins[PASS_FEATURES];
+  for (int j = 0; j < width; ++j) {
+    entries[j] = histogram + columns[first + j].first_entry;
+    bins[j] = columns[first + j].bins;
+  }
+
+  uint64_t flaw = RP_NO_FLAW;
+  for (int64_t i = 0, count = slots->count; i < count; ++i) {
+    __builtin_prefetch(elements + slots->rows[i + PREFETCH_SLOTS] * row_bytes);
+    const char *cells = elements + slots->rows[i] * row_bytes;
+    const sum_vector value = slots->values[i];
+#pragma GCC unroll 4
+    for (int j = 0; j < width; ++j) {
+      const void *cell = cells + j * feature_bytes;
+      const uint32_t bin = bin_bytes == 1 ? *(const uint8_t *)cell : *(const uint16_t *)cell;
+      if (__builtin_expect(bin < bins[j], 1)) {
+        entries[j][bin] += value;
+      } else if ((int32_t)bin != columns[first + j].missing) {
+        flaw = lower(flaw, rp_bin_flaw(slots->rows[i], first + j));
+      }
+    }
+  }
+  return flaw;
+}
+
+static inline __attribute__((always_inline)) uint64_t sum_block(
+    const rp_histogram_job *job, const column *columns, int bin_bytes, int64_t feature_stride,
+    const block *slots, sum_vector *histogram) {
   const int32_t features = job->batch.layout.features;
   uint64_t flaw = RP_NO_FLAW;
+  int32_t first = 0;
+  for (; first + PASS_FEATURES <= features; first += PASS_FEATURES) {
+    flaw = lower(flaw, sum_pass(&job->matrix, columns, first, PASS_FEATURES, bin_bytes,
+                                feature_stride, slots, histogram));
+  }
+  for (; first < features; ++first) {
+    flaw = lower(flaw, sum_pass(&job->matrix, columns, first, 1, bin_bytes, feature_stride, slots,
+                                histogram));
+  }
+  return flaw;
+}
 
-  for (uint32_t slot = begin; slot < end; ++slot) {
-    if (end - slot > PREFETCH_SLOTS) {
-      const uint32_t later = rp_source_row(&job->source, leaf, slot + PREFETCH_SLOTS);
-      __builtin_prefetch(elements + later * row_bytes);
-      __builtin_prefetch(job->source.pairs + later);
-    }
-    const uint32_t row = rp_source_row(&job->source, leaf, slot);
-    rowpart_sums value;
-    if (!rp_to_fixed(job->source.pairs[row], to_fixed, &value)) {
-      flaw = lower(flaw, rp_pair_flaw(row));
-    }
-    histogram[0] = rp_plus(histogram[0], value);
-
-    for (int32_t feature = 0; feature < features; ++feature) {
-      const void *cell = elements + row * row_bytes + feature * feature_bytes;
-      const int32_t bin = bin_bytes == 1 ? *(const uint8_t *)cell : *(const uint16_t *)cell;
-      if (bin == columns[feature].missing) continue;
-      if (bin < columns[feature].bins) {
-        rowpart_sums *sums = &histogram[columns[feature].first_entry + bin];
-        *sums = rp_plus(*sums, value);
-      } else {
-        flaw = lower(flaw, rp_bin_flaw(row, feature));
-      }
+/* Returns the lowest flaw. */
+static uint64_t sum_slots(const rp_histogram_job *job, const column *columns, rowpart_segment leaf,
+                          uint32_t begin, uint32_t end, block *slots, sum_vector *histogram) {
+  const int bin_bytes = job->matrix.encoding == ROWPART_BINS_8 ? 1 : 2;
+  const int64_t stride = job->matrix.feature_stride;
+  uint64_t flaw = RP_NO_FLAW;
+  for (; begin < end; begin += slots->count) {
+    flaw = lower(flaw, load_block(job, job->matrix.row_stride * bin_bytes, leaf, begin, end, slots,
+                                  histogram));
+    flaw = lower(flaw, bin_bytes == 2 ? sum_block(job, columns, 2, stride, slots, histogram)
+                       : stride == 1  ? sum_block(job, columns, 1, 1, slots, histogram)
+                                      : sum_block(job, columns, 1, stride, slots, histogram));
+  }
+  // A missing code among the bins was summed like any other, to save the passes a test.
+  for (const column *at = columns; at < columns + job->batch.layout.features; ++at) {
+    if (0 <= at->missing && at->missing < at->bins) {
+      histogram[at->first_entry + at->missing] = (sum_vector){0, 0};
     }
   }
   return flaw;
@@ -68,6 +138,7 @@ static uint64_t sum_share(const rp_histogram_job *job, const column *columns, in
   const rp_histograms *batch = &job->batch;
   uint64_t flaw = RP_NO_FLAW;
   mine->spare_index = -1;
+  block slots;
   int64_t start = 0;
   for (int32_t index = 0; start < end; start += rp_slot_count(job, index++)) {
     const uint32_t to = (uint32_t)lower(end - start, rp_slot_count(job, index));
@@ -80,9 +151,7 @@ static uint64_t sum_share(const rp_histogram_job *job, const column *columns, in
       mine->spare_index = index;
     }
     const rowpart_segment leaf = job->source.tree.segments[rp_node_of(batch, index)];
-    flaw = lower(flaw, job->matrix.encoding == ROWPART_BINS_8
-                           ? sum_slots(job, columns, 1, leaf, from, to, histogram)
-                           : sum_slots(job, columns, 2, leaf, from, to, histogram));
+    flaw = lower(flaw, sum_slots(job, columns, leaf, from, to, &slots, (sum_vector *)histogram));
   }
   return flaw;
 }

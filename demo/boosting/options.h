@@ -1,0 +1,31 @@
+#ifndef DEMO_BOOSTING_OPTIONS_H
+#define DEMO_BOOSTING_OPTIONS_H
+
+#include "boosting/loss.h"
+#include "rowpart/grow.h"
+
+typedef struct boost_options {
+  objective goal;
+  float base_score; /* NaN for the best constant */
+  int64_t rounds;
+  rowpart_grower_options tree;
+  const int8_t *monotone; /* for the first features; the rest are free */
+  int64_t monotone_count;
+  float subsample, colsample; /* the shares of rows and features that a tree sees */
+  int64_t seed;
+} boost_options;
+
+enum { DEFAULT_MAX_BIN = 256 };
+
+/* XGBoost's defaults, and 100 rounds. */
+static inline boost_options default_boost_options(void) {
+  boost_options options;
+  memset(&options, 0, sizeof options);
+  options.base_score = NAN;
+  options.rounds = 100;
+  options.subsample = options.colsample = 1;
+  rowpart_grower_options_init(&options.tree);
+  return options;
+}
+
+#endif

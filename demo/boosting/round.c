@@ -1,0 +1,152 @@
+#include "boosting/round.h"
+
+#include "device/kernels.h"
+#include "support/heap.h"
+
+static rowpart_status create_layout(learner *self) {
+  const binned_table *binned = self->binned;
+  int32_t *counts = NEW_ARRAY(int32_t, binned->features);
+  bool *categorical = NEW_ARRAY(bool, binned->features);
+  int8_t *monotone = NEW_ARRAY(int8_t, binned->features);
+  for (int64_t feature = 0; feature < binned->features; ++feature) {
+    counts[feature] = binned->bins[feature].count;
+    categorical[feature] = binned->bins[feature].is_categorical;
+    if (feature < self->options->monotone_count) {
+      monotone[feature] = self->options->monotone[feature];
+    }
+  }
+  rowpart_features features;
+  rowpart_features_init(&features, counts, binned->features);
+  features.categorical = categorical;
+  features.monotone = monotone;
+  const rowpart_status status =
+      rowpart_layout_create(self->memory.context, &features, &self->layout);
+  free(counts);
+  free(categorical);
+  free(monotone);
+  return status;
+}
+
+/* Doubling one value on the device is quicker than uploading many. */
+static rowpart_status fill_floats(rowpart_context *context, float *array, int64_t count,
+                                  float value) {
+  TRY(rowpart_upload(context, array, &value, sizeof value));
+  for (int64_t done = 1; done < count; done *= 2) {
+    const int64_t step = done < count - done ? done : count - done;
+    TRY(rowpart_copy(context, array + done, array, step * sizeof value));
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status score_rows(learner *self, const dataset *data, const model *start,
+                                 scored_rows *scored) {
+  pool *memory = &self->memory;
+  const int64_t rows = data->features.rows;
+  scored->weight = weight_of(data);
+  scored->margins = TAKE(memory, float, self->outputs * rows);
+  loss_job *job = &scored->job;
+  *job = (loss_job){
+      .goal = start->goal, .rows = rows, .outputs = self->outputs, .margins = scored->margins};
+  job->labels = on_device(memory, data->labels, rows * sizeof(float));
+  job->weights = on_device(memory, data->weights, rows * sizeof(float));
+  job->pairs = TAKE(memory, rowpart_pair, self->outputs * rows);
+  job->loss = TAKE(memory, exact_sum, 1);
+  TRY(memory->status);
+  for (int64_t k = 0; k < self->outputs; ++k) {
+    TRY(fill_floats(memory->context, scored->margins + k * rows, rows, base_margin(start, k)));
+  }
+  return ROWPART_OK;
+}
+
+/* A plan is a row key for each output, then a feature mask for each. */
+static uint8_t *mask_in(const learner *self, void *plan, int64_t output) {
+  return (uint8_t *)plan + self->outputs * sizeof(uint64_t) + output * self->binned->features;
+}
+
+rowpart_status create_learner(const binned_table *binned, const dataset *data,
+                              const boost_options *options, const model *start, learner *self) {
+  rowpart_context *context = binned->memory.context;
+  *self = (learner){.memory = {.context = context},
+                    .options = options,
+                    .binned = binned,
+                    .outputs = start->outputs,
+                    .training.matrix = binned->by_row,
+                    .results = {.context = context},
+                    .trees = NEW_ARRAY(rowpart_tree, start->outputs)};
+  TRY(create_layout(self));
+  TRY(rowpart_grower_create(self->layout, data->features.rows, &options->tree, &self->grower));
+  TRY(score_rows(self, data, start, &self->training));
+  if (options->subsample < 1 || options->colsample < 1) {
+    self->plan_bytes = self->outputs * (sizeof(uint64_t) + binned->features);
+    self->plan = take_bytes(&self->memory, self->plan_bytes);
+  }
+  if (options->subsample < 1) self->training.job.row_keys = self->plan;
+  self->training.job.subsample = options->subsample;
+  return self->memory.status;
+}
+
+/* Takes each feature with the odds of those still wanted among those still to come. */
+static void draw_features(uint64_t key, float share, int64_t features, uint8_t *mask) {
+  int64_t wanted = (int64_t)fmaxf(1, share * (float)features);
+  for (int64_t feature = 0; feature < features; ++feature) {
+    mask[feature] = (int64_t)(draw(key, feature) % (uint64_t)(features - feature)) < wanted;
+    wanted -= mask[feature];
+  }
+}
+
+void plan_round(const learner *self, int64_t round, void *plan) {
+  const boost_options *options = self->options;
+  for (int64_t k = 0; k < self->outputs; ++k) {
+    // A round ends with the derivatives for the next, so it draws that one's rows.
+    const int64_t next_tree = round * self->outputs + k;
+    const uint64_t row_key = sampling_key(options->seed, next_tree, SAMPLED_ROWS);
+    memcpy((char *)plan + k * sizeof row_key, &row_key, sizeof row_key);
+    draw_features(sampling_key(options->seed, next_tree - self->outputs, SAMPLED_FEATURES),
+                  options->colsample, self->binned->features, mask_in(self, plan, k));
+  }
+}
+
+static rowpart_status queue_loss(learner *self, const loss_job *job) {
+  rowpart_context *context = self->memory.context;
+  TRY(rowpart_fill(context, job->loss, 0, sizeof *job->loss));
+  TRY(kernels_of(context)->take_loss(context, job));
+  return append(&self->results, job->loss, sizeof *job->loss);
+}
+
+rowpart_status queue_losses(learner *self) { return queue_loss(self, &self->training.job); }
+
+static rowpart_status apply_tree(learner *self, int64_t output, scored_rows *scored) {
+  return rowpart_apply_tree(self->memory.context, &self->trees[output], &scored->matrix,
+                            scored->margins + output * scored->job.rows, 1, NULL);
+}
+
+static rowpart_status queue_tree(learner *self, int64_t output) {
+  const loss_job *job = &self->training.job;
+  rowpart_training_set set;
+  rowpart_training_set_init(&set, &self->binned->by_row, job->pairs + output * job->rows);
+  set.columns = &self->binned->by_feature;
+  if (self->options->colsample < 1) set.feature_mask = mask_in(self, self->plan, output);
+
+  rowpart_tree *grown = &self->trees[output];
+  rowpart_tree_init(grown);
+  TRY(rowpart_grow_tree(self->grower, &set, grown));
+  TRY(apply_tree(self, output, &self->training));
+
+  TRY(append(&self->results, grown->node_count, sizeof(int32_t)));
+  TRY(append(&self->results, grown->nodes, grown->max_nodes * sizeof(rowpart_node)));
+  return append(&self->results, grown->set_words, grown->set_word_count * sizeof(uint32_t));
+}
+
+rowpart_status queue_round(learner *self) {
+  self->results.size = 0;
+  for (int64_t output = 0; output < self->outputs; ++output) TRY(queue_tree(self, output));
+  return queue_losses(self);
+}
+
+void free_learner(learner *self) {
+  rowpart_grower_destroy(self->grower);
+  rowpart_layout_destroy(self->layout);
+  free_journal(&self->results);
+  free_pool(&self->memory);
+  free(self->trees);
+}

@@ -1,0 +1,31 @@
+/* The demo's own loops over features and rows, once for each device. What they do to one feature or
+ * row is in headers that both share, so both give the same bytes. None waits. */
+#ifndef DEMO_DEVICE_KERNELS_H
+#define DEMO_DEVICE_KERNELS_H
+
+#include "boosting/cuts.h"
+#include "boosting/loss.h"
+
+typedef struct kernels {
+  rowpart_status (*find_cuts)(rowpart_context *context, const cut_job *job);
+  rowpart_status (*encode)(rowpart_context *context, const encode_job *job);
+  rowpart_status (*take_loss)(rowpart_context *context, const loss_job *job);
+} kernels;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern const kernels cpu_kernels, cuda_kernels;
+#ifdef __cplusplus
+}
+#endif
+
+static inline const kernels *kernels_of(const rowpart_context *context) {
+#if ROWPART_HAS_CUDA
+  if (rowpart_context_device(context) == ROWPART_DEVICE_CUDA) return &cuda_kernels;
+#endif
+  (void)context;
+  return &cpu_kernels;
+}
+
+#endif

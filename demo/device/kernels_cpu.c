@@ -1,0 +1,48 @@
+#include "device/kernels.h"
+
+enum { BLOCK_ROWS = 1024, ROWS_WORTH_THREADS = 8192 };
+
+static rowpart_status find_cuts(rowpart_context *context, const cut_job *job) {
+  (void)context;
+  for (int64_t feature = 0; feature < job->features; ++feature) cut_feature(job, feature);
+  return ROWPART_OK;
+}
+
+static rowpart_status encode(rowpart_context *context, const encode_job *job) {
+  const encode_job mine = *job;  // a copy, which the stores of bytes cannot alias
+#pragma omp parallel for num_threads(rowpart_context_threads(context)) firstprivate(mine)
+  for (int64_t row = 0; row < mine.rows; ++row) encode_row(&mine, row);
+  return ROWPART_OK;
+}
+
+/* A loop for each objective, and the sum apart, so that the compiler can use vectors. */
+static void take_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
+  float losses[BLOCK_ROWS];
+  if (job.goal == SQUARED_ERROR) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) losses[i] = squared_error(&job, first + i);
+  } else if (job.goal == LOGISTIC) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) losses[i] = logistic_loss(&job, first + i);
+  } else {
+    for (int64_t i = 0; i < count; ++i) losses[i] = softmax_loss(&job, first + i);
+  }
+  for (int64_t i = 0; i < count; ++i) add_exactly(sum, weigh_row(&job, first + i, losses[i]));
+}
+
+static rowpart_status take_loss(rowpart_context *context, const loss_job *job) {
+#pragma omp parallel num_threads(rowpart_context_threads(context)) if (job->rows > ROWS_WORTH_THREADS)
+  {
+    exact_sum mine = {{0}};
+#pragma omp for nowait
+    for (int64_t first = 0; first < job->rows; first += BLOCK_ROWS) {
+      const int64_t rest = job->rows - first;
+      take_block(*job, first, rest < BLOCK_ROWS ? rest : BLOCK_ROWS, &mine);
+    }
+#pragma omp critical
+    for (int word = 0; word < SUM_WORDS; ++word) job->loss->words[word] += mine.words[word];
+  }
+  return ROWPART_OK;
+}
+
+const kernels cpu_kernels = {find_cuts, encode, take_loss};
