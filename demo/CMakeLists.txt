@@ -9,9 +9,11 @@ find_path(ROWPART_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 
 # All but main(), so that the tests can reach it.
 add_library(rowpart-demo STATIC)
-rowpart_add_folders(rowpart-demo support input boosting model cli)
+rowpart_add_folders(rowpart-demo support input device boosting model cli)
 rowpart_configure(rowpart-demo)
 target_compile_definitions(rowpart-demo PRIVATE _XOPEN_SOURCE=700)
+# Lets the loops over rows compute both sides of a choice, as vectors must. No result changes.
+target_compile_options(rowpart-demo PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-trapping-math>)
 target_include_directories(rowpart-demo PUBLIC .)
 target_include_directories(rowpart-demo SYSTEM
   PUBLIC ${ROWPART_JSON_C_INCLUDE}
@@ -19,6 +21,9 @@ target_include_directories(rowpart-demo SYSTEM
 target_link_libraries(rowpart-demo
   PUBLIC rowpart ${ROWPART_JSON_C_LIBRARY}
   PRIVATE ${ROWPART_CSV_LIBRARY} OpenMP::OpenMP_C m)
+if(ROWPART_HAS_CUDA)
+  target_link_libraries(rowpart-demo PRIVATE CUDA::cudart_static)
+endif()
 
 add_executable(rowpart-gbdt main.c)
 rowpart_configure(rowpart-gbdt)

@@ -39,13 +39,12 @@ int main(int count, char **arguments) {
     return EXIT_SUCCESS;
   }
 
-  train_options options;
+  train_options options = {0};
   failure why;
-  if (!parse_command(count, arguments, &options, &why)) {
-    say("rowpart-gbdt: %s (see --help)", why.message);
-    return EXIT_USAGE;
-  }
-  if (train(&options, &why)) return EXIT_SUCCESS;
-  say("rowpart-gbdt: %s", why.message);
-  return EXIT_FAILURE;
+  const int code = !parse_command(count, arguments, &options, &why) ? EXIT_USAGE
+                   : train(&options, &why)                          ? EXIT_SUCCESS
+                                                                    : EXIT_FAILURE;
+  if (code) say("rowpart-gbdt: %s%s", why.message, code == EXIT_USAGE ? " (see --help)" : "");
+  free_train_options(&options);
+  return code;
 }

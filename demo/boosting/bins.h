@@ -1,26 +1,30 @@
-/* Feature values as bin numbers: `bin <= b` means `value < cuts[b]`. */
+/* A table of numbers as bins in device memory. */
 #ifndef DEMO_BOOSTING_BINS_H
 #define DEMO_BOOSTING_BINS_H
 
+#include "boosting/cuts.h"
+#include "device/pool.h"
 #include "input/table.h"
-#include "rowpart/rowpart.h"
+
+/* Leaves 16-bit codes free for missing values, and for those past the closing cut. */
+enum { HIGHEST_MAX_BIN = ROWPART_MAX_BINS - 2 };
 
 typedef struct binned_table {
-  int64_t rows, features;
-  float **cuts;        /* by feature, rising strictly */
-  int32_t *bin_counts; /* by feature: as many as it has cuts */
-  /* By feature. The code after the last bin, or ROWPART_NO_MISSING_BIN if nothing is missing. */
-  int64_t *missing_bins;
-  rowpart_encoding encoding; /* 8 bits if every code fits, otherwise 16 */
-  void *codes;               /* row-major */
+  pool memory;
+  int64_t features, most_cuts;
+  float *cuts;        /* host; by feature, with room for `most_cuts` each, rising strictly */
+  feature_bins *bins; /* host */
+  /* The same bins twice, in 8 bits if every code fits: histograms read a row at a time, and the
+   * partitioner a feature at a time. */
+  rowpart_matrix by_row, by_feature;
 } binned_table;
 
-/* Leaves a 16-bit code free for missing values. */
-enum { HIGHEST_MAX_BIN = ROWPART_MAX_BINS - 1 };
+/* Free the result whether or not this succeeds. */
+rowpart_status bin_table(rowpart_context *context, const table *data, int32_t max_bin,
+                         binned_table *binned);
 
-binned_table bin_table(const table *data, int32_t max_bin, int threads);
-
-size_t code_bytes(const binned_table *binned);
+/* Other rows under the same cuts, for applying trees to. They last as long as `binned`. */
+rowpart_status bin_alike(binned_table *binned, const table *data, rowpart_matrix *matrix);
 
 /* The value below which a row is in `bin` or a lower one. No value is below that of bin -1. */
 float threshold_of(const binned_table *binned, int32_t feature, int64_t bin);

@@ -1,95 +1,154 @@
+/* The host queues a batch of rounds, waits once, and then reads their trees and losses. */
 #include "boosting/boost.h"
 
-#include "boosting/device_array.h"
-#include "boosting/loss.h"
+#include "device/device.h"
+#include "support/clock.h"
 #include "support/heap.h"
 
-boost_options default_boost_options(void) {
-  boost_options options = {.base_score = NAN,
-                           .rounds = 100,
-                           .max_bin = 256,
-                           .tree = {.eta = 0.3f, .max_depth = 6, .histogram_bytes = 64 << 20}};
-  rowpart_rank_options_init(&options.tree.ranking);
-  return options;
-}
+enum { MOST_BATCH_ROUNDS = 64, MOST_BATCH_BYTES = 16 << 20 };
+#define SECONDS_BETWEEN_REPORTS 0.1
 
 typedef struct booster {
-  rowpart_context *context;
-  const boost_options *options;
-  int64_t rows;
-  const float *labels;
-  float *margins, *losses;
-  rowpart_pair *pairs;
-  device_array device_margins, device_pairs;
-  grower *trees;
-  double mean_loss;
+  learner work;
+  routine round;
+  journal batch;
+  int64_t batch_limit;
+  char *plans; /* in device memory, one for each round of a batch */
+
+  listener progress;
+  model *trained;
+  round_report latest;
+  bool has_overflowed;
 } booster;
 
-/* Takes the loss and its derivatives at the current margins. */
-static void evaluate(booster *self, int64_t round) {
-  const objective goal = self->options->goal;
-  const int threads = rowpart_context_threads(self->context);
-#pragma omp parallel for num_threads(threads)
-  for (int64_t row = 0; row < self->rows; ++row) {
-    const row_loss result = loss_at(goal, self->margins[row], self->labels[row]);
-    self->losses[row] = result.loss;
-    self->pairs[row] = result.pair;
-  }
-  self->mean_loss = mean_of(self->losses, self->rows, threads);
-  if (!self->options->on_round) return;
-  self->options->on_round(round, goal == LOGISTIC ? "logloss" : "rmse",
-                          goal == LOGISTIC ? self->mean_loss : sqrt(self->mean_loss));
+static rowpart_status queue_round_of(void *work) { return queue_round(work); }
+
+static rowpart_status upload_plans(booster *self, int64_t first, int64_t count) {
+  const size_t each = self->work.plan_bytes;
+  if (each == 0) return ROWPART_OK;
+  char *plans = NEW_ARRAY(char, count *each);
+  for (int64_t i = 0; i < count; ++i) plan_round(&self->work, first + i, plans + i * each);
+  const rowpart_status status =
+      rowpart_upload(self->round.context, self->plans, plans, count * each);
+  free(plans);
+  return status;
 }
 
-/* Stops early if the loss is no longer finite. */
-static rowpart_status run_rounds(booster *self, const binned_table *binned, model *trained) {
-  rowpart_context *context = self->context;
-  TRY(create_grower(context, binned, &self->options->tree, &self->trees));
-  const float base_margin = margin_of(trained->goal, trained->base_score);
-  for (int64_t row = 0; row < self->rows; ++row) self->margins[row] = base_margin;
-  TRY(upload_array(context, &self->device_margins, self->margins, self->rows * sizeof(float)));
-  evaluate(self, 0);
-
-  for (int64_t round = 1; round <= self->options->rounds && isfinite(self->mean_loss); ++round) {
-    TRY(upload_array(context, &self->device_pairs, self->pairs, self->rows * sizeof(rowpart_pair)));
-    TRY(grow_tree(self->trees, self->device_pairs.data, self->device_margins.data,
-                  add_tree(trained)));
-    TRY(rowpart_download(context, self->margins, self->device_margins.data,
-                         self->rows * sizeof(float)));
-    evaluate(self, round);
+static rowpart_status queue_batch(booster *self, int64_t first, int64_t count) {
+  learner *work = &self->work;
+  TRY(upload_plans(self, first, count));
+  self->batch.size = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (work->plan) {
+      TRY(rowpart_copy(self->round.context, work->plan, self->plans + i * work->plan_bytes,
+                       work->plan_bytes));
+    }
+    TRY(first + i == 0 ? queue_losses(work) : run_routine(&self->round));
+    TRY(append(&self->batch, work->results.bytes, work->results.size));
   }
   return ROWPART_OK;
 }
 
-bool boost(rowpart_context *context, const dataset *data, const boost_options *options,
-           model *trained, failure *why) {
-  const table *features = &data->features;
-  const int threads = rowpart_context_threads(context);
-  *trained = (model){.goal = options->goal,
-                     .base_score = isnan(options->base_score)
-                                       ? best_base_score(options->goal, data, threads)
-                                       : options->base_score,
-                     .features = features->columns,
-                     .feature_names = features->names};
-  binned_table binned = bin_table(features, (int32_t)options->max_bin, threads);
-  booster self = {.context = context,
-                  .options = options,
-                  .rows = features->rows,
-                  .labels = data->labels,
-                  .margins = NEW_ARRAY(float, features->rows),
-                  .losses = NEW_ARRAY(float, features->rows),
-                  .pairs = NEW_ARRAY(rowpart_pair, features->rows)};
-  const rowpart_status status = run_rounds(&self, &binned, trained);
+/* These two move `next` past what they read. Nothing in a journal is aligned. */
+static void read_tree(booster *self, int64_t output, const char **next) {
+  const rowpart_tree *shape = &self->work.trees[output];
+  int32_t count;
+  memcpy(&count, *next, sizeof count);
+  const char *nodes = *next + sizeof count, *sets = nodes + shape->max_nodes * sizeof(rowpart_node);
+  *next = sets + shape->set_word_count * sizeof(uint32_t);
 
-  destroy_grower(self.trees);
-  rowpart_free(context, self.device_margins.data);
-  rowpart_free(context, self.device_pairs.data);
-  free(self.margins);
-  free(self.losses);
-  free(self.pairs);
-  free_binned_table(&binned);
-  if (status != ROWPART_OK) return REFUSE(why, "%s", rowpart_context_error(context));
-  return isfinite(self.mean_loss) ||
-         REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
-                trained->tree_count);
+  tree *grown = add_tree(self->trained, output);
+  for (int32_t id = 0; id < count; ++id) {
+    rowpart_node from;
+    memcpy(&from, nodes + id * sizeof from, sizeof from);
+    const rowpart_split *split = &from.split;
+    node *to = add_node(grown);
+    *to = (node){.parent = from.parent,
+                 .left = split->left,
+                 .right = split->right,
+                 .value = from.value,
+                 .weight = from.weight,
+                 .gain = from.gain,
+                 .hessian = from.hessian};
+    if (split->left == ROWPART_NO_NODE) continue;
+    to->feature = split->feature;
+    to->missing_left = split->flags & ROWPART_SPLIT_MISSING_LEFT;
+    to->value = threshold_of(self->work.binned, split->feature, split->bin);
+  }
+}
+
+static double read_metric(const scored_rows *scored, const char **next) {
+  exact_sum loss;
+  memcpy(&loss, *next, sizeof loss);
+  *next += sizeof loss;
+  const double mean = total_of(&loss) / scored->weight;
+  return scored->job.goal == SQUARED_ERROR ? sqrt(mean) : mean;
+}
+
+static void read_round(booster *self, int64_t round, const char **next) {
+  for (int64_t k = 0; round > 0 && k < self->work.outputs; ++k) read_tree(self, k, next);
+  self->latest = (round_report){round, read_metric(&self->work.training, next)};
+  self->has_overflowed = !isfinite(self->latest.training);
+}
+
+static rowpart_status read_batch(booster *self, int64_t first, int64_t count) {
+  char *results = NEW_ARRAY(char, self->batch.size);
+  const rowpart_status status =
+      rowpart_download(self->round.context, results, self->batch.bytes, self->batch.size);
+  // Rounds queued behind an overflow are refused for their gradients, so look for that cause.
+  const bool is_readable = status == ROWPART_OK || status == ROWPART_ERROR_DATA;
+  const char *next = results;
+  for (int64_t i = 0; is_readable && i < count && !self->has_overflowed; ++i) {
+    read_round(self, first + i, &next);
+    if (status == ROWPART_OK && self->progress.on_round) {
+      self->progress.on_round(self->progress.state, &self->latest);
+    }
+  }
+  free(results);
+  return status;
+}
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static rowpart_status run_rounds(booster *self) {
+  learner *work = &self->work;
+  self->round.never_waits = !rowpart_grower_waits(work->grower);
+  const bool runs_ahead =
+      self->round.never_waits && rowpart_context_device(self->round.context) == ROWPART_DEVICE_CUDA;
+  self->batch_limit = runs_ahead ? MOST_BATCH_ROUNDS : 1;
+  self->plans = take_bytes(&work->memory, self->batch_limit * work->plan_bytes);
+  TRY(work->memory.status);
+
+  const int64_t last = work->options->rounds;
+  for (int64_t first = 0, count = 1; first <= last && !self->has_overflowed;) {
+    const double start = seconds_now();
+    TRY(queue_batch(self, first, count));
+    TRY(read_batch(self, first, count));
+    first += count;
+    if (seconds_now() - start < SECONDS_BETWEEN_REPORTS && first > 1 &&
+        self->batch.size < MOST_BATCH_BYTES / 4) {
+      count = smaller(4 * count, self->batch_limit);
+    }
+    count = smaller(count, last + 1 - first);
+  }
+  return ROWPART_OK;
+}
+
+bool boost(const binned_table *binned, const dataset *data, const boost_options *options,
+           listener progress, model *trained, failure *why) {
+  rowpart_context *context = binned->memory.context;
+  *trained = start_model(data, options->goal, options->base_score);
+  booster self = {.batch = {.context = context}, .progress = progress, .trained = trained};
+  self.round = (routine){.context = context, .queue_work = queue_round_of, .state = &self.work};
+  rowpart_status status = create_learner(binned, data, options, trained, &self.work);
+  if (status == ROWPART_OK) status = run_rounds(&self);
+  const bool ok =
+      self.has_overflowed
+          ? REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
+                   self.latest.round)
+          : succeeded(context, status, why);
+  free_routine(&self.round);
+  free_journal(&self.batch);
+  free_learner(&self.work);
+  return ok;
 }

@@ -1,24 +1,22 @@
-/* Gradient boosting: each round fits a tree to the derivatives of the loss so far. */
+/* Gradient boosting: each round fits trees to the derivatives of the loss so far. */
 #ifndef DEMO_BOOSTING_BOOST_H
 #define DEMO_BOOSTING_BOOST_H
 
-#include "boosting/grow.h"
+#include "boosting/round.h"
 
-typedef struct boost_options {
-  objective goal;
-  float base_score; /* NaN for the best constant */
-  int64_t rounds;
-  int64_t max_bin;
-  tree_options tree;
-  /* If set, called with the training loss after each round; round 0 is the base score alone. */
-  void (*on_round)(int64_t round, const char *metric, double loss);
-} boost_options;
+/* The metric after a round. Round 0 is the base score alone. */
+typedef struct round_report {
+  int64_t round;
+  double training;
+} round_report;
 
-/* XGBoost's defaults, and 100 rounds. */
-boost_options default_boost_options(void);
+typedef struct listener {
+  void (*on_round)(void *state, const round_report *report); /* may be NULL */
+  void *state;
+} listener;
 
-/* Free the model whether or not this succeeds. It borrows the data's feature names. */
-bool boost(rowpart_context *context, const dataset *data, const boost_options *options,
-           model *trained, failure *why);
+/* The labels are as code_labels() leaves them. Free the model whether or not this succeeds. */
+bool boost(const binned_table *binned, const dataset *data, const boost_options *options,
+           listener progress, model *trained, failure *why);
 
 #endif

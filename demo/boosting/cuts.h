@@ -99,7 +99,8 @@ ROWPART_INLINE void encode_row(const encode_job *job, int64_t row) {
                               ? (uint32_t)value
                               : bin_of(job->cuts + feature * job->most_cuts, bins.count, value);
     store_code(job->by_row, job->encoding, row * job->row_stride + feature, code);
-    if (job->by_feature) store_code(job->by_feature, job->encoding, feature * job->rows + row, code);
+    if (job->by_feature)
+      store_code(job->by_feature, job->encoding, feature * job->rows + row, code);
   }
 }
 

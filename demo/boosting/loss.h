@@ -2,31 +2,88 @@
 #ifndef DEMO_BOOSTING_LOSS_H
 #define DEMO_BOOSTING_LOSS_H
 
-#include "boosting/objective.h"
-#include "boosting/portable_math.h"
+#include "boosting/exact_sum.h"
+#include "boosting/sampling.h"
+#include "rowpart/scale.h"
 
-typedef struct row_loss {
-  float loss;
-  rowpart_pair pair;
-} row_loss;
+typedef enum objective { SQUARED_ERROR, LOGISTIC, SOFTMAX, OBJECTIVE_COUNT } objective;
 
-ROWPART_INLINE row_loss squared_error(float margin, float label) {
-  const float error = margin - label;
-  const row_loss result = {error * error, {error, 1}};
-  return result;
-}
+#define LEAST_HESSIAN 1e-16f
+
+/* The arrays are in device memory. A row has an output for each class under SOFTMAX, and otherwise
+ * one; `margins` and `pairs` go by output, then row. */
+typedef struct loss_job {
+  objective goal;
+  int64_t rows, outputs;
+  const float *labels, *weights; /* `weights` may be NULL */
+  const float *margins;
+  const uint64_t *row_keys; /* by output: the key of its next tree; NULL to keep every row */
+  float subsample;
+  rowpart_pair *pairs;
+  exact_sum *loss; /* is added to */
+} loss_job;
 
 /* Through e^-|margin|, which cannot overflow. */
-ROWPART_INLINE row_loss logistic_loss(float margin, float label) {
-  const double odds_against = portable_exp(-fabsf(margin));
-  const float p = (float)((margin < 0 ? odds_against : 1) / (1 + odds_against));
-  const double loss = fmaxf(margin, 0) - (double)margin * label + portable_log(1 + odds_against);
-  const row_loss result = {(float)loss, {p - label, fmaxf(p * (1 - p), 1e-16f)}};
-  return result;
+ROWPART_INLINE float sigmoid(float margin) {
+  const float odds_against = portable_exp(-fabsf(margin));
+  return (margin < 0 ? odds_against : 1) / (1 + odds_against);
 }
 
-ROWPART_INLINE row_loss loss_at(objective goal, float margin, float label) {
-  return goal == LOGISTIC ? logistic_loss(margin, label) : squared_error(margin, label);
+/* A class's probability is e^(margin - largest) / sum. */
+typedef struct softmax {
+  float largest, sum;
+} softmax;
+
+ROWPART_INLINE softmax softmax_of(const float *margins, int64_t classes, int64_t stride) {
+  softmax all = {margins[0], 0};
+  for (int64_t k = 1; k < classes; ++k) all.largest = larger(margins[k * stride], all.largest);
+  for (int64_t k = 0; k < classes; ++k) all.sum += portable_exp(margins[k * stride] - all.largest);
+  return all;
+}
+
+ROWPART_INLINE float class_probability(softmax all, float margin) {
+  return portable_exp(margin - all.largest) / all.sum;
+}
+
+/* These three store the row's pairs and return its loss, all before weighing. */
+ROWPART_INLINE float squared_error(const loss_job *job, int64_t row) {
+  const float error = job->margins[row] - job->labels[row];
+  job->pairs[row].gradient = error;
+  job->pairs[row].hessian = 1;
+  return error * error;
+}
+
+ROWPART_INLINE float logistic_loss(const loss_job *job, int64_t row) {
+  const float margin = job->margins[row], label = job->labels[row], p = sigmoid(margin);
+  job->pairs[row].gradient = p - label;
+  job->pairs[row].hessian = larger(p * (1 - p), LEAST_HESSIAN);
+  return (larger(margin, 0) - margin * label) + portable_log(1 + portable_exp(-fabsf(margin)));
+}
+
+ROWPART_INLINE float softmax_loss(const loss_job *job, int64_t row) {
+  const float *margins = job->margins + row;
+  const int64_t label = (int64_t)job->labels[row];
+  const softmax all = softmax_of(margins, job->outputs, job->rows);
+  for (int64_t k = 0; k < job->outputs; ++k) {
+    const float p = class_probability(all, margins[k * job->rows]);
+    const rowpart_pair pair = {k == label ? p - 1 : p, larger(2 * p * (1 - p), LEAST_HESSIAN)};
+    job->pairs[k * job->rows + row] = pair;
+  }
+  return (all.largest - margins[label * job->rows]) + portable_log(all.sum);
+}
+
+/* Weighs the row's pairs and its loss. A row that is not drawn for a tree weighs nothing in it:
+ * unlike a bag, whose size the host would have to learn, that needs no wait. */
+ROWPART_INLINE float weigh_row(const loss_job *job, int64_t row, float loss) {
+  if (!job->weights && !job->row_keys) return loss;
+  const float weight = job->weights ? job->weights[row] : 1;
+  for (int64_t k = 0; k < job->outputs; ++k) {
+    const bool is_drawn = !job->row_keys || is_row_drawn(job->row_keys[k], row, job->subsample);
+    const float factor = weight * (float)is_drawn;
+    job->pairs[k * job->rows + row].gradient *= factor;
+    job->pairs[k * job->rows + row].hessian *= factor;
+  }
+  return loss * weight;
 }
 
 #endif

@@ -1,51 +1,111 @@
 #include "boosting/objective.h"
 
-#include "boosting/portable_math.h"
+#include "support/float_text.h"
+#include "support/heap.h"
 
-const char *const objective_names[OBJECTIVE_COUNT + 1] = {
-    [SQUARED_ERROR] = "reg:squarederror", [LOGISTIC] = "binary:logistic"};
+const char *const objective_names[OBJECTIVE_COUNT + 1] = {[SQUARED_ERROR] = "reg:squarederror",
+                                                          [LOGISTIC] = "binary:logistic",
+                                                          [SOFTMAX] = "multi:softprob"};
+const char *const metric_names[OBJECTIVE_COUNT] = {
+    [SQUARED_ERROR] = "rmse", [LOGISTIC] = "logloss", [SOFTMAX] = "mlogloss"};
 
-objective objective_for(const dataset *data) {
-  for (int64_t row = 0; row < data->features.rows; ++row) {
-    if (data->labels[row] != 0 && data->labels[row] != 1) return SQUARED_ERROR;
+/* The distinct labels, rising, up to one more than can be classes. */
+typedef struct label_set {
+  float values[MAX_CLASSES + 1];
+  int count;
+  bool are_whole;
+} label_set;
+
+static int rank_of(const label_set *set, float label) {
+  int rank = 0;
+  for (int choices = set->count + 1; choices > 1; choices -= choices / 2) {
+    rank += (set->values[rank + choices / 2 - 1] < label) * (choices / 2);
   }
-  return LOGISTIC;
+  return rank;
 }
 
-bool check_labels(objective goal, const dataset *data, failure *why) {
-  const float lowest = goal == LOGISTIC ? 0 : -LARGEST_LABEL;
-  const float highest = goal == LOGISTIC ? 1 : LARGEST_LABEL;
+static label_set distinct_labels(const dataset *data) {
+  label_set set = {.are_whole = true};
+  for (int64_t row = 0; row < data->features.rows && set.count <= MAX_CLASSES; ++row) {
+    const float label = data->labels[row] + 0.0f;  // makes -0 into 0
+    const int rank = rank_of(&set, label);
+    if (rank < set.count && set.values[rank] == label) continue;
+    memmove(set.values + rank + 1, set.values + rank, (set.count++ - rank) * sizeof label);
+    set.values[rank] = label;
+    set.are_whole &= label == truncf(label);
+  }
+  return set;
+}
+
+objective objective_for(const dataset *data) {
+  const label_set set = distinct_labels(data);
+  const float lowest = set.values[0], highest = set.values[set.count - 1];
+  if (!set.are_whole) return SQUARED_ERROR;
+  if (set.count == 2 || (0 <= lowest && highest <= 1)) return LOGISTIC;
+  const bool counts_up = (lowest == 0 || lowest == 1) && highest - lowest + 1 == (float)set.count;
+  return counts_up && highest <= 10 ? SOFTMAX : SQUARED_ERROR;
+}
+
+static bool check_range(objective goal, const dataset *data, float lowest, float highest,
+                        failure *why) {
   for (int64_t row = 0; row < data->features.rows; ++row) {
     if (lowest <= data->labels[row] && data->labels[row] <= highest) continue;
-    return REFUSE(why,
-                  "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g",
-                  data->features.lines[row], data->label_column, data->labels[row],
-                  objective_names[goal], lowest, highest);
+    return REFUSE(
+        why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g%s",
+        line_of(&data->features, row), data->label_column, data->labels[row], objective_names[goal],
+        lowest, highest, goal == LOGISTIC ? ", or two classes; see --objective" : "");
   }
   return true;
 }
 
-float best_base_score(objective goal, const dataset *data, int threads) {
-  const double mean = mean_of(data->labels, data->features.rows, threads);
-  return (float)(goal == LOGISTIC ? fmin(fmax(mean, 1e-6), 1 - 1e-6) : mean);
-}
-
-float margin_of(objective goal, float base_score) {
-  return goal == LOGISTIC ? (float)portable_log(base_score / (1.0 - base_score)) : base_score;
-}
-
-double mean_of(const float *values, int64_t count, int threads) {
-  float largest = 0;
-#pragma omp parallel for num_threads(threads) reduction(max : largest)
-  for (int64_t i = 0; i < count; ++i) {
-    const float magnitude = isnan(values[i]) ? INFINITY : fabsf(values[i]);
-    if (magnitude > largest) largest = magnitude;
+bool code_labels(objective goal, dataset *data, failure *why) {
+  if (goal == SQUARED_ERROR) return check_range(goal, data, -LARGEST_LABEL, LARGEST_LABEL, why);
+  const label_set set = distinct_labels(data);
+  if (goal == LOGISTIC) {
+    const bool are_shares = 0 <= set.values[0] && set.values[set.count - 1] <= 1 && !set.are_whole;
+    if (set.count != 2 || are_shares) return check_range(goal, data, 0, 1, why);
   }
-  if (largest == 0 || isinf(largest)) return largest;
+  if (set.count < 2 || set.count > MAX_CLASSES) {
+    return REFUSE(why,
+                  "column %" PRId64 " has %s, but %s takes 2 to %d; see --label and --objective",
+                  data->label_column, set.count < 2 ? "one class" : "too many classes",
+                  objective_names[goal], MAX_CLASSES);
+  }
+  for (int rank = 0; rank < set.count; ++rank) {
+    const float_text name = spell(set.values[rank]);
+    add_word(&data->classes, name.text, strlen(name.text));
+  }
+  for (int64_t row = 0; row < data->features.rows; ++row) {
+    data->labels[row] = (float)rank_of(&set, data->labels[row]);
+  }
+  return true;
+}
 
-  const double to_fixed = ldexp(1.0, 61 - ilogb((double)largest * (double)count));
-  int64_t sum = 0;
-#pragma omp parallel for num_threads(threads) reduction(+ : sum)
-  for (int64_t i = 0; i < count; ++i) sum += llrint(values[i] * to_fixed);
-  return (double)sum / to_fixed / (double)count;
+double weight_of(const dataset *data) {
+  if (!data->weights) return (double)data->features.rows;
+  exact_sum sum = {{0}};
+  for (int64_t row = 0; row < data->features.rows; ++row) add_exactly(&sum, data->weights[row]);
+  return total_of(&sum);
+}
+
+void find_base_scores(objective goal, const dataset *data, float *scores) {
+  const int64_t outputs = goal == SOFTMAX ? data->classes.count : 1;
+  exact_sum *sums = NEW_ARRAY(exact_sum, outputs);
+  for (int64_t row = 0; row < data->features.rows; ++row) {
+    const float label = data->labels[row], weight = data->weights ? data->weights[row] : 1;
+    add_exactly(&sums[goal == SOFTMAX ? (int64_t)label : 0],
+                goal == SOFTMAX ? weight : weight * label);
+  }
+  const double weight = weight_of(data);
+  for (int64_t k = 0; k < outputs; ++k) scores[k] = (float)(total_of(&sums[k]) / weight);
+  free(sums);
+
+  if (goal == LOGISTIC) scores[0] = fminf(fmaxf(scores[0], 1e-6f), 1 - 1e-6f);
+  if (goal != SOFTMAX) return;
+  double mean = 0;
+  for (int64_t k = 0; k < outputs; ++k) {
+    scores[k] = portable_log(scores[k] + 1e-6f);
+    mean += scores[k] / (double)outputs;
+  }
+  for (int64_t k = 0; k < outputs; ++k) scores[k] -= (float)mean;
 }

@@ -2,28 +2,29 @@
 #ifndef DEMO_BOOSTING_OBJECTIVE_H
 #define DEMO_BOOSTING_OBJECTIVE_H
 
+#include "boosting/loss.h"
 #include "input/dataset.h"
-#include "rowpart/rowpart.h"
-
-typedef enum objective { SQUARED_ERROR, LOGISTIC, OBJECTIVE_COUNT } objective;
 
 /* A gain is about rows * label^2, and has to fit in a float. */
 #define LARGEST_LABEL 1e14f
 
-/* XGBoost's names, and then NULL. */
-extern const char *const objective_names[OBJECTIVE_COUNT + 1];
+/* Each class costs a tree a round, and 12 bytes a row. */
+enum { MAX_CLASSES = 1000 };
 
-/* LOGISTIC if every label is 0 or 1. */
+/* XGBoost's names. NULL follows the objectives. */
+extern const char *const objective_names[OBJECTIVE_COUNT + 1];
+extern const char *const metric_names[OBJECTIVE_COUNT];
+
+/* Classes, if the labels are two whole numbers, or count from 0 or 1 to at most 10. */
 objective objective_for(const dataset *data);
 
-bool check_labels(objective goal, const dataset *data, failure *why);
+/* Checks the labels. Where they stand for classes, lists those and replaces each with its rank. */
+bool code_labels(objective goal, dataset *data, failure *why);
 
-/* The best constant prediction. For LOGISTIC a base score is a probability. */
-float best_base_score(objective goal, const dataset *data, int threads);
+/* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. */
+void find_base_scores(objective goal, const dataset *data, float *scores);
 
-float margin_of(objective goal, float base_score);
-
-/* Sums in fixed point, so that the order does not matter. Infinite if any value is not finite. */
-double mean_of(const float *values, int64_t count, int threads);
+/* Of all the rows. */
+double weight_of(const dataset *data);
 
 #endif

@@ -43,7 +43,7 @@ static rowpart_status score_rows(learner *self, const dataset *data, const model
   pool *memory = &self->memory;
   const int64_t rows = data->features.rows;
   scored->weight = weight_of(data);
-  scored->margins = TAKE(memory, float, self->outputs * rows);
+  scored->margins = TAKE(memory, float, self->outputs *rows);
   loss_job *job = &scored->job;
   *job = (loss_job){
       .goal = start->goal, .rows = rows, .outputs = self->outputs, .margins = scored->margins};

@@ -64,7 +64,7 @@ bool parse_flags(const flag *flags, int count, char *const *arguments, const cha
 }
 
 void print_flags(const flag *flags) {
-  enum { WIDTH = 22 };
+  enum { WIDTH = 26 };
   for (; flags->name; ++flags) {
     printf("  %s %-*s %s\n", flags->name, WIDTH - (int)strlen(flags->name), flags->value_name,
            flags->help);

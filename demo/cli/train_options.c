@@ -3,20 +3,24 @@
 #include <float.h>
 
 #include "cli/flags.h"
+#include "support/heap.h"
 
-enum { UNSET = -1, MAX_FLAGS = 32 };
+enum { UNSET = -1, MAX_FLAGS = 48 };
 
 static const char *const device_names[] = {[ROWPART_DEVICE_AUTO] = "auto",
                                            [ROWPART_DEVICE_CPU] = "cpu",
                                            [ROWPART_DEVICE_CUDA] = "cuda",
                                            NULL};
+static const char *const policy_names[] = {
+    [ROWPART_GROW_DEPTHWISE] = "depthwise", [ROWPART_GROW_LEAFWISE] = "lossguide", NULL};
 static const char *const decimal_marks[] = {".", ",", NULL};
 
 /* The options, and the flags that are converted on their way into them. */
 typedef struct settings {
   train_options options;
-  int goal, device, decimal_mark;
-  int64_t threads;
+  int goal, device, policy, decimal_mark;
+  int64_t threads, max_depth, max_leaves;
+  const char *monotone;
 } settings;
 
 typedef struct flag_table {
@@ -25,34 +29,48 @@ typedef struct flag_table {
 
 #define WHOLE(target, from, to) .integer = &(target), .lowest = (from), .highest = (to)
 #define NOT_NEGATIVE(target) .real = &(target), .highest = FLT_MAX
+#define SHARE(target) .real = &(target), .lowest = 1e-6f, .highest = 1
 
 static flag_table flags_into(settings *set) {
   train_options *options = &set->options;
   boost_options *boosting = &options->boosting;
-  rowpart_rank_options *ranking = &boosting->tree.ranking;
+  rowpart_split_rules *rules = &boosting->tree.rules;
   return (flag_table){{
       {"--label", "COLUMN", "the label's name, or its index from 0 (default 0)",
        .text = &options->label},
       {"--model", "FILE", "where to write the model, as XGBoost's JSON",
        .text = &options->model_path},
-      {"--objective", "NAME", "binary:logistic or reg:squarederror (default: by the labels)",
+      {"--objective", "NAME",
+       "reg:squarederror, binary:logistic or multi:softprob (default: by the labels)",
        .choice = &set->goal, .choices = objective_names},
-      {"--rounds", "N", "trees to grow (default 100)", WHOLE(boosting->rounds, 1, 1e6)},
+      {"--rounds", "N", "rounds of boosting (default 100)", WHOLE(boosting->rounds, 1, 1e6)},
       {"--device", "NAME", "cpu, cuda or auto (default auto)", .choice = &set->device,
        .choices = device_names},
       {"--threads", "N", "CPU threads (default 0: all)", WHOLE(set->threads, 0, 1024)},
       {"--eta", "X", "learning rate (default 0.3)", NOT_NEGATIVE(boosting->tree.eta)},
       {"--max-depth", "N", "deepest level; 0 is unlimited (default 6)",
-       WHOLE(boosting->tree.max_depth, 0, 1e6)},
-      {"--lambda", "X", "L2 penalty on leaf weights (default 1)", NOT_NEGATIVE(ranking->lambda)},
-      {"--alpha", "X", "L1 penalty on leaf weights (default 0)", NOT_NEGATIVE(ranking->alpha)},
-      {"--gamma", "X", "least gain of a split (default 0)", NOT_NEGATIVE(boosting->tree.gamma)},
+       WHOLE(set->max_depth, 0, 1e6)},
+      {"--max-leaves", "N", "most leaves of a tree (default 0: no limit)",
+       WHOLE(set->max_leaves, 0, 1e8)},
+      {"--grow-policy", "NAME",
+       "depthwise, or lossguide for the best leaf first (default depthwise)",
+       .choice = &set->policy, .choices = policy_names},
+      {"--lambda", "X", "L2 penalty on leaf weights (default 1)", NOT_NEGATIVE(rules->lambda)},
+      {"--alpha", "X", "L1 penalty on leaf weights (default 0)", NOT_NEGATIVE(rules->alpha)},
+      {"--gamma", "X", "least gain of a split (default 0)", NOT_NEGATIVE(rules->gamma)},
       {"--min-child-weight", "X", "least hessian sum of a child (default 1)",
-       NOT_NEGATIVE(ranking->min_child_weight)},
+       NOT_NEGATIVE(rules->min_child_weight)},
       {"--max-delta-step", "X", "largest leaf weight (default 0: no limit)",
-       NOT_NEGATIVE(ranking->max_delta_step)},
+       NOT_NEGATIVE(rules->max_delta_step)},
       {"--max-bin", "N", "most bins of a feature (default 256)",
-       WHOLE(boosting->max_bin, 2, HIGHEST_MAX_BIN)},
+       WHOLE(options->max_bin, 2, HIGHEST_MAX_BIN)},
+      {"--subsample", "X", "share of the rows that a tree sees (default 1)",
+       SHARE(boosting->subsample)},
+      {"--colsample-bytree", "X", "share of the features that a tree sees (default 1)",
+       SHARE(boosting->colsample)},
+      {"--seed", "N", "seed of the sampling (default 0)", WHOLE(boosting->seed, -9e15, 9e15)},
+      {"--monotone-constraints", "LIST", "1, -1 or 0 by feature, as in 1,-1,0 (default: none)",
+       .text = &set->monotone},
       {"--base-score", "X", "starting prediction (default: the mean label)",
        .real = &boosting->base_score, .lowest = -LARGEST_LABEL, .highest = LARGEST_LABEL},
       {"--header", "LINE", "the header's line, or 0 for none (default: detected)",
@@ -62,12 +80,31 @@ static flag_table flags_into(settings *set) {
   }};
 }
 
+/* XGBoost's brackets round the list are allowed. */
+static bool parse_constraints(const char *list, boost_options *boosting, failure *why) {
+  int8_t *signs = NEW_ARRAY(int8_t, strlen(list));
+  boosting->monotone = signs;
+  for (const char *next = list + strspn(list, "(["); next[strspn(next, ")]")];) {
+    char *end;
+    const long sign = strtol(next, &end, 10);
+    if (end == next || sign < -1 || sign > 1 || !strchr(",)]", *end)) {
+      return REFUSE(why, "--monotone-constraints is \"%s\", but must be a list like 1,-1,0", list);
+    }
+    signs[boosting->monotone_count++] = (int8_t)sign;
+    next = end + (*end == ',');
+  }
+  return true;
+}
+
 bool parse_train_options(int count, char *const *arguments, train_options *options, failure *why) {
-  settings set = {
-      .options = {.text.header_line = HEADER_UNKNOWN, .boosting = default_boost_options()},
-      .goal = UNSET,
-      .device = ROWPART_DEVICE_AUTO,
-      .decimal_mark = UNSET};
+  *options = (train_options){0};
+  settings set = {.options = {.text.header_line = HEADER_UNKNOWN,
+                              .max_bin = DEFAULT_MAX_BIN,
+                              .boosting = default_boost_options()},
+                  .goal = UNSET,
+                  .device = ROWPART_DEVICE_AUTO,
+                  .decimal_mark = UNSET};
+  set.max_depth = set.options.boosting.tree.max_depth;
   const flag_table known = flags_into(&set);
   if (!parse_flags(known.flags, count, arguments, &set.options.data_path, why)) return false;
   if (!set.options.data_path) return REFUSE(why, "train needs a data file");
@@ -79,8 +116,13 @@ bool parse_train_options(int count, char *const *arguments, train_options *optio
   rowpart_context_options_init(&options->context);
   options->context.device = (rowpart_device)set.device;
   options->context.threads = (int32_t)set.threads;
-  return true;
+  options->boosting.tree.policy = (rowpart_grow_policy)set.policy;
+  options->boosting.tree.max_depth = (int32_t)set.max_depth;
+  options->boosting.tree.max_leaves = (int32_t)set.max_leaves;
+  return !set.monotone || parse_constraints(set.monotone, &options->boosting, why);
 }
+
+void free_train_options(train_options *options) { free((void *)options->boosting.monotone); }
 
 void print_train_flags(void) {
   settings unused;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/npy.h"
 #include "rowpart/rowpart.h"
 #include "support/heap.h"
 
@@ -32,7 +33,7 @@ static void take_out_labels(dataset *data) {
     const float *values = all->values + row * all->columns;
     if (isnan(values[data->label_column])) continue;
     data->labels[kept] = values[data->label_column];
-    all->lines[kept] = all->lines[row];
+    if (all->lines) all->lines[kept] = all->lines[row];
     memmove(all->values + kept++ * all->columns, values, all->columns * sizeof *values);
   }
   data->unlabelled_rows = all->rows - kept;
@@ -50,7 +51,9 @@ bool load_dataset(const char *path, text_options options, const char *label, dat
   *data = (dataset){0};
   table *all = &data->features;
   source input;
-  const bool is_read = open_source(&input, path, why) && read_delimited(&input, options, all, why);
+  const bool is_read =
+      open_source(&input, path, why) &&
+      (is_npy(&input) ? read_npy(&input, all, why) : read_delimited(&input, options, all, why));
   close_source(&input);
   if (!is_read) return false;
   if (all->columns < 2) {
@@ -70,4 +73,6 @@ bool load_dataset(const char *path, text_options options, const char *label, dat
 void free_dataset(dataset *data) {
   free_table(&data->features);
   free(data->labels);
+  free(data->weights);
+  free_words(&data->classes);
 }

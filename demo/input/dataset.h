@@ -3,10 +3,13 @@
 #define DEMO_INPUT_DATASET_H
 
 #include "input/delimited.h"
+#include "support/words.h"
 
 typedef struct dataset {
   table features; /* only the rows that have a label */
   float *labels;
+  float *weights;    /* may be NULL */
+  word_list classes; /* what the labels 0, 1... stand for; empty if they are quantities */
   int64_t label_column;
   int64_t unlabelled_rows;
 } dataset;

@@ -127,7 +127,8 @@ static bool check_step(const array_header *array, const float *values, int64_t f
   for (int64_t at = first; at < first + count; ++at) too_large |= fabsf(values[at]) >= FLT_MAX;
   if (!too_large) return true;
   while (!(fabsf(values[first]) >= FLT_MAX)) ++first;
-  return REFUSE(why, "element [%" PRId64 ", %" PRId64 "] is infinite, or too large for a 32-bit float",
+  return REFUSE(why,
+                "element [%" PRId64 ", %" PRId64 "] is infinite, or too large for a 32-bit float",
                 array->is_column_major ? first % array->rows : first / array->columns,
                 array->is_column_major ? first / array->rows : first % array->columns);
 }

@@ -1,5 +1,7 @@
 #include "input/records.h"
 
+#include <string.h>
+
 #include "support/heap.h"
 
 /* libcsv cannot be interrupted, so it gets this much at a time. */
@@ -41,6 +43,10 @@ static bool malformed(record_reader *reader, const char *cause) {
 }
 
 bool feed_records(record_reader *reader, const char *bytes, size_t length, bool is_last) {
+  if (memchr(bytes, '\0', length)) {
+    return REFUSE(reader->why,
+                  "it holds zero bytes, so it is not UTF-8 text; save it as CSV in UTF-8");
+  }
   struct csv_parser *parser = &reader->parser;
   for (size_t done = 0; done < length; done += STEP_BYTES) {
     const size_t step = length - done < STEP_BYTES ? length - done : STEP_BYTES;

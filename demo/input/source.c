@@ -22,10 +22,16 @@ bool advance_source(source *input, failure *why) {
   input->length = fread(input->buffer, 1, SOURCE_HEAD_BYTES, input->file);
   input->is_last = input->length < SOURCE_HEAD_BYTES;
   if (ferror(input->file)) return REFUSE(why, "cannot read it: %s", strerror(errno));
-  if (memchr(input->bytes, '\0', input->length)) {
-    return REFUSE(why, "it holds zero bytes, so it is not UTF-8 text; save it as CSV in UTF-8");
-  }
   return true;
+}
+
+bool take_bytes_of(source *input, void *to, size_t wanted, size_t *taken, failure *why) {
+  *taken = wanted < input->length ? wanted : input->length;
+  memcpy(to, input->bytes, *taken);
+  input->bytes += *taken;
+  input->length -= *taken;
+  *taken += fread((char *)to + *taken, 1, wanted - *taken, input->file);
+  return !ferror(input->file) || REFUSE(why, "cannot read it: %s", strerror(errno));
 }
 
 void close_source(source *input) {

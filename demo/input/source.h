@@ -23,6 +23,9 @@ bool open_source(source *input, const char *path, failure *why);
 /* Replaces the current piece with the next. */
 bool advance_source(source *input, failure *why);
 
+/* Moves the next bytes to `to`: as many as are wanted, or as there are. */
+bool take_bytes_of(source *input, void *to, size_t wanted, size_t *taken, failure *why);
+
 void close_source(source *input);
 
 #endif

@@ -10,9 +10,13 @@ typedef struct table {
   int64_t rows, columns;
   float *values;  /* row-major; NaN is missing */
   char **names;   /* by column; NULL without a header */
-  int64_t *lines; /* where each row was in the file */
+  int64_t *lines; /* where each row was in the file; NULL if they count from 1 */
   int64_t title_lines;
 } table;
+
+static inline int64_t line_of(const table *data, int64_t row) {
+  return data->lines ? data->lines[row] : row + 1;
+}
 
 /* For messages: `line 7, column 2 (mass)`. */
 typedef struct place {

@@ -5,8 +5,8 @@
 #include "boosting/objective.h"
 
 typedef struct node {
-  int32_t parent; /* ROWPART_NO_NODE at the root */
-  int32_t left;   /* ROWPART_NO_NODE at a leaf; the right child is the next node */
+  int32_t parent;      /* ROWPART_NO_NODE at the root */
+  int32_t left, right; /* ROWPART_NO_NODE at a leaf */
   int32_t feature;
   bool missing_left;
   float value; /* a split's threshold, with lower values going left; or a leaf's output */
@@ -14,24 +14,29 @@ typedef struct node {
 } node;
 
 typedef struct tree {
+  int64_t output;
   node *nodes;
   int64_t count, capacity;
 } tree;
 
 typedef struct model {
   objective goal;
-  float base_score;
+  int64_t outputs;    /* the classes under SOFTMAX, and otherwise 1 */
+  float *base_scores; /* by output, as find_base_scores() gives them */
   int64_t features;
-  char *const *feature_names; /* borrowed; may be NULL */
+  word_list feature_names; /* may be empty */
   tree *trees;
   int64_t tree_count, tree_capacity;
 } model;
 
-/* Returns the node's id. */
-int32_t add_node(tree *grown, node added);
+/* A model of no trees. `base_score` is NaN for the best constant. */
+model start_model(const dataset *data, objective goal, float base_score);
 
-/* The new tree has no nodes. */
-tree *add_tree(model *trained);
+float base_margin(const model *trained, int64_t output);
+
+/* What these two return is empty, and moves when they are called again. */
+tree *add_tree(model *trained, int64_t output);
+node *add_node(tree *grown);
 
 void free_model(model *trained);
 

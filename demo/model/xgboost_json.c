@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 #include <stdio.h>
 
+#include "support/float_text.h"
 #include "support/heap.h"
 
 /* Both return the child, so that it can be filled in next. */
@@ -35,23 +36,31 @@ static void put_count(json_object *object, const char *key, int64_t count) {
   put_text(object, key, text);
 }
 
-typedef struct float_text {
-  char text[24];
-} float_text;
-
-/* Few digits, but enough to read back the same. XGBoost refuses "2" where it expects a float. */
-static float_text spell(float value) {
-  float_text spelled;
-  int length, digits = 6;
-  do {
-    length = snprintf(spelled.text, sizeof spelled.text, "%.*g", digits, value);
-  } while (digits++ < 9 && strtof(spelled.text, NULL) != value);
-  if (!strpbrk(spelled.text, ".e")) memcpy(spelled.text + length, ".0", sizeof ".0");
+/* XGBoost refuses "2" where it expects a float. */
+static float_text spell_float(float value) {
+  float_text spelled = spell(value);
+  if (!strpbrk(spelled.text, ".e")) memcpy(spelled.text + strlen(spelled.text), ".0", sizeof ".0");
   return spelled;
 }
 
 static void push_float(json_object *array, float value) {
-  push(array, json_object_new_double_s(value, spell(value).text));
+  push(array, json_object_new_double_s(value, spell_float(value).text));
+}
+
+/* It lasts as long as the object. XGBoost cannot read an escaped slash. */
+static const char *text_of(json_object *json) {
+  const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+  if (!text) out_of_memory();
+  return text;
+}
+
+/* One number, which every XGBoost reads; or a list of them, in a string, for several outputs. */
+static void put_base_scores(json_object *parameters, const model *trained) {
+  json_object *list = allocated(json_object_new_array());
+  for (int64_t k = 0; k < trained->outputs; ++k) push_float(list, trained->base_scores[k]);
+  put_text(parameters, "base_score",
+           text_of(trained->outputs > 1 ? list : json_object_array_get_idx(list, 0)));
+  json_object_put(list);
 }
 
 static void push_integer(json_object *array, int32_t value) {
@@ -71,7 +80,7 @@ static void put_nodes(json_object *json, const tree *grown) {
   json_object *hessians = put_array(json, "sum_hessian");
   for (const node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
     push_integer(lefts, at->left);
-    push_integer(rights, at->left == ROWPART_NO_NODE ? ROWPART_NO_NODE : at->left + 1);
+    push_integer(rights, at->right);
     push_integer(parents, at->parent == ROWPART_NO_NODE ? INT32_MAX : at->parent);
     push_integer(features, at->feature);
     push_integer(missing_lefts, at->missing_left);
@@ -103,7 +112,7 @@ static void put_booster(json_object *booster, const model *trained) {
   put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->tree_count);
   json_object *classes = put_array(forest, "tree_info"), *trees = put_array(forest, "trees");
   for (int64_t id = 0; id < trained->tree_count; ++id) {
-    push_integer(classes, 0);
+    push_integer(classes, (int32_t)trained->trees[id].output);
     put_tree(push(trees, json_object_new_object()), trained, id);
   }
 }
@@ -112,19 +121,23 @@ static void put_learner(json_object *learner, const model *trained) {
   put_object(learner, "attributes");
   json_object *names = put_array(learner, "feature_names");
   json_object *types = put_array(learner, "feature_types");
-  for (int64_t feature = 0; trained->feature_names && feature < trained->features; ++feature) {
-    push(names, json_object_new_string(trained->feature_names[feature]));
+  for (int64_t feature = 0; feature < trained->feature_names.count; ++feature) {
+    push(names, json_object_new_string(trained->feature_names.words[feature]));
     push(types, json_object_new_string("float"));
   }
 
   json_object *parameters = put_object(learner, "learner_model_param");
-  put_text(parameters, "base_score", spell(trained->base_score).text);
+  put_base_scores(parameters, trained);
   put_count(parameters, "num_feature", trained->features);
-  put_count(parameters, "num_class", 0);
+  put_count(parameters, "num_class", trained->goal == SOFTMAX ? trained->outputs : 0);
 
   json_object *goal = put_object(learner, "objective");
   put_text(goal, "name", objective_names[trained->goal]);
-  put_count(put_object(goal, "reg_loss_param"), "scale_pos_weight", 1);
+  if (trained->goal == SOFTMAX) {
+    put_count(put_object(goal, "softmax_multiclass_param"), "num_class", trained->outputs);
+  } else {
+    put_count(put_object(goal, "reg_loss_param"), "scale_pos_weight", 1);
+  }
   put_booster(put_object(learner, "gradient_booster"), trained);
 }
 
@@ -136,9 +149,7 @@ char *model_to_json(const model *trained) {
   push_integer(format_version, 0);
   put_learner(put_object(root, "learner"), trained);
 
-  // XGBoost cannot read an escaped slash.
-  const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE);
-  char *copy = allocated(text ? strdup(text) : NULL);
+  char *copy = allocated(strdup(text_of(root)));
   json_object_put(root);
   return copy;
 }

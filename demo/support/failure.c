@@ -10,6 +10,11 @@ void set_failure(failure *why, const char *format, ...) {
   va_end(arguments);
 }
 
+bool blame(const char *path, failure *why) {
+  const failure cause = *why;
+  return REFUSE(why, "%s: %s", path, cause.message);
+}
+
 void say(const char *format, ...) {
   unsigned char line[2 * sizeof(failure)];
   va_list arguments;

@@ -14,6 +14,9 @@ __attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char 
 /* Sets the message and yields false. */
 #define REFUSE(why, ...) (set_failure(why, __VA_ARGS__), false)
 
+/* Puts the file's name before the message, and returns false. */
+bool blame(const char *path, failure *why);
+
 /* Prints a line on standard error. Control characters, which a file could use to drive the
  * terminal, come out as '?'. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);

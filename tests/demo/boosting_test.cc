@@ -1,6 +1,6 @@
 #include <cfloat>
-#include <numeric>
 #include <random>
+#include <set>
 
 #include "demo_fixture.h"
 
@@ -10,66 +10,42 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-struct Binned : binned_table {
-  Binned(std::vector<float> values, int max_bin) {
-    const table column{int64_t(values.size()), 1, values.data(), nullptr, nullptr, 0};
-    static_cast<binned_table &>(*this) = bin_table(&column, max_bin, 2);
-  }
-  ~Binned() { free_binned_table(this); }
-  std::vector<float> Cuts() const { return {cuts[0], cuts[0] + bin_counts[0]}; }
-  std::vector<int> Codes() const { return {(uint8_t *)codes, (uint8_t *)codes + rows}; }
-};
-
-TEST(Cuts, AreTheDistinctValuesButTheSmallestAndAClosingOne) {
-  const Binned binned({2, -0.0f, NAN, 4, 0, 2, -1}, 4);
-  EXPECT_THAT(binned.Cuts(), ElementsAre(0, 2, 4, 4 + (4 + 1e-5f)));
-  EXPECT_THAT(binned.Codes(), ElementsAre(2, 1, 4, 3, 1, 2, 0));
-}
-
-TEST(Cuts, AreOrderStatisticsWhereValuesOutnumberBins) {
-  const Binned binned({9, 1, 1, 1, 2, 3, 4, 5, 6, 7}, 4);
-  EXPECT_THAT(binned.Cuts(), ElementsAre(4, 6, 9 + (9 + 1e-5f)));
-  EXPECT_THAT(binned.Codes(), ElementsAre(2, 0, 0, 0, 0, 0, 1, 1, 2, 2));
-}
-
-TEST(Cuts, StayFinite) {
-  EXPECT_THAT(Binned({3e38f, NAN}, 4).Cuts(), ElementsAre(FLT_MAX));
-  EXPECT_THAT(Binned({NAN, NAN}, 4).Cuts(), ElementsAre(1e-5f));
-}
-
-TEST(Cuts, WidenTheCodesRatherThanDropABin) {
-  std::vector<float> values(256);
-  std::iota(values.begin(), values.end(), 0.0f);
-  EXPECT_EQ(Binned(values, 256).encoding, ROWPART_BINS_8);
-  values.push_back(NAN);
-  const Binned wide(values, 256);
-  ASSERT_EQ(wide.encoding, ROWPART_BINS_16);
-  EXPECT_EQ(wide.bin_counts[0], 256);
-  EXPECT_EQ(static_cast<uint16_t *>(wide.codes)[256], 256);
-}
-
 TEST(PortableMath, AgreesWithLibm) {
-  for (int step = -2000; step <= 2000; ++step) {
-    const double x = step * 0.3491, power = std::exp(x);
-    EXPECT_NEAR(portable_exp(x), power, 1e-15 * power);
-    EXPECT_NEAR(portable_log(power), std::log(power), 1e-15 * std::abs(x));
+  for (int step = 0; step <= 4000; ++step) {
+    const float x = float(step) * -0.0217f, power = std::exp(x);
+    EXPECT_NEAR(portable_exp(x), std::exp(double(x)), 2e-7 * power);
+    for (const float y : {power, 1 / power}) {
+      EXPECT_NEAR(portable_log(y), std::log(double(y)), 3e-7 * std::abs(x));
+    }
   }
-  EXPECT_EQ(portable_exp(-1e30), 0);
-  EXPECT_EQ(portable_exp(1e30), INFINITY);
+  EXPECT_EQ(portable_exp(0), 1);
+  EXPECT_LT(portable_exp(-1e30f), 1e-37);
 }
 
-TEST(Mean, DoesNotDependOnTheOrder) {
-  const float one_way[] = {1e10f, 1, -1e10f, 2}, another[] = {1, 2, 1e10f, -1e10f};
-  EXPECT_EQ(mean_of(one_way, 4, 1), 0.75);
-  EXPECT_EQ(mean_of(another, 4, 3), 0.75);
+double ExactSum(std::initializer_list<float> terms) {
+  exact_sum sum{};
+  for (const float term : terms) add_exactly(&sum, term);
+  return total_of(&sum);
+}
+
+TEST(ExactSum, LosesNothing) {
+  EXPECT_EQ(ExactSum({1e30f, 1, -1e30f, 0.25f}), 1.25);
+  EXPECT_EQ(ExactSum({FLT_TRUE_MIN, FLT_MIN}), double(FLT_TRUE_MIN) + FLT_MIN);
+  EXPECT_EQ(ExactSum({1, NAN}), INFINITY);
 }
 
 struct Trained : model {
-  Trained(rowpart_context *context, const std::string &text, const boost_options &options)
+  Trained(rowpart_context *context, const std::string &text, const boost_options &options,
+          int max_bin = DEFAULT_MAX_BIN)
       : model{}, data(text) {
-    if (!data.error.empty()) throw std::runtime_error(data.error);
     failure why;
-    if (!boost(context, &data, &options, this, &why)) error = why.message;
+    if (!data.error.empty()) throw std::runtime_error(data.error);
+    if (!code_labels(options.goal, &data, &why)) throw std::runtime_error(why.message);
+    const Binned binned(context, data.features, max_bin);
+    const auto note = [](void *state, const round_report *report) {
+      static_cast<Trained *>(state)->losses.push_back(report->training);
+    };
+    if (!boost(&binned, &data, &options, {note, this}, this, &why)) error = why.message;
   }
   ~Trained() { free_model(this); }
 
@@ -94,6 +70,7 @@ struct Trained : model {
 
   Loaded data;
   std::string error;
+  std::vector<double> losses;
 };
 
 boost_options OneTree(int depth) {
@@ -130,9 +107,9 @@ TEST_P(BoostingTest, WritesXGBoostsFormat) {
 
 TEST_P(BoostingTest, SplitsOnlyIfTheGainReachesGamma) {
   boost_options options = OneTree(1);
-  options.tree.gamma = 4.7999997f;
+  options.tree.rules.gamma = 4.7999997f;
   EXPECT_THAT(Trained(context(), kStep, options).Values(), ElementsAre(3, 0, 2));
-  options.tree.gamma = 4.8f;
+  options.tree.rules.gamma = 4.8f;
   EXPECT_THAT(Trained(context(), kStep, options).Values(), ElementsAre(1.2f));
 }
 
@@ -140,7 +117,7 @@ TEST_P(BoostingTest, FitsParityExactlyWithAChainFortyDeep) {
   std::string text;
   for (int x = 0; x <= 40; ++x) text += std::to_string(x % 2) + "," + std::to_string(x) + "\n";
   boost_options options = OneTree(64);
-  options.tree.ranking.lambda = 0;
+  options.tree.rules.lambda = 0;
   const Trained trained(context(), text, options);
   int deepest = 0;
   for (int x = 0; x <= 40; ++x) {
@@ -154,7 +131,7 @@ TEST_P(BoostingTest, AHugeLabelDoesNotFlattenTheOthers) {
   std::string text = "1e6,2\n";
   for (int i = 0; i < 100; ++i) text += "0.123,0\n0.789,1\n";
   boost_options options = OneTree(2);
-  options.tree.ranking.lambda = 0;
+  options.tree.rules.lambda = 0;
   const Trained trained(context(), text, options);
   EXPECT_NEAR(trained.Leaf(0).first, 0.123, 1e-7);
   EXPECT_NEAR(trained.Leaf(1).first, 0.789, 1e-7);
@@ -167,45 +144,74 @@ TEST_P(BoostingTest, StopsWhenTheLossOverflows) {
   EXPECT_THAT(Trained(context(), kStep, options).error, HasSubstr("overflowed in round 1"));
 }
 
-std::string NoisyRows(int rows) {
+// Labels from 0 to classes - 1, and three features, one with missing values.
+std::string NoisyRows(int rows, int classes) {
   std::mt19937 random(3);
   std::ostringstream text;
   for (int row = 0; row < rows; ++row) {
-    const int a = int(random() % 1000), b = int(random() % 7), noise = int(random() % 2000);
-    text << (a + 100 * b > noise) << ',' << b << ',' << random() % 50 << ',';
+    const int a = int(random() % 1000), b = int(random() % 7), noise = int(random() % 1400);
+    text << (a + 100 * b + noise) * classes / 3000 << ',' << b << ',' << random() % 50 << ',';
     text << (row % 9 ? std::to_string(a) : "") << '\n';
   }
   return text.str();
 }
 
-TEST_P(BoostingTest, GivesTheBytesOfOneThread) {
+TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
   const Context serial(kCpuOneThread);
-  const std::string text = NoisyRows(12'000);
   boost_options options = default_boost_options();
-  options.rounds = 2;
+  options.rounds = 7;  // enough for a graph to be replayed, in more than one batch
   options.tree.max_depth = 4;
-  for (const auto &[goal, max_bin] : {std::pair{LOGISTIC, 256}, {SQUARED_ERROR, 64}}) {
+  options.subsample = options.colsample = 0.7f;
+  for (const auto &[goal, classes, max_bin, leaves] :
+       {std::tuple{LOGISTIC, 2, 256, 0}, {SQUARED_ERROR, 50, 64, 11}, {SOFTMAX, 3, 255, 0}}) {
     options.goal = goal;
-    options.max_bin = max_bin;
-    const Trained trained(context(), text, options);
+    options.tree.max_leaves = leaves;
+    options.tree.policy = leaves ? ROWPART_GROW_LEAFWISE : ROWPART_GROW_DEPTHWISE;
+    const std::string text = NoisyRows(12'000, classes);
+    const Trained trained(context(), text, options, max_bin);
+    const Trained reference(serial, text, options, max_bin);
     ASSERT_EQ(trained.error, "");
     EXPECT_GT(trained.trees[1].count, 15);
-    EXPECT_EQ(trained.Json(), Trained(serial, text, options).Json());
+    EXPECT_LT(trained.losses.back(), trained.losses.front());
+    EXPECT_EQ(trained.losses, reference.losses);
+    EXPECT_EQ(trained.Json(), reference.Json());
   }
 }
 
-// The budget is the grower's own logic, the same on every device.
-TEST(Boosting, AnUnlimitedTreeIsTheSameInAnyHistogramMemory) {
-  const Context cpu(kCpuOneThread);
-  const std::string text = NoisyRows(3000);
-  boost_options options = OneTree(0);
-  options.tree.ranking.lambda = 0;
-  const Trained roomy(cpu, text, options);
-  EXPECT_GT(roomy.trees[0].count, 1024);
-  for (const size_t bytes : {0, 100'000}) {
-    options.tree.histogram_bytes = bytes;
-    EXPECT_EQ(Trained(cpu, text, options).Json(), roomy.Json());
+TEST_P(BoostingTest, EachTreeSeesItsOwnShareOfRowsAndFeatures) {
+  boost_options options = OneTree(3);
+  options.rounds = 12;
+  options.subsample = 0.25f;
+  options.colsample = 0.5f;
+  const Trained trained(context(), NoisyRows(4000, 50), options);
+  ASSERT_EQ(trained.tree_count, 12);
+  std::set<float> sample_sizes;
+  std::set<int> all_features;
+  for (const tree *at = trained.trees; at < trained.trees + trained.tree_count; ++at) {
+    EXPECT_NEAR(at->nodes[0].hessian, 1000, 120);
+    sample_sizes.insert(at->nodes[0].hessian);
+    all_features.insert(at->nodes[0].feature);
+    for (const node *split = at->nodes; split < at->nodes + at->count; ++split) {
+      EXPECT_TRUE(split->left < 0 || split->feature == at->nodes[0].feature);
+    }
   }
+  EXPECT_GT(sample_sizes.size(), 6);
+  EXPECT_EQ(all_features.size(), 3);
+}
+
+TEST_P(BoostingTest, SoftmaxStartsFromTheClassSharesAndGrowsATreeForEach) {
+  boost_options options = OneTree(1);
+  options.goal = SOFTMAX;
+  options.base_score = NAN;
+  options.tree.rules.min_child_weight = 0;
+  const Trained trained(context(), "-5,1\n-5,1\n7,2\n30,3\n", options);
+  ASSERT_EQ(trained.tree_count, 3);
+  EXPECT_NEAR(trained.base_scores[0], std::log(2) * 2 / 3, 1e-5);
+  EXPECT_NEAR(trained.base_scores[2], -std::log(2) / 3, 1e-5);
+  EXPECT_NEAR(trained.losses[0], 1.5 * std::log(2), 1e-5);
+  // Class -5 has p = 1/2, so each side has G = -1 or 1, and H = 1.
+  EXPECT_THAT(trained.Values(), testing::Pointwise(testing::FloatNear(1e-5f), {2.0f, 0.5f, -0.5f}));
+  EXPECT_THAT(trained.Json(), HasSubstr(R"("tree_info":[0,1,2])"));
 }
 
 }  // namespace

@@ -58,16 +58,21 @@ TEST_F(CommandLine, EveryTrainingFlagChangesTheModel) {
     return ReadFile(folder_ / "m.json");
   };
   const std::string plain = model_with("");
-  EXPECT_EQ(model_with("--threads 3 --label 0 --objective binary:logistic --eta 0.3 --max-depth 6 "
-                       "--lambda 1 --alpha 0 --gamma 0 --min-child-weight 1 --max-delta-step 0 "
-                       "--max-bin 256 --header 1 --decimal ."),
-            plain);
+  EXPECT_EQ(
+      model_with("--threads 3 --label 0 --objective binary:logistic --eta 0.3 --max-depth 6 "
+                 "--lambda 1 --alpha 0 --gamma 0 --min-child-weight 1 --max-delta-step 0 "
+                 "--max-bin 256 --header 1 --decimal . --max-leaves 0 --grow-policy depthwise "
+                 "--subsample 1 --colsample-bytree 1 --seed 0 --monotone-constraints '(0,0)'"),
+      plain);
   for (const char *flag :
        {"--objective reg:squarederror", "--eta 0.5", "--max-depth 2", "--lambda 9", "--alpha 2",
         "--gamma 9", "--min-child-weight 9", "--max-delta-step 0.5", "--max-bin 4",
-        "--base-score 0.2", "--label year"}) {
+        "--base-score 0.2", "--label year", "--objective multi:softprob", "--max-leaves 3",
+        "--grow-policy lossguide", "--subsample 0.5", "--colsample-bytree 0.5",
+        "--monotone-constraints -1,-1,0"}) {
     EXPECT_NE(model_with(flag), plain) << flag;
   }
+  EXPECT_NE(model_with("--subsample 0.5 --seed 1"), model_with("--subsample 0.5"));
 }
 
 TEST_F(CommandLine, PrintsHelpAndVersion) {
@@ -86,7 +91,8 @@ TEST_F(CommandLine, AMistakeInTheCommandExitsWithTwo) {
                                          {"train p.csv --model --eta 1", "--model needs a value"},
                                          {"train p.csv --eta nan", "--eta is \"nan\""},
                                          {"train p.csv --rounds 1.5", "whole number"},
-                                         {"train p.csv --max-bin 65536", "2 to 65535"},
+                                         {"train p.csv --max-bin 65536", "2 to 65534"},
+                                         {"train p.csv --monotone-constraints 1,2", "like 1,-1,0"},
                                          {"train p.csv --device tpu", "'cpu' or 'cuda'"}}) {
     EXPECT_EQ(Run(arguments), 2) << arguments;
     EXPECT_THAT(err_, HasSubstr(words));

@@ -10,7 +10,6 @@
 
 extern "C" {
 #include "boosting/boost.h"
-#include "boosting/loss.h"
 #include "model/xgboost_json.h"
 }
 
@@ -62,6 +61,15 @@ struct Loaded : dataset {
   ~Loaded() { free_dataset(this); }
 
   std::string error;
+};
+
+struct Binned : binned_table {
+  Binned(rowpart_context *context, const table &data, int max_bin) {
+    EXPECT_EQ(bin_table(context, &data, max_bin, this), ROWPART_OK)
+        << rowpart_context_error(context);
+  }
+  Binned(const Binned &) = delete;
+  ~Binned() { free_binned_table(this); }
 };
 
 }  // namespace rowpart_test

@@ -111,6 +111,40 @@ TEST(Reader, NamesTheLineTheColumnAndTheCause) {
   for (const auto &[text, words] : cases) EXPECT_THAT(Read(text), HasSubstr(words));
 }
 
+std::string Npy(const std::string &type, const std::string &shape, const std::string &elements,
+                const std::string &by_column = "False") {
+  const std::string header =
+      "{'descr': '" + type + "', 'fortran_order': " + by_column + ", 'shape': " + shape + ", }\n";
+  return "\x93NUMPY\1\0"s + char(header.size()) + '\0' + header + elements;
+}
+
+template <class T>
+std::string Bytes(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char *>(values.begin()), values.size() * sizeof(T)};
+}
+
+TEST(Reader, TakesNumPyArraysOfAnyPlainType) {
+  for (const std::string &file : {
+           Npy("<f4", "(2, 2)", Bytes<float>({1, -2, 0, 3})),
+           Npy("<f8", "(2, 2)", Bytes<double>({1, 0, -2, 3}), "True"),
+           Npy("<f2", "(2, 2)", Bytes<uint16_t>({0x3c00, 0xc000, 0, 0x4200})),
+           Npy("<i8", "(2, 2)", Bytes<int64_t>({1, -2, 0, 3})),
+           Npy(">i2", "(2, 2)", "\0\1\xff\xfe\0\0\0\3"s),
+       }) {
+    EXPECT_EQ(Read(file), "[1: -2][0: 3]");
+  }
+  EXPECT_EQ(Read(Npy("|u1", "(1, 2)", "\1\xff")), "[1: 255]");
+}
+
+TEST(Reader, RefusesOtherNumPyArrays) {
+  EXPECT_THAT(Read(Npy("<f4", "(4,)", "")), HasSubstr("shape is (4,)"));
+  EXPECT_THAT(Read(Npy("<f4", "(1, 2, 2)", "")), HasSubstr("(rows, columns)"));
+  EXPECT_THAT(Read(Npy("|O", "(2, 2)", "")), HasSubstr("type is '|O'"));
+  EXPECT_THAT(Read(Npy("<f4", "(4000000000, 1000000)", "1234")), HasSubstr("cut short"));
+  EXPECT_THAT(Read(Npy("<f8", "(2, 2)", Bytes<double>({1, 2, 1e39, 3}))),
+              HasSubstr("[1, 0] is inf"));
+}
+
 TEST(Reader, ReadsOnPastTheHeadOfTheFile) {
   const std::string row = "1," + std::string(1000, '0') + "25\n";
   std::string text;
