@@ -180,7 +180,11 @@ def time_lightgbm(case: Case, path: Path, options: argparse.Namespace) -> Result
 def run_case(case: Case, options: argparse.Namespace) -> None:
     path = file_of(case.workload, options.data)
     trainers: dict[str, Callable[[], Result]] = {}
-    for name, timer in ("rowpart", time_rowpart), ("xgboost", time_xgboost), ("lightgbm", time_lightgbm):
+    for name, timer in (
+        ("rowpart", time_rowpart),
+        ("xgboost", time_xgboost),
+        ("lightgbm", time_lightgbm),
+    ):
         if name == "rowpart" or (options.device == "cpu" and importlib.util.find_spec(name)):
             trainers[name] = partial(timer, case, path, options)
 
