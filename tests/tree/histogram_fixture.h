@@ -1,4 +1,4 @@
-// What the tests of the scale, the histograms and the ranking share.
+// What the tests of the scale, the histograms, the ranking and the grower share.
 #pragma once
 
 #include <memory>
@@ -7,14 +7,7 @@
 
 #include "support/backend.h"
 #include "support/buffer.h"
-
-inline bool operator==(const rowpart_sums &a, const rowpart_sums &b) {
-  return a.gradient == b.gradient && a.hessian == b.hessian;
-}
-
-inline void PrintTo(const rowpart_sums &sums, std::ostream *out) {
-  *out << '(' << sums.gradient << ", " << sums.hessian << ')';
-}
+#include "support/split_reference.h"
 
 namespace rowpart_test {
 
@@ -23,12 +16,26 @@ using Sums = std::vector<rowpart_sums>;
 
 class GradientTest : public BackendTest {
  protected:
-  std::shared_ptr<rowpart_layout> MakeLayout(const std::vector<int32_t> &bin_counts) const {
+  std::shared_ptr<rowpart_layout> LayoutOf(const Features &described) const {
+    std::vector<int32_t> bin_counts;
+    std::vector<int8_t> monotone;
+    const auto categorical = std::make_unique<bool[]>(described.size());
+    for (const Feature &feature : described) {
+      categorical[bin_counts.size()] = feature.categorical;
+      bin_counts.push_back(feature.bins);
+      monotone.push_back(feature.monotone);
+    }
     rowpart_features features;
     rowpart_features_init(&features, bin_counts.data(), int64_t(bin_counts.size()));
+    features.categorical = categorical.get();
+    features.monotone = monotone.data();
     rowpart_layout *layout;
     Must(context(), rowpart_layout_create(context(), &features, &layout));
     return {layout, rowpart_layout_destroy};
+  }
+
+  std::shared_ptr<rowpart_layout> MakeLayout(const std::vector<int32_t> &bin_counts) const {
+    return LayoutOf(Features(bin_counts.begin(), bin_counts.end()));
   }
 
   std::shared_ptr<rowpart_partitioner> MakePartitioner(int64_t rows) const {

@@ -164,6 +164,8 @@ TEST_P(HistogramTest, IsExactForEightBitBinsInAnyStorage) {
        {Storage::kRowMajor, Storage::kColumnMajor, Storage::kBackwardsWithHoles}) {
     ExpectExactOnATree<uint8_t>(problem, storage);
   }
+  bin_counts.push_back(200);  // rows of whole words are loaded a word at a time
+  ExpectExactOnATree<uint8_t>(RandomProblem(4000, bin_counts, 255), Storage::kRowMajor);
 }
 
 TEST_P(HistogramTest, IsExactWithMoreBinsThanSharedMemoryHolds) {
@@ -175,8 +177,8 @@ TEST_P(HistogramTest, TakesZeroAsTheMissingCode) {
   ExpectExactOnATree<uint16_t>(RandomProblem(500, {4, 4}, 0), Storage::kBackwardsWithHoles);
 }
 
-TEST_P(HistogramTest, IsExactAroundAWarpAndATile) {
-  for (const int rows : {0, 1, 31, 32, 33, 2047, 2048, 2049}) {
+TEST_P(HistogramTest, IsExactAroundAWarpAndAShare) {
+  for (const int rows : {0, 1, 31, 32, 33, 255, 256, 257, 1023, 1024, 1025, 2049}) {
     const Problem problem = RandomProblem(rows, {5, 3}, 3);
     EXPECT_EQ(BuildRoot(problem), Reference(problem, MakePartitioner(rows).get(), {0})) << rows;
   }

@@ -1,115 +1,55 @@
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <set>
 
 #include "histogram_fixture.h"
 
-// Byte for byte, as the back ends promise.
-static bool operator==(const rowpart_candidate &a, const rowpart_candidate &b) {
-  const auto bytes = [](const auto &c) { return std::string_view((const char *)&c, sizeof c); };
-  return bytes(a) == bytes(b);
-}
-
-static void PrintTo(const rowpart_candidate &c, std::ostream *out) {
-  *out << "node " << c.split.node << " feature " << c.split.feature << " bin " << c.split.bin
-       << " flags " << c.split.flags << " gain " << c.gain;
-}
-
 namespace rowpart_test {
 namespace {
 
-using Candidates = std::vector<rowpart_candidate>;
-
 rowpart_rank_options Options(float lambda = 1, float alpha = 0, float min_child_weight = 1,
                              float max_delta_step = 0) {
-  return {sizeof(rowpart_rank_options), lambda, alpha, min_child_weight, max_delta_step, nullptr};
-}
-
-rowpart_sums operator+(rowpart_sums a, rowpart_sums b) {
-  return {a.gradient + b.gradient, a.hessian + b.hessian};
-}
-rowpart_sums operator-(rowpart_sums a, rowpart_sums b) {
-  return {a.gradient - b.gradient, a.hessian - b.hessian};
-}
-
-// Lists every candidate in the order of ties, and sorts them stably.
-struct BruteForce {
   rowpart_rank_options options;
-  rowpart_scale scale;
+  rowpart_rank_options_init(&options);
+  options.rules.lambda = lambda;
+  options.rules.alpha = alpha;
+  options.rules.min_child_weight = min_child_weight;
+  options.rules.max_delta_step = max_delta_step;
+  return options;
+}
 
-  double G(rowpart_sums s) const { return std::ldexp(double(s.gradient), -scale.gradient_shift); }
-  double H(rowpart_sums s) const { return std::ldexp(double(s.hessian), -scale.hessian_shift); }
-
-  float Weight(rowpart_sums s) const {
-    const double shrunk = std::copysign(std::max(std::abs(G(s)) - options.alpha, 0.0), G(s));
-    if (H(s) <= 0 || shrunk == 0) return 0;
-    const double limit = options.max_delta_step > 0 ? options.max_delta_step : INFINITY;
-    return float(std::clamp(-shrunk / (H(s) + options.lambda), -limit, limit));
-  }
-
-  float Score(rowpart_sums s) const {
-    const float w = Weight(s);
-    if (H(s) <= 0) return 0;
-    return float(
-        -(2 * G(s) * w + (H(s) + options.lambda) * (w * w) + 2.0 * options.alpha * std::abs(w)));
-  }
-
-  rowpart_candidate Describe(rowpart_split split, rowpart_sums total, rowpart_sums left) const {
-    const rowpart_sums right = total - left;
-    const float gain = split.node < 0 ? 0 : Score(left) + Score(right) - Score(total);
-    return {split, left, right, gain, Weight(total), Weight(left), Weight(right)};
-  }
-
-  bool IsLegal(const rowpart_candidate &c) const {
-    const double lighter = std::min(H(c.left), H(c.right));
-    return lighter > 0 && lighter >= options.min_child_weight && std::isfinite(c.gain);
-  }
-
-  Candidates Rank(int32_t node, const rowpart_sums *histogram,
-                  const std::vector<int32_t> &bin_counts) const {
-    Candidates all;
-    const rowpart_sums total = histogram[0], *bins = histogram + 1;
-    for (int feature = 0; feature < int(bin_counts.size()); bins += bin_counts[feature++]) {
-      const int count = bin_counts[feature];
-      const auto through = [&](int bin) {
-        return std::accumulate(bins, bins + bin + 1, rowpart_sums{},
-                               [](auto a, auto b) { return a + b; });
-      };
-      const rowpart_sums missing = total - through(count - 1);
-      std::set<std::pair<bool, int>> seen;  // the side, and how many filled bins go left
-      const auto offer = [&](int bin, bool missing_left) {
-        const int filled = bin + 1 - int(std::count(bins, bins + bin + 1, rowpart_sums{}));
-        const rowpart_split split{node, -1, -1, feature, {bin}, missing_left, 0};
-        const auto c =
-            Describe(split, total, through(bin) + (missing_left ? missing : rowpart_sums{}));
-        if (seen.insert({missing_left, filled}).second && IsLegal(c)) all.push_back(c);
-      };
-      for (int bin = 0; bin < count; ++bin) offer(bin, false);
-      if (missing == rowpart_sums{}) continue;
-      for (int bin = count - 1; bin >= -1; --bin) offer(bin, true);
-    }
-    std::stable_sort(all.begin(), all.end(), [](auto &a, auto &b) { return a.gain > b.gain; });
-    return all;
-  }
-};
+void KeepBestOfEachFeature(Candidates &ranked) {
+  std::set<int32_t> seen;
+  const auto is_later = [&](const Candidate &c) {
+    return !seen.insert(c.record.split.feature).second;
+  };
+  ranked.erase(std::remove_if(ranked.begin(), ranked.end(), is_later), ranked.end());
+}
 
 class RankTest : public GradientTest {
  protected:
-  rowpart_status Rank(const std::vector<int32_t> &bin_counts, const Sums &histograms,
-                      const std::vector<int32_t> &nodes, int64_t k,
-                      const rowpart_rank_options &options, rowpart_scale shifts = {0, 0}) {
-    const auto layout = MakeLayout(bin_counts);
+  rowpart_status Rank(const Features &features, const Sums &histograms,
+                      const std::vector<int32_t> &nodes, int64_t k, rowpart_rank_options options,
+                      rowpart_scale shifts = {0, 0}) {
+    const auto layout = LayoutOf(features);
     const Buffer<rowpart_scale> scale(context(), std::vector{shifts});
     const Buffer<rowpart_sums> sums(context(), histograms);
     const Buffer<int32_t> ids(context(), nodes), counts(context(), nodes.size());
     const Buffer<rowpart_candidate> candidates(context(), nodes.size() * k);
+    const Buffer<uint32_t> sets(context(),
+                                candidates.size() * rowpart_layout_set_words(layout.get()));
+    const Buffer<uint8_t> mask(context(), mask_);
+    const Buffer<rowpart_interval> intervals(context(), intervals_);
+    options.set_words = sets.data();
+    if (!mask_.empty()) options.feature_mask = mask.data();
+    if (!intervals_.empty()) options.intervals = intervals.data();
     rowpart_histograms batch;
     rowpart_histograms_init(&batch, layout.get(), scale.data(), sums.data(), int64_t(nodes.size()));
     batch.nodes = ids.data();
     const rowpart_status status =
         Finished(rowpart_rank_splits(&batch, k, &options, candidates.data(), counts.data()));
     ranked_ = candidates.Read();
+    sets_ = sets.Read();
     counts_ = counts.Read();
     return status;
   }
@@ -119,48 +59,57 @@ class RankTest : public GradientTest {
                          const rowpart_rank_options &options = Options(), int columns = 1) {
     Sums histogram = {{-std::accumulate(labels.begin(), labels.end(), 0), int(labels.size())}};
     for (int i = 0; i < columns * bins; ++i) histogram.push_back({-labels[i % bins], 1});
-    EXPECT_OK(Rank(std::vector(columns, bins), histogram, {0}, 1, options));
+    EXPECT_OK(Rank(Features(columns, bins), histogram, {0}, 1, options));
     return ranked_[0];
   }
 
-  // Few rows and few values, so that empty bins and tied gains are common.
-  Sums RandomHistogram(const std::vector<int32_t> &bin_counts, int64_t unit) {
-    Sums histogram(std::accumulate(bin_counts.begin(), bin_counts.end(), 1));
-    for (int rows = Below(60); rows > 0; --rows) {
+  // Few values, so that tied gains are common; with few rows, so are empty bins.
+  Sums RandomHistogram(const Features &features, int64_t unit) {
+    Sums histogram(1);
+    for (const Feature &feature : features) histogram.resize(histogram.size() + feature.bins);
+    for (int rows = Below(most_rows_); rows > 0; --rows) {
       const rowpart_sums row{(Below(7) - 3) * unit, Below(3) * unit};
       histogram[0] = histogram[0] + row;
-      for (size_t feature = 0, first = 1; feature < bin_counts.size();
-           first += bin_counts[feature++]) {
-        rowpart_sums &bin = histogram[first + Below(bin_counts[feature])];
+      for (size_t feature = 0, first = 1; feature < features.size();
+           first += features[feature++].bins) {
+        rowpart_sums &bin = histogram[first + Below(features[feature].bins)];
         if (feature % 2 == 0 || Below(4)) bin = bin + row;
       }
     }
     return histogram;
   }
 
-  void ExpectBruteForce(const std::vector<int32_t> &bin_counts, int count, int k,
-                        const BruteForce &reference, int64_t unit) {
+  void ExpectBruteForce(const Features &features, int count, int k,
+                        const rowpart_rank_options &options, rowpart_scale scale = {3, 3},
+                        int64_t unit = 8) {
     Sums histograms;
     std::vector<int32_t> nodes, counts;
-    Candidates expected;
+    Candidates expected, found;
     for (int i = 0; i < count; ++i) {
-      const Sums histogram = RandomHistogram(bin_counts, unit);
+      const Sums histogram = RandomHistogram(features, unit);
       histograms.insert(histograms.end(), histogram.begin(), histogram.end());
       const bool is_skipped = i % 5 == 3;
       nodes.push_back(is_skipped ? ROWPART_NO_NODE : 100 - i);
+      BruteForce reference{options.rules, scale};
+      if (!intervals_.empty() && !is_skipped) reference.interval = intervals_[i];
       Candidates best;
-      if (!is_skipped) best = reference.Rank(nodes[i], histogram.data(), bin_counts);
+      if (!is_skipped) best = reference.Rank(nodes[i], histogram.data(), features, mask_);
+      if (options.best_of_each_feature) KeepBestOfEachFeature(best);
       counts.push_back(std::min(int(best.size()), k));
-      const rowpart_sums total = is_skipped ? rowpart_sums{} : histogram[0];
-      best.resize(k, reference.Describe({-1, -1, -1, 0, {}, 0, 0}, total, total));
+      best.resize(k, reference.Unsplit(is_skipped ? rowpart_sums{} : histogram[0]));
       expected.insert(expected.end(), best.begin(), best.end());
     }
-    ASSERT_OK(Rank(bin_counts, histograms, nodes, k, reference.options, reference.scale));
+    ASSERT_OK(Rank(features, histograms, nodes, k, options, scale));
+    for (const rowpart_candidate &stored : ranked_) found.push_back(Candidate::From(stored, sets_));
     EXPECT_EQ(counts_, counts);
-    EXPECT_EQ(ranked_, expected);
+    EXPECT_EQ(found, expected);
   }
 
-  Candidates ranked_;
+  int most_rows_ = 60;
+  std::vector<uint8_t> mask_;
+  std::vector<rowpart_interval> intervals_;
+  std::vector<rowpart_candidate> ranked_;
+  std::vector<uint32_t> sets_;
   std::vector<int32_t> counts_;
 };
 RUN_ON_EVERY_BACKEND(RankTest);
@@ -218,13 +167,61 @@ TEST_P(RankTest, DropsAGainThatOverflows) {
 TEST_P(RankTest, EqualsBruteForce) {
   for (const auto &options : {Options(), Options(0, 0, 0), Options(2.5f, 0.7f, 6, 0.4f)}) {
     for (const int k : {1, 7, 200}) {
-      ExpectBruteForce({5, 12, 1, 1, 40, 2}, 12, k, {options, {3, 3}}, 8);
+      ExpectBruteForce({5, 12, 1, 1, 40, 2}, 12, k, options);
     }
   }
 }
 
-TEST_P(RankTest, EqualsBruteForceWhereTheSumOverAllFeaturesWraps) {
-  ExpectBruteForce(std::vector(70, 33), 4, 300, {Options(), {52, 54}}, (int64_t{1} << 54) + 12345);
+TEST_P(RankTest, EqualsBruteForceOnSumsPastTheBitsOfADouble) {
+  ExpectBruteForce(Features(70, 33), 4, 300, Options(), {52, 54}, (int64_t{1} << 54) + 12345);
+}
+
+TEST_P(RankTest, EqualsBruteForceOnCategoriesAndLongFeatures) {
+  const Features features = {Categorical(3),
+                             Categorical(3),
+                             Categorical(1),
+                             Categorical(4),
+                             Categorical(33),
+                             Categorical(700),
+                             257,
+                             600};
+  rowpart_rank_options options = Options();
+  for (const auto &[to_onehot, threshold, rows] :
+       {std::tuple(4, 64, 60), {0, 150, 2000}, {1000, 64, 900}, {4, 1, 60}}) {
+    options.rules.max_cat_to_onehot = to_onehot;
+    options.rules.max_cat_threshold = threshold;
+    most_rows_ = rows;
+    for (const int k : {1, 400}) ExpectBruteForce(features, 2, k, options);
+  }
+}
+
+TEST_P(RankTest, EqualsBruteForceUnderConstraintsGammaAndAMask) {
+  const Features features = {{9, 1}, {12, -1}, 20, Categorical(9), {40, 1}, {7, -1}};
+  intervals_ = {
+      {-INFINITY, INFINITY}, {0.1f, INFINITY}, {-INFINITY, -0.2f}, {1, 2}, {-0.3f, 0.25f}};
+  mask_ = {1, 1, 0, 7, 1, 1};
+  rowpart_rank_options options = Options();
+  for (const float gamma : {0.0f, 2.0f}) {
+    options.rules.gamma = gamma;
+    for (const int k : {1, 4, 90}) {
+      for (const bool each : {false, true}) {
+        options.best_of_each_feature = each;
+        ExpectBruteForce(features, 5, k, options);
+      }
+    }
+  }
+}
+
+TEST_P(RankTest, ALayoutRefusesAConstraintWithoutMeaning) {
+  const int32_t bins = 5;
+  const bool categorical = true;
+  int8_t monotone = 2;
+  const rowpart_features features{sizeof features, 1, &bins, &categorical, &monotone};
+  rowpart_layout *layout;
+  const auto create = [&] { return rowpart_layout_create(context(), &features, &layout); };
+  EXPECT_TRUE(Refused(create(), ROWPART_ERROR_RANGE, "feature 0 has the monotone constraint 2"));
+  monotone = 1;
+  EXPECT_TRUE(Refused(create(), ROWPART_ERROR_ARGUMENT, "feature 0 is categorical"));
 }
 
 TEST_P(RankTest, NamesABadArgument) {
@@ -286,7 +283,7 @@ TEST_P(RankTest, ALevelReplaysAsAGraphOnNewGradients) {
   for (const float size : {1.0f, 0x1p-40f}) {
     pairs.Write({{0, 1}, {0, 1}, {-3 * size, 1}, {-3 * size, 1}});
     replay();
-    const Candidates found = best.Read();
+    const auto found = best.Read();
     EXPECT_EQ(found[0].gain, 4.7999997f * size * size);
     EXPECT_EQ(found[1].split.node, ROWPART_NO_NODE);
     EXPECT_EQ(Outcome(found[2]), std::tuple(1, kMissingRight, 0, 2 * size));

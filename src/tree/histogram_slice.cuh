@@ -1,0 +1,272 @@
+// One block sums rows into one slice of a histogram, in shared memory.
+//
+// A warp takes 32 rows, and each lane converts one row's pair. Then eight lanes share a row, four
+// features each, so the warp adds four rows at once. Feature f lives in bank f, and each of the
+// four rows starts at another of a lane's features, so adds never conflict:
+//
+//                 lanes 0 1 ... 7     8 9 ... 15    16 17 ... 23    24 25 ... 31
+//     row               a a     a     b b      b     c  c      c     d  d      d
+//     feature, turn 0   0 4    28     1 5     29     2  6     30     3  7     31
+//     feature, turn 1   1 5    29     2 6     30     3  7     31     0  4     28
+//
+// Shared memory has no native 64-bit add. A 32-bit value goes in as its low 16 bits and the rest,
+// and neither word can overflow within 65,536 rows, so no add needs its result. The rare wider
+// value, and any bin past the last window, goes straight to the histogram.
+#pragma once
+
+#include <cub/block/block_reduce.cuh>
+
+#include "tree/histogram.cuh"
+#include "tree/histogram.h"
+
+namespace rp {
+
+constexpr int slice_threads = 1024;
+constexpr int slice_features = warp_threads;
+constexpr int lane_features = 4;
+constexpr int row_lanes = slice_features / lane_features;
+constexpr int rows_at_once = warp_threads / row_lanes;
+constexpr uint32_t most_slots_between_flushes = 65536;
+
+// One bin's sums of one kind.
+struct alignas(16) split_sums {
+  uint32_t low[slice_features];
+  int32_t high[slice_features];
+
+  __device__ void add(int feature, int32_t value) {
+    atomicAdd(&low[feature], uint32_t(value & 0xffff));
+    atomicAdd(&high[feature], value >> 16);
+  }
+};
+
+struct shared_bin {
+  split_sums gradient, hessian;
+};
+
+struct slice_bounds {
+  int first_feature;
+  int first_bin, bins;
+  bool is_last_window;
+};
+
+__device__ inline int row_of_lane() { return threadIdx.x % warp_threads / row_lanes; }
+__device__ inline int first_feature_of_lane() { return threadIdx.x % row_lanes * lane_features; }
+__device__ inline int feature_in_turn(int turn) {
+  return first_feature_of_lane() + (turn + row_of_lane()) % lane_features;
+}
+
+// ---- Loaders: a lane's four bins of a row, by turn. A feature past the last reads as 0. ----
+
+template <class Bin>
+struct strided_loader {
+  using bin_type = Bin;
+  static constexpr int rows_in_flight = 2;
+
+  __device__ static void load(const rowpart_matrix &matrix, int first_feature, uint32_t row,
+                              int (&bins)[lane_features]) {
+    const Bin *cells = static_cast<const Bin *>(matrix.elements) + row * matrix.row_stride;
+#pragma unroll
+    for (int turn = 0; turn < lane_features; ++turn) {
+      const int feature = first_feature + feature_in_turn(turn);
+      bins[turn] = feature < int(matrix.features) ? cells[feature * matrix.feature_stride] : 0;
+    }
+  }
+};
+
+// Four bytes in one load.
+struct word_loader {
+  using bin_type = uint8_t;
+  static constexpr int rows_in_flight = 8;
+
+  static bool suits(const rowpart_matrix &matrix) {
+    return matrix.encoding == ROWPART_BINS_8 && matrix.feature_stride == 1 &&
+           (uintptr_t(matrix.elements) | matrix.features) % 4 == 0 && matrix.row_stride % 4 == 0 &&
+           matrix.row_stride == uint32_t(matrix.row_stride);
+  }
+
+  __device__ static void load(const rowpart_matrix &matrix, int first_feature, uint32_t row,
+                              int (&bins)[lane_features]) {
+    const int feature = first_feature + first_feature_of_lane();
+    const char *cells = static_cast<const char *>(matrix.elements) + feature +
+                        uint64_t{row} * uint32_t(matrix.row_stride);
+    const uint32_t word =
+        feature < int(matrix.features) ? __ldg(reinterpret_cast<const uint32_t *>(cells)) : 0;
+    const uint32_t turned = __funnelshift_r(word, word, 8 * row_of_lane());
+#pragma unroll
+    for (int turn = 0; turn < lane_features; ++turn) bins[turn] = turned >> 8 * turn & 0xff;
+  }
+};
+
+// The whole block must call each public function.
+template <class Loader>
+class slice {
+ public:
+  // Touches no global memory.
+  __device__ slice(const rp_histogram_job &job, slice_bounds bounds,
+                   unsigned long long *lowest_flaw)
+      : job_(job), bounds_(bounds), lowest_flaw_(lowest_flaw) {
+    uint4 *words = reinterpret_cast<uint4 *>(window());
+    const int count = bounds.bins * int(sizeof(shared_bin) / sizeof(uint4));
+    for (int i = threadIdx.x; i < count; i += slice_threads) words[i] = {};
+  }
+
+  __device__ void sum(rowpart_segment slots, rowpart_sums *histogram) const {
+    const lane_limits limits = limits_of_lane();
+    const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
+    rowpart_sums total{};
+    for (uint32_t slot = threadIdx.x; slot - lane() < slots.count; slot += slice_threads) {
+      // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
+      hand mine{rp_source_row(&job_.source, slots, min(slot, slots.count - 1)), {}};
+      const rowpart_pair pair = slot < slots.count ? job_.source.pairs[mine.row] : rowpart_pair{};
+      const bool met_later_bin = add_to_window(mine, pair, to_fixed, limits);
+      if (bounds_.is_last_window) add_the_rest(mine, met_later_bin, histogram);
+      total = rp_plus(total, mine.value);
+    }
+    if (!job_.is_vouched_for && bounds_.first_feature == 0 && bounds_.first_bin == 0) {
+      add_total(total, histogram[0]);
+    }
+    __syncthreads();
+    flush(histogram);
+  }
+
+ private:
+  // One of the rows that a warp has in hand.
+  struct hand {
+    uint32_t row;
+    rowpart_sums value;
+
+    __device__ bool is_wide() const {
+      return value.gradient != int32_t(value.gradient) || value.hessian != int32_t(value.hessian);
+    }
+  };
+
+  // By turn. `end` stops at the feature's bin count, even if that is before the window.
+  struct lane_limits {
+    int end[lane_features], missing[lane_features];
+  };
+
+  __device__ static int lane() { return threadIdx.x % warp_threads; }
+
+  __device__ static shared_bin *window() {
+    extern __shared__ shared_bin dynamic_shared[];
+    return dynamic_shared;
+  }
+
+  __device__ lane_limits limits_of_lane() const {
+    lane_limits limits{};
+#pragma unroll
+    for (int turn = 0; turn < lane_features; ++turn) {
+      const int feature = bounds_.first_feature + feature_in_turn(turn);
+      if (feature >= job_.batch.layout.features) continue;
+      limits.end[turn] =
+          min(bounds_.first_bin + bounds_.bins, rp_bin_count(&job_.batch.layout, feature));
+      limits.missing[turn] = rp_missing_code(&job_.matrix, feature);
+    }
+    return limits;
+  }
+
+  // Sets `mine.value`, once the first bins are on their way. Returns whether this lane met a bin
+  // past its window.
+  __device__ bool add_to_window(hand &mine, rowpart_pair pair, rp_factors to_fixed,
+                                const lane_limits &limits) const {
+    constexpr int in_flight = Loader::rows_in_flight;
+    shared_bin *by_bin = window() - bounds_.first_bin;
+    bool met_later_bin = false;
+#pragma unroll 1
+    for (int first = 0; first < warp_threads; first += in_flight * rows_at_once) {
+      const auto owner = [&](int i) { return first + i * rows_at_once + row_of_lane(); };
+      int bins[in_flight][lane_features];
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        Loader::load(job_.matrix, bounds_.first_feature, __shfl_sync(all_lanes, mine.row, owner(i)),
+                     bins[i]);
+      }
+      if (first == 0 && !rp_to_fixed(pair, to_fixed, &mine.value)) note(rp_pair_flaw(mine.row));
+      const rowpart_sums narrow = mine.is_wide() ? rowpart_sums{} : mine.value;
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        const int32_t gradient = __shfl_sync(all_lanes, int32_t(narrow.gradient), owner(i));
+        const int32_t hessian = __shfl_sync(all_lanes, int32_t(narrow.hessian), owner(i));
+#pragma unroll
+        for (int turn = 0; turn < lane_features; ++turn) {
+          const int bin = bins[i][turn];
+          const bool is_present = bin != limits.missing[turn], is_later = bin >= limits.end[turn];
+          met_later_bin |= is_present & is_later;
+          if (is_present & !is_later & (bin >= bounds_.first_bin)) {
+            by_bin[bin].gradient.add(feature_in_turn(turn), gradient);
+            by_bin[bin].hessian.add(feature_in_turn(turn), hessian);
+          }
+        }
+      }
+    }
+    return met_later_bin;
+  }
+
+  // Adds what no window took, and notes bad bins: row by row, with a lane for each feature.
+  __device__ void add_the_rest(const hand &mine, bool met_later_bin,
+                               rowpart_sums *histogram) const {
+    const rp_layout &layout = job_.batch.layout;
+    const rowpart_matrix &matrix = job_.matrix;
+    const int feature = bounds_.first_feature + lane();
+    const unsigned wide = __ballot_sync(all_lanes, mine.is_wide());
+    for (unsigned left = __any_sync(all_lanes, met_later_bin) ? all_lanes : wide; left;
+         left &= left - 1) {
+      const int owner = __ffs(left) - 1;
+      const uint32_t row = __shfl_sync(all_lanes, mine.row, owner);
+      const rowpart_sums value{__shfl_sync(all_lanes, mine.value.gradient, owner),
+                               __shfl_sync(all_lanes, mine.value.hessian, owner)};
+      if (feature >= layout.features) continue;
+      const int bin = static_cast<const typename Loader::bin_type *>(
+          matrix.elements)[row * matrix.row_stride + feature * matrix.feature_stride];
+      if (bin == rp_missing_code(&matrix, feature)) continue;
+      if (bin >= rp_bin_count(&layout, feature)) {
+        note(rp_bin_flaw(row, feature));
+      } else if (bin >= bounds_.first_bin + bounds_.bins || (wide >> owner & 1)) {
+        atomic_add(histogram[layout.first_entry[feature] + bin], value);
+      }
+    }
+  }
+
+  __device__ void note(uint64_t flaw) const { atomicMin(lowest_flaw_, flaw); }
+
+  __device__ static void add_total(rowpart_sums sums, rowpart_sums &total) {
+    using reduce = cub::BlockReduce<rowpart_sums, slice_threads>;
+    __shared__ typename reduce::TempStorage storage;
+    sums = reduce(storage).Sum(sums);
+    if (threadIdx.x == 0) atomic_add(total, sums);
+  }
+
+  // Adds the window to the histogram, and clears it. Where four rows were, there are now the four
+  // sums of two neighbouring bins, so a warp's adds reach global memory 32 bytes at a time.
+  __device__ void flush(rowpart_sums *histogram) const {
+    const rp_layout &layout = job_.batch.layout;
+    int entries[lane_features];
+#pragma unroll
+    for (int i = 0; i < lane_features; ++i) {
+      entries[i] = layout.first_entry[min(bounds_.first_feature + first_feature_of_lane() + i,
+                                          layout.features)];
+    }
+    split_sums *from = &window()->gradient;
+    int64_t *to = &histogram[bounds_.first_bin].gradient;
+    for (int sum = threadIdx.x / row_lanes; sum < 2 * bounds_.bins;
+         sum += slice_threads / row_lanes) {
+      uint4 &lows = reinterpret_cast<uint4 &>(from[sum].low[first_feature_of_lane()]);
+      int4 &highs = reinterpret_cast<int4 &>(from[sum].high[first_feature_of_lane()]);
+      const uint4 low = lows;
+      const int4 high = highs;
+      lows = {};
+      highs = {};
+      // A bin that the feature does not have holds 0, which is never added.
+      atomic_add(to[2 * entries[0] + sum], int64_t{high.x} * 65536 + low.x);
+      atomic_add(to[2 * entries[1] + sum], int64_t{high.y} * 65536 + low.y);
+      atomic_add(to[2 * entries[2] + sum], int64_t{high.z} * 65536 + low.z);
+      atomic_add(to[2 * entries[3] + sum], int64_t{high.w} * 65536 + low.w);
+    }
+  }
+
+  const rp_histogram_job &job_;
+  slice_bounds bounds_;
+  unsigned long long *lowest_flaw_;
+};
+
+}  // namespace rp

@@ -1,0 +1,357 @@
+#include <algorithm>
+
+#include "histogram_fixture.h"
+#include "support/serial_grower.h"
+
+namespace rowpart_test {
+namespace {
+
+using testing::ElementsAre;
+using Bins = std::vector<uint16_t>;
+using Floats = std::vector<float>;
+
+rowpart_grower_options Limits(int32_t depth, int32_t leaves = 0,
+                              rowpart_grow_policy policy = ROWPART_GROW_DEPTHWISE) {
+  rowpart_grower_options options;
+  rowpart_grower_options_init(&options);
+  options.eta = 1;
+  options.max_depth = depth;
+  options.max_leaves = leaves;
+  options.policy = policy;
+  options.histogram_bytes = 8 << 20;
+  return options;
+}
+
+// Squared error from a margin of 0.
+TrainingSet Regression(const Features &features, const Bins &bins, const Floats &labels) {
+  TrainingSet set{features, bins, {}};
+  for (const float label : labels) set.pairs.push_back({-label, 1});
+  return set;
+}
+
+// The bytes of a bin: one, if that leaves room for the missing code.
+int WidthOf(const TrainingSet &set) {
+  return 1 + std::any_of(set.features.begin(), set.features.end(),
+                         [](auto &f) { return f.bins > 255; });
+}
+
+std::vector<uint8_t> CellsOf(const TrainingSet &set, bool by_column) {
+  const size_t rows = set.pairs.size(), features = set.features.size();
+  const bool is_wide = WidthOf(set) == 2;
+  std::vector<uint8_t> cells;
+  for (size_t i = 0; i < set.bins.size(); ++i) {
+    const uint16_t bin = set.bins[by_column ? i % rows * features + i / rows : i];
+    cells.push_back(uint8_t(bin));
+    if (is_wide) cells.push_back(bin >> 8);
+  }
+  return cells;
+}
+
+// A set in device memory. One with an even number of features comes in both layouts.
+struct DeviceSet {
+  DeviceSet(rowpart_context *context, const TrainingSet &set)
+      : pairs(context, set.pairs),
+        by_row(context, CellsOf(set, false)),
+        by_column(context, CellsOf(set, true)),
+        mask(context, set.mask),
+        bag(context, set.bag) {
+    const bool is_wide = WidthOf(set) == 2;
+    rowpart_matrix_init(&matrix, by_row.data(), is_wide ? ROWPART_BINS_16 : ROWPART_BINS_8,
+                        int64_t(set.pairs.size()), int64_t(set.features.size()));
+    matrix.missing_bin = is_wide ? kMissing : uint8_t(kMissing);
+    columns = matrix;
+    columns.elements = by_column.data();
+    columns.row_stride = 1;
+    columns.feature_stride = matrix.rows;
+    rowpart_training_set_init(&view, &matrix, pairs.data());
+    if (set.features.size() % 2 == 0) view.columns = &columns;
+    if (!set.mask.empty()) view.feature_mask = mask.data();
+    if (!set.bag.empty()) view.bag = bag.data();
+    view.bag_count = int64_t(set.bag.size());
+  }
+
+  Buffer<rowpart_pair> pairs;
+  Buffer<uint8_t> by_row, by_column, mask;
+  Buffer<uint32_t> bag;
+  rowpart_matrix matrix, columns;
+  rowpart_training_set view;
+};
+
+class GrowTest : public GradientTest {
+ protected:
+  void TearDown() override {
+    grower_.reset();
+    layout_.reset();
+  }
+
+  rowpart_status Create(const TrainingSet &set, const rowpart_grower_options &options) {
+    grower_.reset();
+    layout_ = LayoutOf(set.features);
+    rowpart_tree_init(&view_);
+    rowpart_grower *grower;
+    const int64_t rows = int64_t(std::max(set.pairs.size(), set.bag.size()));
+    const rowpart_status status = rowpart_grower_create(layout_.get(), rows, &options, &grower);
+    grower_.reset(grower, rowpart_grower_destroy);
+    return status;
+  }
+
+  rowpart_status GrowOn(const DeviceSet &set) {
+    return rowpart_grow_tree(grower_.get(), &set.view, &view_);
+  }
+
+  Nodes ReadTree() const {
+    const auto words = Download(context(), view_.set_words, view_.set_word_count);
+    Nodes tree;
+    for (const rowpart_node &node :
+         Download(context(), view_.nodes, Download(context(), view_.node_count, 1)[0])) {
+      tree.push_back(Node::From(node, words));
+    }
+    return tree;
+  }
+
+  // Returns the predictions for every row.
+  Floats Fit(const TrainingSet &set, const rowpart_grower_options &options = Limits(1)) {
+    const DeviceSet device(context(), set);
+    const Buffer<float> predictions(context(), Floats(set.pairs.size()));
+    Must(context(), Create(set, options));
+    Must(context(), GrowOn(device));
+    Must(context(),
+         rowpart_apply_tree(context(), &view_, &device.matrix, predictions.data(), 1, nullptr));
+    tree_ = ReadTree();
+    return predictions.Read();
+  }
+
+  void ExpectSerialTree(const TrainingSet &set, const rowpart_grower_options &options) {
+    const Floats predictions = Fit(set, options);
+    ASSERT_EQ(tree_, GrowSerially(set, options));
+    for (size_t row = 0; row < predictions.size(); ++row) {
+      ASSERT_EQ(predictions[row], tree_[LeafOf(tree_, set, row)].record.value) << "row " << row;
+    }
+  }
+
+  TrainingSet RandomSet(const Features &features, int rows) {
+    TrainingSet set{features, {}, {}};
+    for (int row = 0; row < rows; ++row) {
+      int signal = Below(32) - 16;
+      for (size_t i = 0; i < features.size(); ++i) {
+        const int bin = Below(features[i].bins), rising = 12 * bin / features[i].bins - 6;
+        signal += features[i].categorical ? bin * 7 % 11 - 5 : i % 2 ? rising : -rising;
+        set.bins.push_back(i % 3 == 1 && Below(8) == 0 ? kMissing : bin);
+      }
+      set.pairs.push_back({float(signal) / 16, float(Below(20)) / 16});
+    }
+    return set;
+  }
+
+  auto RootTest() const {
+    const rowpart_split &split = tree_[0].record.split;
+    return std::tuple(split.bin, tree_[0].set, bool(split.flags & ROWPART_SPLIT_MISSING_LEFT));
+  }
+
+  std::shared_ptr<rowpart_layout> layout_;
+  std::shared_ptr<rowpart_grower> grower_;
+  rowpart_tree view_;
+  Nodes tree_;
+};
+RUN_ON_EVERY_BACKEND(GrowTest);
+
+const Floats kStep = {0, 0, 3, 3};
+const Features kMixed = {{20, 1}, {9, -1}, Categorical(3), 40, Categorical(40), 2, 1, 17};
+
+TEST_P(GrowTest, SplitsOnlyWhereTheRulesAllow) {
+  const TrainingSet step = Regression({4}, {0, 1, 2, 3}, kStep);
+  EXPECT_THAT(Fit(step), ElementsAre(0, 0, 2, 2));
+  EXPECT_EQ(tree_[0].record.gain, 4.7999997f);
+
+  const Floats one_leaf(4, 1.2f);
+  rowpart_grower_options options = Limits(1);
+  options.rules.gamma = 4.7999997f;
+  EXPECT_THAT(Fit(step, options), ElementsAre(0, 0, 2, 2));
+  options.rules.gamma = 4.8f;
+  EXPECT_EQ(Fit(step, options), one_leaf);
+  EXPECT_EQ(Fit(step, Limits(6, 1)), one_leaf);
+  EXPECT_EQ(Fit(Regression({{4, -1}}, step.bins, kStep)), one_leaf);
+  EXPECT_EQ(Fit(Regression({4}, Bins(4, kMissing), kStep)), one_leaf);
+}
+
+TEST_P(GrowTest, AConstraintCanSendOnlyTheMissingRowsLeft) {
+  EXPECT_THAT(Fit(Regression({{2, 1}}, {0, 1, kMissing, kMissing}, {3, 3, 0, 0})),
+              ElementsAre(2, 2, 0, 0));
+  EXPECT_EQ(RootTest(), std::tuple(-1, Codes{}, true));
+}
+
+TEST_P(GrowTest, GivesXGBoostsCategorySets) {
+  EXPECT_THAT(Fit(Regression({Categorical(3)}, {0, 1, 2, 2}, kStep)), ElementsAre(0, 0, 2, 2));
+  EXPECT_EQ(RootTest(), std::tuple(0, Codes{2}, true));
+  EXPECT_THAT(Fit(Regression({Categorical(4)}, {0, 1, 2, 3}, {3, 0, 3, 0})),
+              ElementsAre(2, 0, 2, 0));
+  EXPECT_EQ(RootTest(), std::tuple(0, Codes{1, 3}, true));
+}
+
+TEST_P(GrowTest, IsolatesTheLastOfManyCategories) {
+  for (const int count : {33, 257, 20000}) {
+    TrainingSet set{{Categorical(count)}, {}, {}};
+    Floats expected;
+    for (int row = 0; row < 2 * count; ++row) {
+      set.bins.push_back(row / 2);
+      set.pairs.push_back({row / 2 == count - 1 ? -9.0f : 0, 1});
+      expected.push_back(row / 2 == count - 1 ? 6 : 0);
+    }
+    EXPECT_EQ(Fit(set), expected) << count;
+  }
+}
+
+TEST_P(GrowTest, FitsAlternatingLabelsWithAChainFortyDeep) {
+  Bins bins;
+  Floats labels;
+  for (int x = 0; x <= 40; ++x) {
+    bins.push_back(x);
+    labels.push_back(float(x % 2));
+  }
+  rowpart_grower_options options = Limits(64);
+  options.rules.lambda = 0;
+  EXPECT_EQ(Fit(Regression({41}, bins, labels), options), labels);
+  EXPECT_EQ(tree_.back().record.depth, 40);
+}
+
+TEST_P(GrowTest, OneHugeLabelDoesNotFlattenTheOthers) {
+  TrainingSet set = RandomSet({8, 9}, 500);
+  set.features[0].bins = 9;
+  set.bins[0] = 8;
+  set.pairs[0] = {1 << 20, 1};
+  ExpectSerialTree(set, Limits(4));
+  EXPECT_GT(tree_.size(), 10u);
+}
+
+TEST_P(GrowTest, EqualsASerialGrowerUnderEveryLimit) {
+  const TrainingSet set = RandomSet(kMixed, 700);
+  for (const auto policy : {ROWPART_GROW_DEPTHWISE, ROWPART_GROW_LEAFWISE}) {
+    for (const auto &[depth, leaves] :
+         {std::pair(2, 0), {5, 0}, {0, 2}, {0, 21}, {4, 11}, {9, 4}}) {
+      SCOPED_TRACE(testing::Message()
+                   << "policy " << policy << " depth " << depth << " leaves " << leaves);
+      ExpectSerialTree(set, Limits(depth, leaves, policy));
+      EXPECT_FALSE(rowpart_grower_waits(grower_.get()));
+    }
+  }
+}
+
+TEST_P(GrowTest, EqualsASerialGrowerOnABagWithAMaskAndPredictsEveryRow) {
+  Features features(35, 6);
+  features[1] = Categorical(300);
+  features[4] = 500;
+  TrainingSet set = RandomSet(features, 9000);
+  for (int slot = 0; slot < 10000; ++slot) set.bag.push_back(Below(8000));
+  for (size_t i = 0; i < features.size(); ++i) set.mask.push_back(i % 4 != 2);
+  rowpart_grower_options options = Limits(4);
+  options.eta = 0.3f;
+  options.rules.alpha = 0.5f;
+  options.rules.max_delta_step = 2;
+  ExpectSerialTree(set, options);
+}
+
+TEST_P(GrowTest, AnyBudgetGivesTheSameDeepTree) {
+  const TrainingSet set = RandomSet({7, 9, Categorical(6), 8}, 1100);
+  const size_t histogram_bytes = 31 * sizeof(rowpart_sums);
+  for (const auto &[policy, histograms] : {std::pair(ROWPART_GROW_DEPTHWISE, 5),
+                                           {ROWPART_GROW_DEPTHWISE, 70},
+                                           {ROWPART_GROW_DEPTHWISE, 9000},
+                                           {ROWPART_GROW_LEAFWISE, 20}}) {
+    rowpart_grower_options options = Limits(0, 0, policy);
+    options.rules.lambda = options.rules.min_child_weight = 0;
+    options.histogram_bytes = histograms * histogram_bytes;
+    ExpectSerialTree(set, options);
+    EXPECT_GT(tree_.size(), 1024u);
+    EXPECT_TRUE(rowpart_grower_waits(grower_.get()));
+  }
+}
+
+TEST_P(GrowTest, HistogramsStayWithinTheBudget) {
+  const TrainingSet set = RandomSet({20000, 20000}, 60);
+  rowpart_grower_options options = Limits(12);
+  options.histogram_bytes = 5 << 20;
+  const size_t before = context().device_bytes();
+  ASSERT_OK(Create(set, options));
+  EXPECT_LT(context().device_bytes() - before, options.histogram_bytes + (1 << 20));
+  options.histogram_bytes = 1 << 20;
+  EXPECT_TRUE(Refused(Create(set, options), ROWPART_ERROR_RANGE, "histogram_bytes is 1048576"));
+}
+
+TEST_P(GrowTest, ReplaysAsAGraphOnNewGradients) {
+  for (const auto &options : {Limits(5), Limits(0, 12, ROWPART_GROW_LEAFWISE)}) {
+    TrainingSet set = RandomSet(kMixed, 600);
+    DeviceSet device(context(), set);
+    const Buffer<int32_t> leaves(context(), 600);
+    ASSERT_OK(Create(set, options));
+    const auto round = [&] {
+      EXPECT_OK(GrowOn(device));
+      EXPECT_OK(rowpart_apply_tree(context(), &view_, &device.matrix, nullptr, 1, leaves.data()));
+    };
+    round();
+    const int allocations = context().allocations();
+    const auto replay = Capture(round);
+    for (const Pairs &pairs : {RandomSet(kMixed, 600).pairs, Pairs(600, {0, 1}), set.pairs}) {
+      device.pairs.Write(set.pairs = pairs);
+      replay();
+      const Nodes expected = GrowSerially(set, options);
+      EXPECT_EQ(ReadTree(), expected);
+      EXPECT_EQ(leaves.Read()[17], LeafOf(expected, set, 17));
+    }
+    EXPECT_EQ(context().allocations(), allocations);
+  }
+}
+
+TEST_P(GrowTest, BadDataIsAnErrorAndTheNextTreeIsRight) {
+  const TrainingSet set = RandomSet(kMixed, 300);
+  TrainingSet bad_pair = set, bad_bin = set, bad_bag = set;
+  bad_pair.pairs[7].gradient = NAN;
+  bad_bin.bins[9 * kMixed.size()] = 20;
+  bad_bag.bag = {1, 300};
+  for (const auto &options : {Limits(3), Limits(0)}) {
+    ASSERT_OK(Create(set, options));
+    for (const auto &[bad, words] :
+         {std::pair(bad_pair, "row 7"), {bad_bin, "row 9: feature 0"}, {bad_bag, "row 300"}}) {
+      const DeviceSet broken(context(), bad), sound(context(), set);
+      EXPECT_TRUE(Refused(Finished(GrowOn(broken)), ROWPART_ERROR_DATA, words));
+      EXPECT_EQ(ReadTree(), Nodes{});
+      ASSERT_OK(GrowOn(sound));
+      EXPECT_EQ(ReadTree(), GrowSerially(set, options));
+    }
+  }
+}
+
+TEST_P(GrowTest, NoRowsGiveOneLeaf) {
+  EXPECT_EQ(Fit(Regression({3}, {}, {}), Limits(3)), Floats{});
+  ASSERT_EQ(tree_.size(), 1u);
+  EXPECT_EQ(tree_[0].record.value, 0);
+}
+
+TEST_P(GrowTest, NamesABadArgument) {
+  const TrainingSet set = RandomSet({4, 4}, 10);
+  EXPECT_TRUE(Refused(Create(set, Limits(-1)), ROWPART_ERROR_RANGE, "max_depth is -1"));
+  ASSERT_OK(Create(set, Limits(2)));
+  EXPECT_TRUE(
+      Refused(GrowOn({context(), RandomSet({4, 4}, 11)}), ROWPART_ERROR_RANGE, "row count is 11"));
+  DeviceSet device(context(), set);
+  device.columns.rows = 9;
+  EXPECT_TRUE(Refused(GrowOn(device), ROWPART_ERROR_ARGUMENT, "columns is 9 x 2"));
+}
+
+TEST_P(GrowTest, AFailedAllocationLeaksNothing) {
+  layout_ = LayoutOf(kMixed);
+  const rowpart_grower_options options = Limits(3);
+  rowpart_grower *grower = nullptr;
+  int failures = 0;
+  for (;; ++failures) {
+    context().FailAllocation(failures);
+    const rowpart_status status = rowpart_grower_create(layout_.get(), 10, &options, &grower);
+    if (status == ROWPART_OK) break;
+    ASSERT_EQ(status, ROWPART_ERROR_MEMORY);
+  }
+  context().FailAllocation(-1);
+  rowpart_grower_destroy(grower);
+  EXPECT_GT(failures, 3);
+}
+
+}  // namespace
+}  // namespace rowpart_test
