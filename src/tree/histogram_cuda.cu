@@ -102,7 +102,8 @@ int count_shares(int slices, int multiprocessors) {
 int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
 
 plan make_plan(const rp_layout &layout, const rp_gpu &gpu, rp_arena *scratch) {
-  const int bins_that_fit = int((gpu.shared_bytes - static_shared_bytes) / sizeof(shared_bin));
+  const int bins_that_fit =
+      int((gpu.shared_bytes - static_shared_bytes - window_bytes(0)) / sizeof(shared_bin));
   const int groups = ceil_div(layout.features, slice_features);
   const int windows = std::min(ceil_div(layout.most_bins, bins_that_fit), most_windows);
   static const int node_cost = knob("NC", 768), least = knob("LS", 1024);
@@ -132,7 +133,7 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
     queue.chain(clear_histograms, cell_shape(queue, batch.count, batch.layout.entries), *job);
   }
   const launch_shape shape{int64_t{work.shares} * work.slices(), slice_threads,
-                           work.window_bins * sizeof(shared_bin)};
+                           window_bytes(work.window_bins)};
   for (int first = 0; first < batch.count; first += slice_threads) {
     queue.chain(kernel_for(job->matrix), shape, *job, work, first);
   }

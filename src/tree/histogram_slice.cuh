@@ -12,6 +12,9 @@
 // Shared memory has no native 64-bit add. A 32-bit value goes in as its low 16 bits and the rest,
 // and neither word can overflow within 65,536 rows, so no add needs its result. The rare wider
 // value, and any bin past the last window, goes straight to the histogram.
+//
+// The inner loop has no branch. Bins outside the window go to one more bin at its end, and the
+// missing code to a bin like any other; the flush passes over both.
 #pragma once
 
 #include <cub/block/block_reduce.cuh>
@@ -42,6 +45,8 @@ struct alignas(16) split_sums {
 struct shared_bin {
   split_sums gradient, hessian;
 };
+
+inline size_t window_bytes(int bins) { return (bins + 1) * sizeof(shared_bin); }
 
 struct slice_bounds {
   int first_feature;
@@ -170,7 +175,6 @@ class slice {
   __device__ bool add_to_window(hand &mine, rowpart_pair pair, rp_factors to_fixed,
                                 const lane_limits &limits) const {
     constexpr int in_flight = Loader::rows_in_flight;
-    shared_bin *by_bin = window() - bounds_.first_bin;
     bool met_later_bin = false;
 #pragma unroll 1
     for (int first = 0; first < warp_threads; first += in_flight * rows_at_once) {
@@ -190,12 +194,10 @@ class slice {
 #pragma unroll
         for (int turn = 0; turn < lane_features; ++turn) {
           const int bin = bins[i][turn];
-          const bool is_present = bin != limits.missing[turn], is_later = bin >= limits.end[turn];
-          met_later_bin |= is_present & is_later;
-          if (is_present & !is_later & (bin >= bounds_.first_bin)) {
-            by_bin[bin].gradient.add(feature_in_turn(turn), gradient);
-            by_bin[bin].hessian.add(feature_in_turn(turn), hessian);
-          }
+          met_later_bin |= (bin >= limits.end[turn]) & (bin != limits.missing[turn]);
+          shared_bin &sums = window()[min(unsigned(bin - bounds_.first_bin), bounds_.bins)];
+          sums.gradient.add(feature_in_turn(turn), gradient);
+          sums.hessian.add(feature_in_turn(turn), hessian);
         }
       }
     }
@@ -240,14 +242,15 @@ class slice {
   // sums of two neighbouring bins, so a warp's adds reach global memory 32 bytes at a time.
   __device__ void flush(rowpart_sums *histogram) const {
     const rp_layout &layout = job_.batch.layout;
-    int entries[lane_features];
+    int entries[lane_features + 1], missing[lane_features];
 #pragma unroll
-    for (int i = 0; i < lane_features; ++i) {
-      entries[i] = layout.first_entry[min(bounds_.first_feature + first_feature_of_lane() + i,
-                                          layout.features)];
+    for (int i = 0; i <= lane_features; ++i) {
+      const int feature = bounds_.first_feature + first_feature_of_lane() + i;
+      entries[i] = layout.first_entry[min(feature, layout.features)];
+      if (i < lane_features)
+        missing[i] = rp_missing_code(&job_.matrix, min(feature, layout.features - 1));
     }
     split_sums *from = &window()->gradient;
-    int64_t *to = &histogram[bounds_.first_bin].gradient;
     for (int sum = threadIdx.x / row_lanes; sum < 2 * bounds_.bins;
          sum += slice_threads / row_lanes) {
       uint4 &lows = reinterpret_cast<uint4 &>(from[sum].low[first_feature_of_lane()]);
@@ -256,11 +259,16 @@ class slice {
       const int4 high = highs;
       lows = {};
       highs = {};
-      // A bin that the feature does not have holds 0, which is never added.
-      atomic_add(to[2 * entries[0] + sum], int64_t{high.x} * 65536 + low.x);
-      atomic_add(to[2 * entries[1] + sum], int64_t{high.y} * 65536 + low.y);
-      atomic_add(to[2 * entries[2] + sum], int64_t{high.z} * 65536 + low.z);
-      atomic_add(to[2 * entries[3] + sum], int64_t{high.w} * 65536 + low.w);
+      const auto add = [&](int i, int64_t high_part, uint32_t low_part) {
+        const int bin = bounds_.first_bin + sum / 2, entry = entries[i] + bin;
+        if (bin == missing[i] || entry >= entries[i + 1]) return;
+        atomic_add(sum % 2 ? histogram[entry].hessian : histogram[entry].gradient,
+                   high_part * 65536 + low_part);
+      };
+      add(0, high.x, low.x);
+      add(1, high.y, low.y);
+      add(2, high.z, low.z);
+      add(3, high.w, low.w);
     }
   }
 
