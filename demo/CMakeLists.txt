@@ -1,8 +1,10 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-# Point these two at static archives for a binary that runs without the shared libraries.
+# Point these three at static archives for a binary that runs without the shared libraries.
 find_library(ROWPART_JSON_C_LIBRARY json-c DOC "json-c, from libjson-c-dev" REQUIRED)
 find_library(ROWPART_CSV_LIBRARY csv DOC "libcsv, from libcsv-dev" REQUIRED)
+find_library(ROWPART_ZLIB_LIBRARY z DOC "zlib, from zlib1g-dev" REQUIRED)
+find_path(ROWPART_ZLIB_INCLUDE zlib.h REQUIRED)
 find_path(ROWPART_JSON_C_INCLUDE json-c/json.h REQUIRED)
 find_path(ROWPART_CSV_INCLUDE csv.h REQUIRED)
 find_path(ROWPART_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
@@ -11,16 +13,16 @@ find_path(ROWPART_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 add_library(rowpart-demo STATIC)
 rowpart_add_folders(rowpart-demo support input device boosting model cli)
 rowpart_configure(rowpart-demo)
-target_compile_definitions(rowpart-demo PRIVATE _XOPEN_SOURCE=700)
+target_compile_definitions(rowpart-demo PUBLIC _XOPEN_SOURCE=700)
 # Lets the loops over rows compute both sides of a choice, as vectors must. No result changes.
 target_compile_options(rowpart-demo PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-trapping-math>)
 target_include_directories(rowpart-demo PUBLIC .)
 target_include_directories(rowpart-demo SYSTEM
   PUBLIC ${ROWPART_JSON_C_INCLUDE}
-  PRIVATE ${ROWPART_CSV_INCLUDE} ${ROWPART_FAST_FLOAT_INCLUDE})
+  PRIVATE ${ROWPART_CSV_INCLUDE} ${ROWPART_FAST_FLOAT_INCLUDE} ${ROWPART_ZLIB_INCLUDE})
 target_link_libraries(rowpart-demo
   PUBLIC rowpart ${ROWPART_JSON_C_LIBRARY}
-  PRIVATE ${ROWPART_CSV_LIBRARY} OpenMP::OpenMP_C m)
+  PRIVATE ${ROWPART_CSV_LIBRARY} ${ROWPART_ZLIB_LIBRARY} OpenMP::OpenMP_C m)
 if(ROWPART_HAS_CUDA)
   target_link_libraries(rowpart-demo PRIVATE CUDA::cudart_static)
 endif()

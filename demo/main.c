@@ -1,8 +1,11 @@
 /* rowpart-gbdt: gradient-boosted trees over rowpart's public C API. */
-#include <stdio.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 
+#include "cli/predict.h"
 #include "cli/train.h"
+#include "support/suggest.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -15,21 +18,35 @@ static bool has_argument(int count, char **arguments, const char *wanted) {
 
 static void print_help(void) {
   puts(
-      "Usage: rowpart-gbdt train FILE [FLAGS]\n"
+      "Usage: rowpart-gbdt train DATA [FLAGS]\n"
+      "       rowpart-gbdt predict MODEL DATA [FLAGS]\n"
       "       rowpart-gbdt --help | --version\n\n"
-      "Trains gradient-boosted trees on a table of numbers with commas, tabs or semicolons\n"
-      "between them. The model is the same on any device and any number of threads.\n");
+      "Trains gradient-boosted trees, to the same model on any device and any number of threads.\n"
+      "DATA is CSV, TSV, LibSVM or .npy, gzipped or not, or - for standard input. A COLUMN is a\n"
+      "name or an index from 0, and COLUMNS have commas between them.\n\nFlags of train:");
   print_train_flags();
+  puts("\nFlags of predict:");
+  print_predict_flags();
+  puts("\nFlags of both:");
+  print_common_flags();
 }
 
-static bool parse_command(int count, char **arguments, train_options *options, failure *why) {
-  if (count < 2) return REFUSE(why, "a command is needed, as in: rowpart-gbdt train FILE");
-  if (strcmp(arguments[1], "train") != 0)
-    return REFUSE(why, "there is no command %s", arguments[1]);
-  return parse_train_options(count - 2, arguments + 2, options, why);
+static int run_train(int count, char **arguments, failure *why) {
+  train_options options;
+  const int code = !parse_train_options(count, arguments, &options, why) ? EXIT_USAGE
+                   : train(&options, why)                                ? EXIT_SUCCESS
+                                                                         : EXIT_FAILURE;
+  free_train_options(&options);
+  return code;
 }
 
-int main(int count, char **arguments) {
+static int run_predict(int count, char **arguments, failure *why) {
+  predict_options options;
+  if (!parse_predict_options(count, arguments, &options, why)) return EXIT_USAGE;
+  return predict(&options, why) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(int count, char **arguments, failure *why) {
   if (has_argument(count, arguments, "--help") || has_argument(count, arguments, "-h")) {
     print_help();
     return EXIT_SUCCESS;
@@ -38,13 +55,27 @@ int main(int count, char **arguments) {
     printf("rowpart-gbdt %s\n", rowpart_version());
     return EXIT_SUCCESS;
   }
+  if (count < 2) {
+    set_failure(why, "a command is needed, as in: rowpart-gbdt train DATA");
+    return EXIT_USAGE;
+  }
+  if (!strcmp(arguments[1], "train")) return run_train(count - 2, arguments + 2, why);
+  if (!strcmp(arguments[1], "predict")) return run_predict(count - 2, arguments + 2, why);
+  suggestion meant = {.typed = arguments[1]};
+  consider(&meant, "train");
+  consider(&meant, "predict");
+  set_failure(why, "there is no command %s%s", arguments[1], meant.text);
+  return EXIT_USAGE;
+}
 
-  train_options options = {0};
+int main(int count, char **arguments) {
+  signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error that can be cleaned up
   failure why;
-  const int code = !parse_command(count, arguments, &options, &why) ? EXIT_USAGE
-                   : train(&options, &why)                          ? EXIT_SUCCESS
-                                                                    : EXIT_FAILURE;
+  int code = run(count, arguments, &why);
+  if (code == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+    set_failure(&why, "cannot write to standard output: %s", strerror(errno));
+    code = EXIT_FAILURE;
+  }
   if (code) say("rowpart-gbdt: %s%s", why.message, code == EXIT_USAGE ? " (see --help)" : "");
-  free_train_options(&options);
   return code;
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the scripts share: installing packages and configuring the build. Source it from the root.
 
-build_packages=(gcc g++ cmake ninja-build libjson-c-dev libcsv-dev libfast-float-dev)
+build_packages=(gcc g++ cmake ninja-build libjson-c-dev libcsv-dev libfast-float-dev zlib1g-dev)
 # shellcheck disable=SC2034  # for the scripts that source this
 test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev python3)
 

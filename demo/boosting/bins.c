@@ -112,6 +112,11 @@ static const float *values_on_device(pool *temporary, const table *data) {
 static rowpart_status cut_and_encode(binned_table *binned, const table *data, pool *temporary) {
   const float *values = values_on_device(temporary, data);
   TRY(find_cuts(binned, values, data->rows, temporary));
+  for (int64_t feature = 0; data->categories && feature < data->columns; ++feature) {
+    if (data->categories[feature].count == 0) continue;
+    binned->bins[feature].count = (int32_t)data->categories[feature].count;
+    binned->bins[feature].is_categorical = true;
+  }
   TRY(encode(binned, values, data->rows, narrowest_encoding(binned), temporary, &binned->by_row,
              &binned->by_feature));
   return set_missing_codes(binned);

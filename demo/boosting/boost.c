@@ -16,8 +16,8 @@ typedef struct booster {
   char *plans; /* in device memory, one for each round of a batch */
 
   listener progress;
-  model *trained;
-  round_report latest;
+  outcome *result;
+  float *best_margins; /* of the validation rows, in device memory, if stopping early */
   bool has_overflowed;
 } booster;
 
@@ -49,31 +49,35 @@ static rowpart_status queue_batch(booster *self, int64_t first, int64_t count) {
   return ROWPART_OK;
 }
 
-/* These two move `next` past what they read. Nothing in a journal is aligned. */
+/* Turns a test on bins into one on the values that they stand for. */
+static void unbin(const binned_table *binned, const uint32_t *set_words, tree *grown,
+                  rowpart_split *split) {
+  const rowpart_split on_bins = *split;
+  split->flags &= ROWPART_SPLIT_MISSING_LEFT;
+  if (!(on_bins.flags & ROWPART_SPLIT_CATEGORICAL)) {
+    split->threshold = threshold_of(binned, on_bins.feature, on_bins.bin);
+    return;
+  }
+  const int32_t codes = binned->bins[on_bins.feature].count;
+  const bool is_set_left = on_bins.flags & ROWPART_SPLIT_SET_LEFT;
+  uint32_t *right = add_set(grown, split, codes);
+  for (int32_t code = 0; code < codes; ++code) {
+    if (is_in_set(set_words, on_bins.set, code) != is_set_left) put_in_set(right, code);
+  }
+}
+
+/* These two move `next` past what they read. All in a journal is a whole number of 32-bit words. */
 static void read_tree(booster *self, int64_t output, const char **next) {
   const rowpart_tree *shape = &self->work.trees[output];
-  int32_t count;
-  memcpy(&count, *next, sizeof count);
-  const char *nodes = *next + sizeof count, *sets = nodes + shape->max_nodes * sizeof(rowpart_node);
-  *next = sets + shape->set_word_count * sizeof(uint32_t);
+  const int32_t count = *(const int32_t *)*next;
+  const char *nodes = *next + sizeof count;
+  const uint32_t *set_words = (const uint32_t *)(nodes + shape->max_nodes * sizeof(rowpart_node));
+  *next = (const char *)(set_words + shape->set_word_count);
 
-  tree *grown = add_tree(self->trained, output);
-  for (int32_t id = 0; id < count; ++id) {
-    rowpart_node from;
-    memcpy(&from, nodes + id * sizeof from, sizeof from);
-    const rowpart_split *split = &from.split;
-    node *to = add_node(grown);
-    *to = (node){.parent = from.parent,
-                 .left = split->left,
-                 .right = split->right,
-                 .value = from.value,
-                 .weight = from.weight,
-                 .gain = from.gain,
-                 .hessian = from.hessian};
-    if (split->left == ROWPART_NO_NODE) continue;
-    to->feature = split->feature;
-    to->missing_left = split->flags & ROWPART_SPLIT_MISSING_LEFT;
-    to->value = threshold_of(self->work.binned, split->feature, split->bin);
+  tree *grown = add_tree(&self->result->trained, output, count);
+  memcpy(grown->nodes, nodes, count * sizeof(rowpart_node));
+  for (rowpart_node *node = grown->nodes; node < grown->nodes + count; ++node) {
+    if (!is_leaf(node)) unbin(self->work.binned, set_words, grown, &node->split);
   }
 }
 
@@ -85,10 +89,19 @@ static double read_metric(const scored_rows *scored, const char **next) {
   return scored->job.goal == SQUARED_ERROR ? sqrt(mean) : mean;
 }
 
-static void read_round(booster *self, int64_t round, const char **next) {
-  for (int64_t k = 0; round > 0 && k < self->work.outputs; ++k) read_tree(self, k, next);
-  self->latest = (round_report){round, read_metric(&self->work.training, next)};
-  self->has_overflowed = !isfinite(self->latest.training);
+static round_report read_round(booster *self, int64_t round, const char **next) {
+  const learner *work = &self->work;
+  for (int64_t k = 0; round > 0 && k < work->outputs; ++k) read_tree(self, k, next);
+  round_report report = {round, read_metric(&work->training, next), NAN};
+  if (work->validation.margins) report.validation = read_metric(&work->validation, next);
+
+  outcome *result = self->result;
+  result->rounds_run = round;
+  if (!self->best_margins || round <= 1 || report.validation < result->kept.validation) {
+    result->kept = report;
+  }
+  self->has_overflowed = !isfinite(report.training);
+  return report;
 }
 
 static rowpart_status read_batch(booster *self, int64_t first, int64_t count) {
@@ -99,9 +112,9 @@ static rowpart_status read_batch(booster *self, int64_t first, int64_t count) {
   const bool is_readable = status == ROWPART_OK || status == ROWPART_ERROR_DATA;
   const char *next = results;
   for (int64_t i = 0; is_readable && i < count && !self->has_overflowed; ++i) {
-    read_round(self, first + i, &next);
+    const round_report report = read_round(self, first + i, &next);
     if (status == ROWPART_OK && self->progress.on_round) {
-      self->progress.on_round(self->progress.state, &self->latest);
+      self->progress.on_round(self->progress.state, &report);
     }
   }
   free(results);
@@ -110,45 +123,93 @@ static rowpart_status read_batch(booster *self, int64_t first, int64_t count) {
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-static rowpart_status run_rounds(booster *self) {
+static size_t margin_bytes(const scored_rows *scored) {
+  return scored->job.outputs * scored->job.rows * sizeof(float);
+}
+
+static rowpart_status prepare(booster *self) {
   learner *work = &self->work;
   self->round.never_waits = !rowpart_grower_waits(work->grower);
-  const bool runs_ahead =
-      self->round.never_waits && rowpart_context_device(self->round.context) == ROWPART_DEVICE_CUDA;
+  const bool stops_early = work->options->patience && work->validation.margins;
+  const bool runs_ahead = self->round.never_waits && !stops_early &&
+                          rowpart_context_device(self->round.context) == ROWPART_DEVICE_CUDA;
   self->batch_limit = runs_ahead ? MOST_BATCH_ROUNDS : 1;
   self->plans = take_bytes(&work->memory, self->batch_limit * work->plan_bytes);
-  TRY(work->memory.status);
+  if (stops_early) self->best_margins = take_bytes(&work->memory, margin_bytes(&work->validation));
+  return work->memory.status;
+}
 
-  const int64_t last = work->options->rounds;
-  for (int64_t first = 0, count = 1; first <= last && !self->has_overflowed;) {
+static bool is_done(const booster *self) {
+  const outcome *result = self->result;
+  const boost_options *options = self->work.options;
+  return self->has_overflowed || result->rounds_run == options->rounds ||
+         (self->best_margins && result->rounds_run - result->kept.round >= options->patience);
+}
+
+static rowpart_status run_batch(booster *self, int64_t first, int64_t count) {
+  TRY(queue_batch(self, first, count));
+  TRY(read_batch(self, first, count));
+  if (!self->best_margins || self->result->kept.round < first) return ROWPART_OK;
+  const scored_rows *validation = &self->work.validation;
+  return rowpart_copy(self->round.context, self->best_margins, validation->margins,
+                      margin_bytes(validation));
+}
+
+static rowpart_status run_rounds(booster *self) {
+  const boost_options *options = self->work.options;
+  outcome *result = self->result;
+  TRY(prepare(self));
+  TRY(run_batch(self, 0, 1));
+  if (options->explained && !is_done(self))
+    TRY(rank_root(&self->work, options->explained, &result->explained));
+  for (int64_t count = 1; !is_done(self);) {
     const double start = seconds_now();
-    TRY(queue_batch(self, first, count));
-    TRY(read_batch(self, first, count));
-    first += count;
-    if (seconds_now() - start < SECONDS_BETWEEN_REPORTS && first > 1 &&
+    TRY(run_batch(self, result->rounds_run + 1,
+                  smaller(count, options->rounds - result->rounds_run)));
+    if (seconds_now() - start < SECONDS_BETWEEN_REPORTS &&
         self->batch.size < MOST_BATCH_BYTES / 4) {
       count = smaller(4 * count, self->batch_limit);
     }
-    count = smaller(count, last + 1 - first);
   }
+  keep_trees(&result->trained, result->kept.round * self->work.outputs);
   return ROWPART_OK;
 }
 
-bool boost(const binned_table *binned, const dataset *data, const boost_options *options,
-           listener progress, model *trained, failure *why) {
+static rowpart_status fetch_margins(const booster *self) {
+  const learner *work = &self->work;
+  const scored_rows *judged = work->validation.margins ? &work->validation : &work->training;
+  self->result->margins = allocated(malloc(margin_bytes(judged)));
+  return rowpart_download(self->round.context, self->result->margins,
+                          self->best_margins ? self->best_margins : judged->margins,
+                          margin_bytes(judged));
+}
+
+bool boost(binned_table *binned, const dataset *data, const dataset *validation,
+           const boost_options *options, listener progress, outcome *result, failure *why) {
   rowpart_context *context = binned->memory.context;
-  *trained = start_model(data, options->goal, options->base_score);
-  booster self = {.batch = {.context = context}, .progress = progress, .trained = trained};
+  const double start = seconds_now();
+  *result = (outcome){.trained = start_model(data, options->goal, options->base_score)};
+  booster self = {.batch = {.context = context}, .progress = progress, .result = result};
   self.round = (routine){.context = context, .queue_work = queue_round_of, .state = &self.work};
-  rowpart_status status = create_learner(binned, data, options, trained, &self.work);
+  rowpart_status status =
+      create_learner(binned, data, validation, options, &result->trained, &self.work);
   if (status == ROWPART_OK) status = run_rounds(&self);
+  result->seconds = seconds_now() - start;
+  if (status == ROWPART_OK) status = fetch_margins(&self);
+
   const bool ok =
       self.has_overflowed
           ? REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
-                   self.latest.round)
+                   result->rounds_run)
           : succeeded(context, status, why);
   free_routine(&self.round);
   free_journal(&self.batch);
   free_learner(&self.work);
   return ok;
+}
+
+void free_outcome(outcome *result) {
+  free_model(&result->trained);
+  free(result->margins);
+  free_root_candidates(&result->explained);
 }

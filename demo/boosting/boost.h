@@ -2,12 +2,12 @@
 #ifndef DEMO_BOOSTING_BOOST_H
 #define DEMO_BOOSTING_BOOST_H
 
-#include "boosting/round.h"
+#include "boosting/explain.h"
 
 /* The metric after a round. Round 0 is the base score alone. */
 typedef struct round_report {
   int64_t round;
-  double training;
+  double training, validation; /* NaN without validation data */
 } round_report;
 
 typedef struct listener {
@@ -15,8 +15,21 @@ typedef struct listener {
   void *state;
 } listener;
 
-/* The labels are as code_labels() leaves them. Free the model whether or not this succeeds. */
-bool boost(const binned_table *binned, const dataset *data, const boost_options *options,
-           listener progress, model *trained, failure *why);
+typedef struct outcome {
+  model trained;
+  round_report kept; /* the model's last round */
+  int64_t rounds_run;
+  double seconds;
+  /* The model's margins for the validation rows or, without those, the training rows. */
+  float *margins;
+  root_candidates explained;
+} outcome;
+
+/* The labels are as code_labels() leaves them. `validation` may be NULL. Free the outcome whether
+ * or not this succeeds. */
+bool boost(binned_table *binned, const dataset *data, const dataset *validation,
+           const boost_options *options, listener progress, outcome *result, failure *why);
+
+void free_outcome(outcome *result);
 
 #endif

@@ -38,6 +38,7 @@ static label_set distinct_labels(const dataset *data) {
 }
 
 objective objective_for(const dataset *data) {
+  if (data->has_word_labels) return data->columns.classes.count == 2 ? LOGISTIC : SOFTMAX;
   const label_set set = distinct_labels(data);
   const float lowest = set.values[0], highest = set.values[set.count - 1];
   if (!set.are_whole) return SQUARED_ERROR;
@@ -46,34 +47,53 @@ objective objective_for(const dataset *data) {
   return counts_up && highest <= 10 ? SOFTMAX : SQUARED_ERROR;
 }
 
-static bool check_range(objective goal, const dataset *data, float lowest, float highest,
-                        failure *why) {
+bool check_quantities(objective goal, const dataset *data, failure *why) {
+  const float lowest = goal == LOGISTIC ? 0 : -LARGEST_LABEL;
+  const float highest = goal == LOGISTIC ? 1 : LARGEST_LABEL;
   for (int64_t row = 0; row < data->features.rows; ++row) {
     if (lowest <= data->labels[row] && data->labels[row] <= highest) continue;
     return REFUSE(
         why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g%s",
-        line_of(&data->features, row), data->label_column, data->labels[row], objective_names[goal],
+        line_of(&data->features, row), data->label.column, data->labels[row], objective_names[goal],
         lowest, highest, goal == LOGISTIC ? ", or two classes; see --objective" : "");
   }
   return true;
 }
 
+static bool check_class_count(objective goal, const dataset *data, int64_t count, failure *why) {
+  const int most = goal == LOGISTIC ? 2 : MAX_CLASSES;
+  if (2 <= count && count <= most) return true;
+  return REFUSE(why,
+                "the label, column %" PRId64
+                ", has %s %d class%s; see --label and --objective, which is %s",
+                data->label.column, count < 2 ? "only" : "more than", count < 2 ? 1 : most,
+                count < 2 ? "" : "es", objective_names[goal]);
+}
+
+static bool check_word_labels(objective goal, const dataset *data, failure *why) {
+  const word_list *classes = &data->columns.classes;
+  if (goal == SQUARED_ERROR) {
+    return REFUSE(why,
+                  "line %" PRId64 ", column %" PRId64
+                  ": the label is \"%.60s\", but %s takes numbers; see --label and --objective",
+                  line_of(&data->features, 0), data->label.column,
+                  classes->words[(int64_t)data->labels[0]], objective_names[goal]);
+  }
+  return check_class_count(goal, data, classes->count, why);
+}
+
 bool code_labels(objective goal, dataset *data, failure *why) {
-  if (goal == SQUARED_ERROR) return check_range(goal, data, -LARGEST_LABEL, LARGEST_LABEL, why);
+  if (data->has_word_labels) return check_word_labels(goal, data, why);
+  if (goal == SQUARED_ERROR) return check_quantities(goal, data, why);
   const label_set set = distinct_labels(data);
   if (goal == LOGISTIC) {
     const bool are_shares = 0 <= set.values[0] && set.values[set.count - 1] <= 1 && !set.are_whole;
-    if (set.count != 2 || are_shares) return check_range(goal, data, 0, 1, why);
+    if (set.count != 2 || are_shares) return check_quantities(goal, data, why);
   }
-  if (set.count < 2 || set.count > MAX_CLASSES) {
-    return REFUSE(why,
-                  "column %" PRId64 " has %s, but %s takes 2 to %d; see --label and --objective",
-                  data->label_column, set.count < 2 ? "one class" : "too many classes",
-                  objective_names[goal], MAX_CLASSES);
-  }
+  if (!check_class_count(goal, data, set.count, why)) return false;
   for (int rank = 0; rank < set.count; ++rank) {
     const float_text name = spell(set.values[rank]);
-    add_word(&data->classes, name.text, strlen(name.text));
+    add_word(&data->columns.classes, name.text, strlen(name.text));
   }
   for (int64_t row = 0; row < data->features.rows; ++row) {
     data->labels[row] = (float)rank_of(&set, data->labels[row]);
@@ -89,7 +109,7 @@ double weight_of(const dataset *data) {
 }
 
 void find_base_scores(objective goal, const dataset *data, float *scores) {
-  const int64_t outputs = goal == SOFTMAX ? data->classes.count : 1;
+  const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
   exact_sum *sums = NEW_ARRAY(exact_sum, outputs);
   for (int64_t row = 0; row < data->features.rows; ++row) {
     const float label = data->labels[row], weight = data->weights ? data->weights[row] : 1;

@@ -15,11 +15,14 @@ enum { MAX_CLASSES = 1000 };
 extern const char *const objective_names[OBJECTIVE_COUNT + 1];
 extern const char *const metric_names[OBJECTIVE_COUNT];
 
-/* Classes, if the labels are two whole numbers, or count from 0 or 1 to at most 10. */
+/* Classes, if the labels are words, or two whole numbers, or count from 0 or 1 to at most 10. */
 objective objective_for(const dataset *data);
 
 /* Checks the labels. Where they stand for classes, lists those and replaces each with its rank. */
 bool code_labels(objective goal, dataset *data, failure *why);
+
+/* The check alone, for labels that are not classes. */
+bool check_quantities(objective goal, const dataset *data, failure *why);
 
 /* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. */
 void find_base_scores(objective goal, const dataset *data, float *scores);

@@ -59,11 +59,11 @@ static rowpart_status score_rows(learner *self, const dataset *data, const model
 }
 
 /* A plan is a row key for each output, then a feature mask for each. */
-static uint8_t *mask_in(const learner *self, void *plan, int64_t output) {
+uint8_t *mask_in(const learner *self, void *plan, int64_t output) {
   return (uint8_t *)plan + self->outputs * sizeof(uint64_t) + output * self->binned->features;
 }
 
-rowpart_status create_learner(const binned_table *binned, const dataset *data,
+rowpart_status create_learner(binned_table *binned, const dataset *data, const dataset *validation,
                               const boost_options *options, const model *start, learner *self) {
   rowpart_context *context = binned->memory.context;
   *self = (learner){.memory = {.context = context},
@@ -76,6 +76,10 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
   TRY(create_layout(self));
   TRY(rowpart_grower_create(self->layout, data->features.rows, &options->tree, &self->grower));
   TRY(score_rows(self, data, start, &self->training));
+  if (validation) {
+    TRY(bin_alike(binned, &validation->features, &self->validation.matrix));
+    TRY(score_rows(self, validation, start, &self->validation));
+  }
   if (options->subsample < 1 || options->colsample < 1) {
     self->plan_bytes = self->outputs * (sizeof(uint64_t) + binned->features);
     self->plan = take_bytes(&self->memory, self->plan_bytes);
@@ -113,7 +117,10 @@ static rowpart_status queue_loss(learner *self, const loss_job *job) {
   return append(&self->results, job->loss, sizeof *job->loss);
 }
 
-rowpart_status queue_losses(learner *self) { return queue_loss(self, &self->training.job); }
+rowpart_status queue_losses(learner *self) {
+  TRY(queue_loss(self, &self->training.job));
+  return self->validation.margins ? queue_loss(self, &self->validation.job) : ROWPART_OK;
+}
 
 static rowpart_status apply_tree(learner *self, int64_t output, scored_rows *scored) {
   return rowpart_apply_tree(self->memory.context, &self->trees[output], &scored->matrix,
@@ -131,6 +138,7 @@ static rowpart_status queue_tree(learner *self, int64_t output) {
   rowpart_tree_init(grown);
   TRY(rowpart_grow_tree(self->grower, &set, grown));
   TRY(apply_tree(self, output, &self->training));
+  if (self->validation.margins) TRY(apply_tree(self, output, &self->validation));
 
   TRY(append(&self->results, grown->node_count, sizeof(int32_t)));
   TRY(append(&self->results, grown->nodes, grown->max_nodes * sizeof(rowpart_node)));

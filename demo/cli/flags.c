@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/suggest.h"
+
 static bool set_choice(const flag *option, const char *value, failure *why) {
   char listed[256] = "";
   for (int i = 0; option->choices[i]; ++i) {
@@ -33,30 +35,45 @@ static bool set_flag(const flag *option, const char *value, failure *why) {
   if (!value || !*value) return REFUSE(why, "%s needs a value", option->name);
   if (option->choice) return set_choice(option, value, why);
   if (!option->text) return set_number(option, value, why);
+  // Keeping only the last of two lists would train on columns that the user meant to leave out.
+  if (*option->text && !strcmp(option->value_name, "COLUMNS")) {
+    return REFUSE(why, "%s is given twice; give one list, with commas", option->name);
+  }
   *option->text = value;
   return true;
 }
 
-static const flag *find_flag(const flag *flags, const char *name, size_t length) {
-  for (; flags->name; ++flags) {
-    if (strlen(flags->name) == length && !strncmp(flags->name, name, length)) return flags;
+static bool find_flag(const flag *const *tables, const char *argument, const flag **found,
+                      failure *why) {
+  char name[64];
+  snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="), argument);
+  suggestion meant = {.typed = name};
+  for (; *tables; ++tables) {
+    for (*found = *tables; (*found)->name; ++*found) {
+      if (!strcmp((*found)->name, name)) return true;
+      consider(&meant, (*found)->name);
+    }
   }
-  return NULL;
+  return REFUSE(why, "there is no flag %s%s", name, meant.text);
 }
 
-bool parse_flags(const flag *flags, int count, char *const *arguments, const char **operand,
-                 failure *why) {
-  for (int i = 0; i < count; ++i) {
+bool parse_flags(const flag *const *tables, int count, char *const *arguments,
+                 const char **operands, int most_operands, failure *why) {
+  for (int i = 0, taken = 0; i < count; ++i) {
     const char *argument = arguments[i];
-    if (argument[0] != '-') {
-      if (*operand) return REFUSE(why, "two files are named: %s and %s", *operand, argument);
-      *operand = argument;
+    if (argument[0] != '-' || !argument[1]) {
+      if (taken == most_operands) return REFUSE(why, "%s is one file too many", argument);
+      operands[taken++] = argument;
       continue;
     }
-    const size_t length = strcspn(argument, "=");
-    const flag *option = find_flag(flags, argument, length);
-    if (!option) return REFUSE(why, "there is no flag %.*s", (int)length, argument);
-    const char *value = argument[length] ? argument + length + 1 : NULL;
+    const flag *option;
+    if (!find_flag(tables, argument, &option, why)) return false;
+    const char *equals = strchr(argument, '='), *value = equals ? equals + 1 : NULL;
+    if (option->is_given) {
+      if (value) return REFUSE(why, "%s takes no value", option->name);
+      *option->is_given = true;
+      continue;
+    }
     if (!value && i + 1 < count && strncmp(arguments[i + 1], "--", 2) != 0) value = arguments[++i];
     if (!set_flag(option, value, why)) return false;
   }

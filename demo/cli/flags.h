@@ -6,7 +6,7 @@
 
 #include "support/failure.h"
 
-/* One of `text`, `choice`, `integer` and `real` is set, and receives the value. */
+/* One of `text`, `choice`, `integer`, `real` and `is_given` is set, and receives the value. */
 typedef struct flag {
   const char *name; /* with its dashes; NULL ends the table */
   const char *value_name;
@@ -17,11 +17,22 @@ typedef struct flag {
   int64_t *integer;
   float *real;
   double lowest, highest;
+  bool *is_given; /* for a flag that takes no value */
 } flag;
 
-/* Takes `--name value`, `--name=value`, and one argument that is no flag. */
-bool parse_flags(const flag *flags, int count, char *const *arguments, const char **operand,
-                 failure *why);
+enum { MAX_FLAGS = 32, UNSET = -1 };
+
+/* So that a function can return one. */
+typedef struct flag_table {
+  flag flags[MAX_FLAGS];
+} flag_table;
+
+#define WHOLE(target, from, to) .integer = &(target), .lowest = (from), .highest = (to)
+
+/* Takes `--name value`, `--name=value`, and up to `most_operands` arguments that are no flags.
+ * `tables` ends with NULL. */
+bool parse_flags(const flag *const *tables, int count, char *const *arguments,
+                 const char **operands, int most_operands, failure *why);
 
 void print_flags(const flag *flags);
 

@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "cli/describe.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
 #include "device/device.h"
+#include "input/alike.h"
 #include "model/xgboost_json.h"
 #include "support/clock.h"
 #include "support/replace_file.h"
@@ -11,66 +15,84 @@ typedef struct training {
   const train_options *options;
   boost_options boosting;
   device processor;
-  dataset data;
+  dataset data, validation;
   binned_table binned;
-  model trained;
-  double reading_seconds, binning_seconds, boosting_seconds;
-  size_t binning_bytes;
+  outcome result;
+  double reading_seconds, binning_seconds;
+  size_t binning_bytes, boosting_bytes;
 } training;
 
-static void say_loss(void *state, const round_report *report) {
-  const training *self = state;
-  say("round %" PRId64 ": %s %.6g", report->round, metric_names[self->boosting.goal],
-      report->training);
+static bool read_training_file(training *self, failure *why) {
+  const train_options *options = self->options;
+  dataset *data = &self->data;
+  if (!load_dataset(options->data_path, options->common.text, options->columns, data, why))
+    return false;
+  describe_file(options->data_path, data, &data->columns);
+  if (!options->has_objective) self->boosting.goal = objective_for(data);
+  if (!code_labels(self->boosting.goal, data, why)) return false;
+  describe_words(data);
+  return true;
 }
 
-/* All that was decided about the file, so that a wrong guess shows. */
-static void describe_data(const char *path, const dataset *data) {
-  const table *features = &data->features;
-  say("%s: %" PRId64 " rows, %" PRId64 " features, %s, the label in column %" PRId64, path,
-      features->rows, features->columns, features->names ? "a header" : "no header",
-      data->label_column);
-  if (features->title_lines) say("title lines skipped: %" PRId64, features->title_lines);
-  if (data->unlabelled_rows)
-    say("rows skipped for having no label: %" PRId64, data->unlabelled_rows);
+static bool read_validation_file(training *self, failure *why) {
+  const char *path = self->options->validation_path;
+  if (!load_validation(path, self->options->common.text, &self->data, &self->validation, why))
+    return false;
+  describe_file(path, &self->validation, &self->data.columns);
+  return self->data.columns.classes.count ||
+         check_quantities(self->boosting.goal, &self->validation, why);
 }
 
-static bool check_paths(const train_options *options, failure *why) {
-  if (!options->model_path) return true;
-  if (is_same_file(options->model_path, options->data_path)) {
-    return REFUSE(why, "--model %s would overwrite the data", options->model_path);
-  }
-  return can_replace_file(options->model_path, why);
-}
-
-static bool read_data(training *self, failure *why) {
+static bool read_files(training *self, failure *why) {
   const train_options *options = self->options;
   const double start = seconds_now();
-  if (!load_dataset(options->data_path, options->text, options->label, &self->data, why)) {
-    return blame(options->data_path, why);
+  if (!read_training_file(self, why)) return blame(file_name(options->data_path), why);
+  if (options->validation_path && !read_validation_file(self, why)) {
+    return blame(file_name(options->validation_path), why);
   }
-  describe_data(options->data_path, &self->data);
-  if (!options->has_objective) self->boosting.goal = objective_for(&self->data);
-  if (!code_labels(self->boosting.goal, &self->data, why)) return blame(options->data_path, why);
   self->reading_seconds = seconds_now() - start;
   return true;
 }
 
 static bool check_against_data(const training *self, failure *why) {
   const boost_options *boosting = &self->boosting;
+  const schema *columns = &self->data.columns;
   if (boosting->goal == LOGISTIC && (boosting->base_score < FLT_MIN || boosting->base_score >= 1)) {
     return REFUSE(why, "--base-score is %g, but for %s it must lie strictly between 0 and 1",
                   boosting->base_score, objective_names[LOGISTIC]);
   }
-  return boosting->monotone_count <= self->data.features.columns ||
-         REFUSE(why,
-                "--monotone-constraints has %" PRId64 " values, but there are %" PRId64 " features",
-                boosting->monotone_count, self->data.features.columns);
+  if (boosting->monotone_count > columns->features) {
+    return REFUSE(
+        why, "--monotone-constraints has %" PRId64 " values, but there are %" PRId64 " features",
+        boosting->monotone_count, columns->features);
+  }
+  for (int64_t feature = 0; feature < boosting->monotone_count; ++feature) {
+    if (!boosting->monotone[feature] || !columns->categories[feature].count) continue;
+    return REFUSE(why,
+                  "--monotone-constraints gives a direction to %s, whose categories have no order",
+                  name_of(columns, feature).text);
+  }
+  return true;
+}
+
+/* On a small table, threads spend longer waiting for each other than working. */
+static bool fit_threads(training *self, failure *why) {
+  enum { VALUES_WORTH_THREADS = 1 << 16 };
+  rowpart_context_options options = self->options->common.context;
+  const table *features = &self->data.features;
+  if (self->processor.gpu || options.threads ||
+      features->rows * features->columns >= VALUES_WORTH_THREADS)
+    return true;
+  close_device(&self->processor);
+  options.device = ROWPART_DEVICE_CPU;
+  options.threads = 1;
+  return open_device(&self->processor, options, why);
 }
 
 static bool fit(training *self, failure *why) {
   rowpart_context *context = self->processor.context;
-  say("training %s on %s", objective_names[self->boosting.goal],
+  say("training %s%s on %s", objective_names[self->boosting.goal],
+      self->options->has_objective ? "" : ", chosen from the labels,",
       rowpart_context_device_name(context));
   const double start = seconds_now();
   const rowpart_status status =
@@ -79,40 +101,60 @@ static bool fit(training *self, failure *why) {
   self->binning_seconds = seconds_now() - start;
   self->binning_bytes = take_peak_bytes(&self->processor);
 
-  const listener progress = {say_loss, self};
-  const bool ok = boost(&self->binned, &self->data, &self->boosting, progress, &self->trained, why);
-  self->boosting_seconds = seconds_now() - start - self->binning_seconds;
+  progress line;
+  const bool ok =
+      boost(&self->binned, &self->data, self->options->validation_path ? &self->validation : NULL,
+            &self->boosting, start_progress(&line, &self->boosting), &self->result, why);
+  end_progress(&line);
+  self->boosting_bytes = take_peak_bytes(&self->processor);
   return ok;
 }
 
-static void say_costs(const training *self) {
-  say("time: reading %.3f s, binning %.3f s, boosting %.4f s", self->reading_seconds,
-      self->binning_seconds, self->boosting_seconds);
-  if (!self->processor.gpu) return;
-  say("peak GPU memory: %.0f MB while binning, %.0f MB once binned",
-      (double)self->binning_bytes / 1e6, (double)take_peak_bytes(&self->processor) / 1e6);
-}
-
-static bool save_model(const char *path, const model *trained, failure *why) {
-  if (!path) {
-    say("the model was not saved; --model FILE would save it");
-    return true;
-  }
+static void print_json(FILE *file, const void *trained) {
   char *json = model_to_json(trained);
-  const bool ok = replace_file(path, json, why);
+  fputs(json, file);
+  fputc('\n', file);
   free(json);
-  if (ok) say("wrote %s", path);
-  return ok;
+}
+
+static bool summarise(training *self, failure *why) {
+  const train_options *options = self->options;
+  outcome *result = &self->result;
+  if (self->boosting.patience) {
+    say("%s after round %" PRId64 ", and kept the trees up to the best, round %" PRId64,
+        result->rounds_run < self->boosting.rounds ? "stopped early" : "ended", result->rounds_run,
+        result->kept.round);
+  }
+  rowpart_context *context = self->processor.context;
+  const dataset *judged = options->validation_path ? &self->validation : &self->data;
+  if (!succeeded(context, say_quality(context, judged, result), why)) return false;
+  say_features_by_gain(&result->trained);
+  if (self->boosting.explained)
+    print_candidates(&result->explained, &self->binned, &self->data.columns);
+
+  say("time: reading %.3f s, binning %.3f s, boosting %.4f s", self->reading_seconds,
+      self->binning_seconds, result->seconds);
+  if (self->processor.gpu) {
+    say("peak GPU memory: %.0f MB while binning, %.0f MB once binned",
+        (double)self->binning_bytes / 1e6, (double)self->boosting_bytes / 1e6);
+  }
+  if (options->model_path) say("wrote %s", options->model_path);
+  if (!options->model_path) say("the model was not saved; --model FILE would save it");
+  return true;
 }
 
 bool train(const train_options *options, failure *why) {
   training self = {.options = options, .boosting = options->boosting};
-  bool ok = check_paths(options, why) && open_device(&self.processor, options->context, why) &&
-            read_data(&self, why) && check_against_data(&self, why) && fit(&self, why);
-  if (ok) say_costs(&self);
-  ok = ok && save_model(options->model_path, &self.trained, why);
-  free_model(&self.trained);
+  const char *path = options->model_path;
+  const char *const inputs[] = {options->data_path, options->validation_path, NULL};
+  const bool ok =
+      (!path || can_replace_file(path, inputs, why)) &&
+      open_device(&self.processor, options->common.context, why) && read_files(&self, why) &&
+      check_against_data(&self, why) && fit_threads(&self, why) && fit(&self, why) &&
+      (!path || replace_file(path, print_json, &self.result.trained, why)) && summarise(&self, why);
+  free_outcome(&self.result);
   free_binned_table(&self.binned);
+  free_dataset(&self.validation);
   free_dataset(&self.data);
   close_device(&self.processor);
   return ok;

@@ -2,32 +2,19 @@
 
 #include <float.h>
 
-#include "cli/flags.h"
 #include "support/heap.h"
 
-enum { UNSET = -1, MAX_FLAGS = 48 };
-
-static const char *const device_names[] = {[ROWPART_DEVICE_AUTO] = "auto",
-                                           [ROWPART_DEVICE_CPU] = "cpu",
-                                           [ROWPART_DEVICE_CUDA] = "cuda",
-                                           NULL};
 static const char *const policy_names[] = {
     [ROWPART_GROW_DEPTHWISE] = "depthwise", [ROWPART_GROW_LEAFWISE] = "lossguide", NULL};
-static const char *const decimal_marks[] = {".", ",", NULL};
 
 /* The options, and the flags that are converted on their way into them. */
 typedef struct settings {
   train_options options;
-  int goal, device, policy, decimal_mark;
-  int64_t threads, max_depth, max_leaves;
+  int goal, policy;
+  int64_t max_depth, max_leaves;
   const char *monotone;
 } settings;
 
-typedef struct flag_table {
-  flag flags[MAX_FLAGS];
-} flag_table;
-
-#define WHOLE(target, from, to) .integer = &(target), .lowest = (from), .highest = (to)
 #define NOT_NEGATIVE(target) .real = &(target), .highest = FLT_MAX
 #define SHARE(target) .real = &(target), .lowest = 1e-6f, .highest = 1
 
@@ -36,17 +23,21 @@ static flag_table flags_into(settings *set) {
   boost_options *boosting = &options->boosting;
   rowpart_split_rules *rules = &boosting->tree.rules;
   return (flag_table){{
-      {"--label", "COLUMN", "the label's name, or its index from 0 (default 0)",
-       .text = &options->label},
+      {"--label", "COLUMN", "what to predict (default 0)", .text = &options->columns.label},
+      {"--weight", "COLUMN", "how much each row counts", .text = &options->columns.weight},
+      {"--ignore", "COLUMNS", "columns to leave out", .text = &options->columns.ignore},
+      {"--categorical", "COLUMNS", "columns whose numbers are categories, as text is",
+       .text = &options->columns.categorical},
+      {"--valid", "FILE", "rows to judge each round by", .text = &options->validation_path},
+      {"--early-stopping", "N", "stop after N rounds without a better --valid loss",
+       WHOLE(boosting->patience, 1, 1e6)},
+      {"--explain", "K", "print the K best splits of the first tree's root",
+       WHOLE(boosting->explained, 1, 1e4)},
       {"--model", "FILE", "where to write the model, as XGBoost's JSON",
        .text = &options->model_path},
-      {"--objective", "NAME",
-       "reg:squarederror, binary:logistic or multi:softprob (default: by the labels)",
+      {"--objective", "NAME", "reg:squarederror, binary:logistic or multi:softprob",
        .choice = &set->goal, .choices = objective_names},
       {"--rounds", "N", "rounds of boosting (default 100)", WHOLE(boosting->rounds, 1, 1e6)},
-      {"--device", "NAME", "cpu, cuda or auto (default auto)", .choice = &set->device,
-       .choices = device_names},
-      {"--threads", "N", "CPU threads (default 0: all)", WHOLE(set->threads, 0, 1024)},
       {"--eta", "X", "learning rate (default 0.3)", NOT_NEGATIVE(boosting->tree.eta)},
       {"--max-depth", "N", "deepest level; 0 is unlimited (default 6)",
        WHOLE(set->max_depth, 0, 1e6)},
@@ -73,10 +64,6 @@ static flag_table flags_into(settings *set) {
        .text = &set->monotone},
       {"--base-score", "X", "starting prediction (default: the mean label)",
        .real = &boosting->base_score, .lowest = -LARGEST_LABEL, .highest = LARGEST_LABEL},
-      {"--header", "LINE", "the header's line, or 0 for none (default: detected)",
-       WHOLE(options->text.header_line, 0, 1e6)},
-      {"--decimal", "MARK", "the decimal mark, '.' or ',' (default: detected)",
-       .choice = &set->decimal_mark, .choices = decimal_marks},
   }};
 }
 
@@ -98,24 +85,20 @@ static bool parse_constraints(const char *list, boost_options *boosting, failure
 
 bool parse_train_options(int count, char *const *arguments, train_options *options, failure *why) {
   *options = (train_options){0};
-  settings set = {.options = {.text.header_line = HEADER_UNKNOWN,
-                              .max_bin = DEFAULT_MAX_BIN,
-                              .boosting = default_boost_options()},
-                  .goal = UNSET,
-                  .device = ROWPART_DEVICE_AUTO,
-                  .decimal_mark = UNSET};
+  settings set = {.options = {.max_bin = DEFAULT_MAX_BIN, .boosting = default_boost_options()},
+                  .goal = UNSET};
   set.max_depth = set.options.boosting.tree.max_depth;
-  const flag_table known = flags_into(&set);
-  if (!parse_flags(known.flags, count, arguments, &set.options.data_path, why)) return false;
-  if (!set.options.data_path) return REFUSE(why, "train needs a data file");
-
+  const flag_table own = flags_into(&set);
+  if (!parse_command_line(own.flags, count, arguments, &set.options.data_path, 1,
+                          "train needs a data file", &set.options.common, why)) {
+    return false;
+  }
   *options = set.options;
+  if (options->boosting.patience && !options->validation_path) {
+    return REFUSE(why, "--early-stopping needs a file to judge by, given with --valid");
+  }
   options->has_objective = set.goal != UNSET;
   if (options->has_objective) options->boosting.goal = (objective)set.goal;
-  if (set.decimal_mark != UNSET) options->text.decimal_mark = *decimal_marks[set.decimal_mark];
-  rowpart_context_options_init(&options->context);
-  options->context.device = (rowpart_device)set.device;
-  options->context.threads = (int32_t)set.threads;
   options->boosting.tree.policy = (rowpart_grow_policy)set.policy;
   options->boosting.tree.max_depth = (int32_t)set.max_depth;
   options->boosting.tree.max_leaves = (int32_t)set.max_leaves;

@@ -3,16 +3,16 @@
 #define DEMO_CLI_TRAIN_OPTIONS_H
 
 #include "boosting/boost.h"
+#include "cli/common_options.h"
 
 typedef struct train_options {
   const char *data_path;
-  const char *model_path; /* these two may be NULL */
-  const char *label;
-  text_options text;
+  const char *model_path, *validation_path; /* may be NULL */
+  column_flags columns;
   bool has_objective; /* otherwise the labels decide */
   int64_t max_bin;
   boost_options boosting;
-  rowpart_context_options context;
+  common_options common;
 } train_options;
 
 /* Free the options whether or not this succeeds. */

@@ -3,76 +3,161 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/npy.h"
-#include "rowpart/rowpart.h"
+#include "input/number.h"
+#include "input/read.h"
 #include "support/heap.h"
 
-static bool find_column(const table *all, const char *wanted, int64_t *column, failure *why) {
-  for (*column = 0; all->names && *column < all->columns; ++*column) {
-    if (!strcmp(all->names[*column], wanted)) return true;
-  }
-  char *end;
-  *column = strtoll(wanted, &end, 10);
-  if (end != wanted && !*end && 0 <= *column && *column < all->columns) return true;
-  if (!all->names) {
+typedef struct loading {
+  column_flags flags;
+  dataset *data;
+  bool *is_feature; /* by column */
+} loading;
+
+static bool find_roles(const column_flags *flags, const table *all, dataset *data, failure *why) {
+  if (all->columns < 2) {
     return REFUSE(why,
-                  "--label \"%.80s\" is not from 0 to %" PRId64
-                  ", and there is no header to name a column",
-                  wanted, all->columns - 1);
+                  "it has one column; a label and a feature are needed, with a comma, tab or "
+                  "semicolon between them, or another --delimiter");
   }
-  return REFUSE(why,
-                "--label \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)",
-                wanted, all->names[0], all->columns - 1, all->names[all->columns - 1]);
+  if (flags->label && all->format == LIBSVM && strcmp(flags->label, "0") != 0) {
+    return REFUSE(why, "a LibSVM file has its label first, so leave out --label");
+  }
+  if (flags->label && all->format != LIBSVM &&
+      !find_column(all, "--label", flags->label, &data->label.column, why)) {
+    return false;
+  }
+  if (flags->weight && !find_column(all, "--weight", flags->weight, &data->weight.column, why)) {
+    return false;
+  }
+  return data->weight.column != data->label.column ||
+         REFUSE(why, "column %" PRId64 " is both --weight and --label", data->label.column);
 }
 
-static void take_out_labels(dataset *data) {
+static bool plan(void *state, const table *all, column_use *uses, failure *why) {
+  loading *self = state;
+  const dataset *data = self->data;
+  if (!find_roles(&self->flags, all, self->data, why) ||
+      !mark_columns(all, "--categorical", self->flags.categorical, AS_WORDS, uses, why) ||
+      !mark_columns(all, "--ignore", self->flags.ignore, SKIPPED, uses, why)) {
+    return false;
+  }
+  if (uses[data->label.column] == SKIPPED) {
+    return REFUSE(why, "--ignore has column %" PRId64 ", the label; choose another with --label",
+                  data->label.column);
+  }
+  if (all->names.count && !*all->names.words[data->label.column] && !self->flags.label) {
+    return REFUSE(why,
+                  "%s: it has no name, so it may only number the rows; pass --label and --ignore 0",
+                  place_of(all, all->header_line, 0).text);
+  }
+  if (data->weight.column != NO_COLUMN) uses[data->weight.column] = AS_NUMBERS;
+  self->is_feature = NEW_ARRAY(bool, all->columns);
+  for (int64_t column = 0; column < all->columns; ++column) {
+    self->is_feature[column] =
+        uses[column] != SKIPPED && column != data->label.column && column != data->weight.column;
+  }
+  return true;
+}
+
+static bool take_weights(dataset *data, failure *why) {
+  const table *all = &data->features;
+  data->weights = NEW_ARRAY(float, all->rows);
+  bool has_any = false;
+  for (int64_t row = 0; row < all->rows; ++row) {
+    const float weight = data->weights[row] = *value_at(all, row, data->weight.column);
+    has_any |= weight > 0;
+    if (0 <= weight && weight <= LARGEST_WEIGHT) continue;
+    return REFUSE(why, "%s: the --weight is %s, but must be from 0 to %g",
+                  place_of(all, line_of(all, row), data->weight.column).text,
+                  isnan(weight) ? "missing"
+                  : weight < 0  ? "negative"
+                                : "too large",
+                  LARGEST_WEIGHT);
+  }
+  return has_any || REFUSE(why, "every --weight in column %" PRId64 " is 0", data->weight.column);
+}
+
+bool take_labels(dataset *data, failure *why) {
   table *all = &data->features;
   data->labels = NEW_ARRAY(float, all->rows);
   int64_t kept = 0;
   for (int64_t row = 0; row < all->rows; ++row) {
-    const float *values = all->values + row * all->columns;
-    if (isnan(values[data->label_column])) continue;
-    data->labels[kept] = values[data->label_column];
-    if (all->lines) all->lines[kept] = all->lines[row];
-    memmove(all->values + kept++ * all->columns, values, all->columns * sizeof *values);
+    data->labels[kept] = *value_at(all, row, data->label.column);
+    if (isnan(data->labels[kept])) {
+      if (all->lines) continue;
+      all->lines = NEW_ARRAY(int64_t, all->rows);
+      for (int64_t i = 0; i < all->rows; ++i) all->lines[i] = i + 1;
+    } else if (kept++ < row) {
+      all->lines[kept - 1] = all->lines[row];
+      memcpy(value_at(all, kept - 1, 0), value_at(all, row, 0), all->columns * sizeof(float));
+    }
   }
   data->unlabelled_rows = all->rows - kept;
   all->rows = kept;
-
-  bool *is_feature = NEW_ARRAY(bool, all->columns);
-  memset(is_feature, true, all->columns);
-  is_feature[data->label_column] = false;
-  keep_columns(all, is_feature);
-  free(is_feature);
+  if (kept == 0) {
+    return REFUSE(why, "no row has a label in column %" PRId64 "; see --label", data->label.column);
+  }
+  return data->weight.column == NO_COLUMN || take_weights(data, why);
 }
 
-bool load_dataset(const char *path, text_options options, const char *label, dataset *data,
-                  failure *why) {
-  *data = (dataset){0};
-  table *all = &data->features;
-  source input;
-  const bool is_read =
-      open_source(&input, path, why) &&
-      (is_npy(&input) ? read_npy(&input, all, why) : read_delimited(&input, options, all, why));
-  close_source(&input);
-  if (!is_read) return false;
-  if (all->columns < 2) {
-    return REFUSE(why,
-                  "it has one column; a label and a feature are needed, with a comma, tab or "
-                  "semicolon between them");
+static void name_role(const table *all, role *which) {
+  if (all->names.count && which->column != NO_COLUMN) {
+    which->name = allocated(strdup(all->names.words[which->column]));
   }
-  if (label && !find_column(all, label, &data->label_column, why)) return false;
+}
 
-  take_out_labels(data);
-  if (all->rows == 0)
-    return REFUSE(why, "no row has a label in column %" PRId64, data->label_column);
-  return all->rows <= ROWPART_MAX_ROWS ||
-         REFUSE(why, "it has more than %" PRId64 " rows", ROWPART_MAX_ROWS);
+/* Leaves only the features in the table, and describes them in the schema. */
+static bool keep_features(dataset *data, const bool *is_feature, failure *why) {
+  table *all = &data->features;
+  schema found = {.other_columns = NEW_ARRAY(int64_t, all->columns),
+                  .classes = all->categories[data->label.column]};
+  all->categories[data->label.column] = (word_list){0};
+  data->has_word_labels = found.classes.count > 0;
+  int64_t *sources = NEW_ARRAY(int64_t, all->columns + 1);
+  for (int64_t column = 0; column < all->columns - all->unfilled_columns; ++column) {
+    if (is_feature[column]) sources[found.features++] = column;
+    if (!is_feature[column]) found.other_columns[found.other_count++] = column;
+  }
+  sources[found.features] = data->label.column;
+  const bool is_label_named = data->label.name && *data->label.name;
+  const bool ok = (found.features > 0 || REFUSE(why, "no column is left as a feature")) &&
+                  check_names(all, sources, found.features + is_label_named, why);
+  if (ok) {
+    select_columns(all, sources, found.features);
+    found.names = all->names;
+    found.categories = all->categories;
+    data->columns = copy_schema(&found);
+  }
+  free_words(&found.classes);
+  free(found.other_columns);
+  free(sources);
+  return ok;
+}
+
+bool load_dataset(const char *path, text_options text, column_flags flags, dataset *data,
+                  failure *why) {
+  *data = (dataset){.weight.column = NO_COLUMN};
+  loading self = {flags, data, NULL};
+  request wanted = {.text = text, .most_words = MAX_CATEGORIES, .plan = plan, .state = &self};
+  if (flags.label && read_cell(flags.label, strlen(flags.label)).kind == CELL_TEXT) {
+    add_word(&wanted.known_names, flags.label, strlen(flags.label));
+  }
+  bool ok = read_table(path, &wanted, &data->features, why) && take_labels(data, why);
+  if (ok) {
+    name_role(&data->features, &data->label);
+    name_role(&data->features, &data->weight);
+    ok = keep_features(data, self.is_feature, why);
+  }
+  free_words(&wanted.known_names);
+  free(self.is_feature);
+  return ok;
 }
 
 void free_dataset(dataset *data) {
   free_table(&data->features);
+  free_schema(&data->columns);
+  free(data->label.name);
+  free(data->weight.name);
   free(data->labels);
   free(data->weights);
-  free_words(&data->classes);
 }

@@ -1,23 +1,37 @@
-/* A data file as features and labels. */
+/* A data file as features, labels and weights. */
 #ifndef DEMO_INPUT_DATASET_H
 #define DEMO_INPUT_DATASET_H
 
-#include "input/delimited.h"
-#include "support/words.h"
+#include "input/column_flags.h"
+#include "input/schema.h"
+
+/* As many as a feature can have bins. */
+enum { MAX_CATEGORIES = 65534 };
+
+#define LARGEST_WEIGHT 1e9f
+
+/* A column of the file that is no feature. */
+typedef struct role {
+  int64_t column; /* or NO_COLUMN */
+  char *name;     /* NULL without a header */
+} role;
 
 typedef struct dataset {
   table features; /* only the rows that have a label */
-  float *labels;
-  float *weights;    /* may be NULL */
-  word_list classes; /* what the labels 0, 1... stand for; empty if they are quantities */
-  int64_t label_column;
+  schema columns; /* of a training file only. Its classes are those of a label of words */
+  role label, weight;
+  bool has_word_labels;
+  float *labels, *weights; /* `weights` may be NULL */
   int64_t unlabelled_rows;
+  int64_t unseen_words, unseen_feature; /* in a file read like another; one of their features */
 } dataset;
 
-/* `label` is a column's name or, failing that, its index; NULL for the first column. Free the data
- * set whether or not this succeeds. */
-bool load_dataset(const char *path, text_options options, const char *label, dataset *data,
+/* Reads a training file. Free the data set whether or not this succeeds. */
+bool load_dataset(const char *path, text_options text, column_flags flags, dataset *data,
                   failure *why);
+
+/* Copies out the label and weight columns, and drops the rows that have no label. */
+bool take_labels(dataset *data, failure *why);
 
 void free_dataset(dataset *data);
 

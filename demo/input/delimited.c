@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/categories.h"
+#include "input/dialect.h"
 #include "input/number.h"
 #include "input/records.h"
 #include "support/heap.h"
@@ -11,82 +13,119 @@
 /* A file has one decimal mark. Its first use fixes it, unless the user or the delimiter has. */
 typedef struct decimal_mark {
   char mark;
-  place first_use;
+  phrase first_use;
   bool is_proven; /* some number cannot be read as thousands */
 } decimal_mark;
 
+typedef struct column_state {
+  dictionary words;
+  int64_t first_number_line, first_word_line; /* 0 until there is one */
+} column_state;
+
 typedef struct reading {
+  const request *wanted;
   dialect shape;
   table *data;
-  bool has_width;       /* the header or the first row has set data->columns */
+  word_list first_cells; /* held back until the record ends, and the columns can be planned */
+  column_use *uses;      /* NULL until then */
+  column_state *columns;
   bool is_blank;        /* the current record, so far */
   int64_t used_columns; /* up to the last with anything in it */
   int64_t fewest_cells, shortest_line;
-  int64_t name_capacity, value_capacity, line_capacity;
+  int64_t value_capacity, line_capacity;
   decimal_mark decimal;
 } reading;
 
-static bool refuse_cell(const record_reader *reader, const char *text, const char *cause) {
-  const reading *self = reader->state;
-  return REFUSE(
-      reader->why, "%s: \"%.60s\" %s%s", place_of(self->data, reader->line, reader->column).text,
-      text, cause,
-      self->data->rows == 0 ? "; if the header was misjudged, give its line with --header" : "");
+static phrase here(const record_reader *reader, int64_t column) {
+  return place_of(((const reading *)reader->state)->data, reader->line, column);
 }
 
-static bool check_mark(const record_reader *reader, const char *text, cell_value cell) {
-  reading *self = reader->state;
-  decimal_mark *decimal = &self->decimal;
+static bool check_mark(const record_reader *reader, int64_t column, const char *text,
+                       cell_value cell) {
+  decimal_mark *decimal = &((reading *)reader->state)->decimal;
   if (!decimal->mark) {
     decimal->mark = cell.mark;
-    decimal->first_use = place_of(self->data, reader->line, reader->column);
+    decimal->first_use = here(reader, column);
   }
   decimal->is_proven |= !cell.could_be_thousands;
   if (cell.mark == decimal->mark) return true;
   return REFUSE(reader->why,
                 "%s: \"%.60s\" has a '%c', but the decimal mark is '%c', going by %s; use one mark "
-                "throughout, and no thousands separators",
-                place_of(self->data, reader->line, reader->column).text, text, cell.mark,
-                decimal->mark, decimal->first_use.text);
+                "throughout and no thousands separators, or pass --decimal",
+                here(reader, column).text, text, cell.mark, decimal->mark, decimal->first_use.text);
 }
 
-static bool add_value(record_reader *reader, const char *text, cell_value cell) {
+static bool refuse_mixture(const reading *self, int64_t column, const char *word, failure *why) {
+  const column_state *state = &self->columns[column];
+  const bool is_near_top = self->data->rows > 0 && state->first_word_line == self->data->lines[0];
+  return REFUSE(why,
+                "%s: \"%.60s\" is not a number, but line %" PRId64
+                " has one there; correct it, or "
+                "pass --categorical %" PRId64 " or --ignore %" PRId64 "%s",
+                place_of(self->data, state->first_word_line, column).text, word,
+                state->first_number_line, column, column,
+                is_near_top ? "; if the header was misjudged, give its line with --header" : "");
+}
+
+static bool take_number(const record_reader *reader, int64_t column, const char *text,
+                        cell_value cell) {
   reading *self = reader->state;
-  table *data = self->data;
-  if (cell.kind == CELL_TEXT) return refuse_cell(reader, text, "is not a number");
+  column_state *state = &self->columns[column];
+  if (!state->first_number_line) state->first_number_line = reader->line;
+  if (state->first_word_line) {
+    return refuse_mixture(self, column, state->words.list.words[0], reader->why);
+  }
   // Not even FLT_MAX itself, as every value needs a finite cut above it.
   if (fabsf(cell.number) >= FLT_MAX) {
-    return refuse_cell(reader, text, "is infinite, or too large for a 32-bit float");
+    return REFUSE(reader->why, "%s: \"%.60s\" " TOO_LARGE, here(reader, column).text, text);
   }
-  if (cell.mark && !check_mark(reader, text, cell)) return false;
-  const int64_t at = data->rows * data->columns + reader->column;
-  data->values = with_room(data->values, &self->value_capacity, at + 1, sizeof(float));
-  data->values[at] = cell.number;
-  return true;
+  return !cell.mark || check_mark(reader, column, text, cell);
 }
 
-static void add_name(reading *self, const char *text, size_t length) {
-  table *data = self->data;
-  for (; length > 0 && *text == ' '; --length) ++text;
-  while (length > 0 && text[length - 1] == ' ') --length;
-  data->names = with_room(data->names, &self->name_capacity, data->columns + 1, sizeof(char *));
-  data->names[data->columns++] = allocated(strndup(text, length));
+static bool take_word(const record_reader *reader, int64_t column, const char *text, size_t length,
+                      float *value) {
+  reading *self = reader->state;
+  column_state *state = &self->columns[column];
+  if (self->uses[column] == AS_NUMBERS) {
+    return REFUSE(
+        reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
+        here(reader, column).text, text,
+        self->data->rows ? "" : "; if the header was misjudged, give its line with --header");
+  }
+  if (!state->first_word_line) state->first_word_line = reader->line;
+  if (state->first_number_line) return refuse_mixture(self, column, text, reader->why);
+  return enter_cell(self->data, reader->line, column, text, length, self->wanted->most_words,
+                    &state->words, value, reader->why);
+}
+
+static bool take_value(const record_reader *reader, int64_t column, const char *text,
+                       size_t length) {
+  reading *self = reader->state;
+  const cell_value cell = read_cell(text, length);
+  if (cell.kind != CELL_EMPTY) {
+    self->is_blank = false;
+    if (column >= self->used_columns) self->used_columns = column + 1;
+  }
+  if (column >= self->data->columns) return true;  // judged at the record's end
+  float *value = value_at(self->data, self->data->rows, column);
+  const column_use use = self->uses[column];
+  *value = use == SKIPPED ? NAN : cell.number;
+  if (use == SKIPPED || cell.kind == CELL_EMPTY || cell.kind == CELL_MISSING) return true;
+  return cell.kind == CELL_TEXT || use == AS_WORDS ? take_word(reader, column, text, length, value)
+                                                   : take_number(reader, column, text, cell);
 }
 
 static bool take_cell(record_reader *reader, const char *text, size_t length) {
   reading *self = reader->state;
+  if (self->uses) return take_value(reader, reader->column, text, length);
   if (reader->line < self->shape.first_line) return true;
   if (reader->column == MAX_COLUMNS) {
     return REFUSE(reader->why, "line %" PRId64 " has more than %d columns", reader->line,
                   MAX_COLUMNS);
   }
-  const cell_value cell = read_cell(text, length);
-  if (cell.kind != CELL_EMPTY) {
-    self->is_blank = false;
-    if (reader->column >= self->used_columns) self->used_columns = reader->column + 1;
-  }
-  if (reader->line != self->shape.header_line) return add_value(reader, text, cell);
-  add_name(self, text, length);
+  text = trim_cell(text, &length);
+  add_word(&self->first_cells, text, length);
+  if (length > 0) self->used_columns = reader->column + 1;
   return true;
 }
 
@@ -100,78 +139,141 @@ static bool check_width(const record_reader *reader) {
   }
   const bool is_long = self->used_columns > data->columns;
   if (!is_long && self->fewest_cells >= self->used_columns) return true;
-  return REFUSE(reader->why, "line %" PRId64 " has %" PRId64 " cells, but the %s has %" PRId64,
+  return REFUSE(reader->why,
+                "line %" PRId64 " has %" PRId64 " cells, but the %s has %" PRId64
+                "; if the layout was misjudged, see --header and --delimiter",
                 is_long ? reader->line : self->shortest_line,
-                is_long ? reader->column : self->fewest_cells, data->names ? "header" : "first row",
-                data->columns);
+                is_long ? reader->column : self->fewest_cells,
+                data->names.count ? "header" : "first row", data->columns);
+}
+
+static void make_room_for_a_row(reading *self) {
+  table *data = self->data;
+  data->values = with_room(data->values, &self->value_capacity, (data->rows + 1) * data->columns,
+                           sizeof(float));
+  data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
+}
+
+static bool end_row(const record_reader *reader) {
+  reading *self = reader->state;
+  table *data = self->data;
+  const bool is_kept =
+      !self->is_blank || (self->wanted->keeps_empty_rows && reader->column == data->columns);
+  data->empty_rows += is_kept && self->is_blank;
+  self->is_blank = true;
+  if (!is_kept) return true;
+  if (!check_width(reader)) return false;
+  for (int64_t column = reader->column; column < data->columns; ++column) {
+    *value_at(data, data->rows, column) = NAN;
+  }
+  data->lines[data->rows++] = reader->line;
+  make_room_for_a_row(self);
+  return true;
+}
+
+/* The header or the first row sets the columns. */
+static bool start_table(const record_reader *reader) {
+  reading *self = reader->state;
+  table *data = self->data;
+  data->columns = reader->column;
+  const int64_t filled = self->shape.filled_columns;
+  data->unfilled_columns = 0 < filled && filled < data->columns ? data->columns - filled : 0;
+  data->categories = NEW_ARRAY(word_list, data->columns);
+  self->columns = NEW_ARRAY(column_state, data->columns);
+  self->uses = NEW_ARRAY(column_use, data->columns);
+  make_room_for_a_row(self);
+  if (data->header_line != NO_HEADER) data->names = copy_words(&self->first_cells);
+  if (!self->wanted->plan(self->wanted->state, data, self->uses, reader->why)) return false;
+  if (data->header_line != NO_HEADER) return true;
+
+  for (int64_t column = 0; column < data->columns; ++column) {
+    const char *text = self->first_cells.words[column];
+    if (!take_value(reader, column, text, strlen(text))) return false;
+  }
+  return end_row(reader);
 }
 
 static bool take_record(record_reader *reader) {
   reading *self = reader->state;
-  table *data = self->data;
-  const bool is_blank = self->is_blank;
-  self->is_blank = true;
-  data->title_lines += reader->line < self->shape.first_line;
-  if (is_blank && reader->line != self->shape.header_line) return true;
-
-  if (!self->has_width) data->columns = reader->column;
-  self->has_width = true;
-  if (reader->line == self->shape.header_line) return true;
-  if (!check_width(reader)) return false;
-  data->values = with_room(data->values, &self->value_capacity, (data->rows + 1) * data->columns,
-                           sizeof(float));
-  for (int64_t column = reader->column; column < data->columns; ++column) {
-    data->values[data->rows * data->columns + column] = NAN;
+  if (self->uses) return end_row(reader);
+  if (reader->line < self->shape.first_line) {
+    ++self->data->title_lines;
+    return true;
   }
-  data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
-  data->lines[data->rows++] = reader->line;
+  if (self->shape.header_line != NO_HEADER) {
+    return reader->line == self->shape.header_line
+               ? start_table(reader)
+               : REFUSE(reader->why, "--header is %" PRId64 ", but no record starts on that line",
+                        self->shape.header_line);
+  }
+  if (self->used_columns > 0 ||
+      (self->wanted->keeps_empty_rows && reader->column >= self->shape.filled_columns)) {
+    return start_table(reader);
+  }
+  free_words(&self->first_cells);
   return true;
 }
 
-static bool read_records(source *input, reading *self, failure *why) {
-  record_reader reader = {
-      .on_cell = take_cell, .on_record = take_record, .state = self, .why = why};
-  start_records(&reader, self->shape.delimiter);
-  bool ok = feed_records(&reader, input->bytes, input->length, input->is_last);
-  while (ok && !input->is_last) {
-    ok = advance_source(input, why) &&
-         feed_records(&reader, input->bytes, input->length, input->is_last);
+static bool check_decimal_mark(const reading *self, failure *why) {
+  const decimal_mark *decimal = &self->decimal;
+  const char usual_mark = self->shape.delimiter == ';' ? ',' : '.';
+  if (!decimal->mark || decimal->mark == usual_mark || decimal->is_proven) return true;
+  return REFUSE(why,
+                "%s: the '%c' could separate thousands or decimals; remove thousands separators, "
+                "or pass --decimal '%c'",
+                decimal->first_use.text, decimal->mark, decimal->mark);
+}
+
+/* As in `species,2023,2024`: its words never come again, though those of the other rows do. */
+static bool could_first_row_be_a_header(const reading *self) {
+  enum { ROWS_A_WORD = 10 };
+  const table *data = self->data;
+  if (self->wanted->text.header_line != HEADER_UNKNOWN || data->names.count) return false;
+  bool stands_out = false;
+  for (int64_t column = 0; column < data->columns; ++column) {
+    const float first = *value_at(data, 0, column);
+    const int64_t words = data->categories[column].count;
+    if (isnan(first) && self->uses[column] != SKIPPED && column < self->used_columns) return false;
+    if (words == 0 || self->uses[column] != AS_FOUND) continue;
+    for (int64_t row = 1; row < data->rows; ++row) {
+      if (*value_at(data, row, column) == first) return false;
+    }
+    stands_out |= words * ROWS_A_WORD <= data->rows;
   }
-  free_records(&reader);
-  return ok;
+  return stands_out;
 }
 
-static void drop_trailing_columns(table *data, int64_t used_columns) {
-  if (used_columns == data->columns) return;
-  bool *keep = NEW_ARRAY(bool, data->columns);
-  memset(keep, true, used_columns);
-  keep_columns(data, keep);
-  free(keep);
+static bool finish_table(reading *self, failure *why) {
+  table *data = self->data;
+  if (data->rows == 0) return REFUSE(why, "it has no rows of data");
+  data->unfilled_columns = data->columns - self->used_columns;
+  for (int64_t column = 0; column < data->columns; ++column) {
+    rank_words(data, column, &self->columns[column].words);
+    if (self->uses[column] == AS_FOUND && !check_categories(data, column, why)) return false;
+  }
+  if (could_first_row_be_a_header(self)) return refuse_unclear_header(data->lines[0], why);
+  return check_decimal_mark(self, why);
 }
 
-bool read_delimited(source *input, text_options options, table *data, failure *why) {
+bool read_delimited(source *input, const request *wanted, table *data, failure *why) {
+  reading self = {.wanted = wanted, .data = data, .is_blank = true};
   *data = (table){0};
-  reading self = {
-      .shape = find_dialect(input, options.header_line), .data = data, .is_blank = true};
-  if (options.decimal_mark) {
-    self.decimal = (decimal_mark){options.decimal_mark, {"--decimal"}, true};
+  if (!find_dialect(input, wanted, &self.shape, why)) return false;
+  data->header_line = self.shape.header_line;
+  if (wanted->text.decimal_mark) {
+    self.decimal = (decimal_mark){wanted->text.decimal_mark, {"--decimal"}, true};
   } else if (self.shape.delimiter == ',') {
     self.decimal = (decimal_mark){'.', {"the commas between the cells"}, true};
   }
-  if (!read_records(input, &self, why)) return false;
+  record_reader reader = {
+      .on_cell = take_cell, .on_record = take_record, .state = &self, .why = why};
+  const bool ok = read_records(&reader, self.shape.delimiter, input) && finish_table(&self, why);
 
-  if (self.shape.header_line != NO_HEADER && !data->names) {
-    return REFUSE(why, "--header is %" PRId64 ", but no record starts on that line",
-                  self.shape.header_line);
+  for (int64_t column = 0; self.columns && column < data->columns; ++column) {
+    free_dictionary(&self.columns[column].words);
   }
-  if (data->rows == 0) return REFUSE(why, "it has no rows of data");
-  const char usual_mark = self.shape.delimiter == ';' ? ',' : '.';
-  if (self.decimal.mark && self.decimal.mark != usual_mark && !self.decimal.is_proven) {
-    return REFUSE(why,
-                  "%s: the '%c' could separate thousands or decimals; remove thousands separators, "
-                  "or pass --decimal '%c'",
-                  self.decimal.first_use.text, self.decimal.mark, self.decimal.mark);
-  }
-  drop_trailing_columns(data, self.used_columns);
-  return !data->names || check_names(data, self.shape.header_line, why);
+  free(self.columns);
+  free(self.uses);
+  free_words(&self.first_cells);
+  return ok;
 }

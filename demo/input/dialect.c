@@ -1,32 +1,48 @@
 #include "input/dialect.h"
 
+#include <string.h>
+
 #include "input/number.h"
 #include "input/records.h"
+#include "support/dictionary.h"
 
-enum { SAMPLE_RECORDS = 200 };
+enum { SAMPLE_RECORDS = 200, FEWEST_NUMBERED_COLUMNS = 4 };
 
 typedef struct outline {
   int64_t line, cells;
-  int64_t numbers, texts;
-  int64_t extent; /* the cells up to the last that is not empty */
+  int64_t numbers, texts, missing, known_names;
+  int64_t own_indices; /* cells that hold the index of their column */
+  int64_t extent;      /* the cells up to the last that is not empty */
   bool starts_with_text;
 } outline;
 
 /* The first records that are not blank, under one delimiter. */
 typedef struct sample {
+  const dictionary *known_names;
   outline records[SAMPLE_RECORDS];
   int count;
 } sample;
 
+static void scan_head(const source *input, char delimiter, record_reader reader) {
+  failure left_for_the_real_reading;
+  reader.why = &left_for_the_real_reading;
+  start_records(&reader, delimiter);
+  feed_records(&reader, input->bytes, input->length, input->is_last);
+  free_records(&reader);
+}
+
 static bool note_cell(record_reader *reader, const char *text, size_t length) {
   sample *seen = reader->state;
   outline *record = &seen->records[seen->count];
-  const cell_kind kind = read_cell(text, length).kind;
-  if (kind == CELL_EMPTY) return true;
-  if (record->extent == 0) record->starts_with_text = kind == CELL_TEXT;
+  const cell_value cell = read_cell(text, length);
+  if (cell.kind == CELL_EMPTY) return true;
+  if (record->extent == 0) record->starts_with_text = cell.kind == CELL_TEXT;
   record->extent = reader->column + 1;
-  record->numbers += kind == CELL_NUMBER;
-  record->texts += kind == CELL_TEXT;
+  record->numbers += cell.kind == CELL_NUMBER;
+  record->texts += cell.kind == CELL_TEXT;
+  record->missing += cell.kind == CELL_MISSING;
+  record->known_names += find_word(seen->known_names, text) != NOT_FOUND;
+  record->own_indices += cell.number == (float)reader->column && !cell.mark;
   return true;
 }
 
@@ -39,35 +55,44 @@ static bool note_record(record_reader *reader) {
   return seen->count < SAMPLE_RECORDS;
 }
 
-static sample take_sample(const source *input, char delimiter) {
-  sample seen = {0};
-  failure left_for_the_real_reading;
-  record_reader reader = {.on_cell = note_cell,
-                          .on_record = note_record,
-                          .state = &seen,
-                          .why = &left_for_the_real_reading};
-  start_records(&reader, delimiter);
-  feed_records(&reader, input->bytes, input->length, input->is_last);
-  free_records(&reader);
+static sample take_sample(const source *input, char delimiter, const dictionary *known_names) {
+  sample seen = {.known_names = known_names};
+  scan_head(input, delimiter,
+            (record_reader){.on_cell = note_cell, .on_record = note_record, .state = &seen});
   return seen;
 }
 
-/* The right delimiter is the one that frees the most cells that are not text. */
-static int64_t freed_cells(const sample *seen) {
-  int64_t cells = 0;
-  for (const outline *record = seen->records; record < seen->records + seen->count; ++record) {
-    if (record->cells > 1) cells += record->cells - record->texts;
+/* Of those that part about the most records, the one that frees the most cells that are not text.
+ * The comma comes last and loses ties, since in 1,5;2,5 it frees two numbers as well. */
+static char find_delimiter(const source *input) {
+  static const char delimiters[] = "\t;,";
+  enum { COUNT = sizeof delimiters - 1 };
+  const dictionary no_names = {0};
+  int64_t parted[COUNT] = {0}, freed[COUNT] = {0}, most_parted = 0, most_freed = -1;
+  for (int i = 0; i < COUNT; ++i) {
+    const sample seen = take_sample(input, delimiters[i], &no_names);
+    for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {
+      parted[i] += record->cells > 1;
+      if (record->cells > 1) freed[i] += record->cells - record->texts;
+    }
+    if (parted[i] > most_parted) most_parted = parted[i];
   }
-  return cells;
+  char best = ',';
+  for (int i = 0; i < COUNT; ++i) {
+    if (3 * parted[i] <= 2 * most_parted || freed[i] <= most_freed) continue;
+    most_freed = freed[i];
+    best = delimiters[i];
+  }
+  return best;
 }
 
-/* The commonest number of cells among the records that hold a number. */
+/* The commonest number of cells. A record with a number, less likely a title, counts double. */
 static int64_t usual_width(const sample *seen) {
   int64_t width = 0, most_votes = 0;
   for (int i = 0; i < seen->count; ++i) {
     int votes = 0;
-    for (int j = 0; j < seen->count; ++j) {
-      votes += seen->records[j].numbers > 0 && seen->records[j].cells == seen->records[i].cells;
+    for (const outline *other = seen->records; other < seen->records + seen->count; ++other) {
+      if (other->cells == seen->records[i].cells) votes += 1 + (other->numbers > 0);
     }
     if (votes >= most_votes) {
       most_votes = votes;
@@ -82,44 +107,123 @@ static bool could_be_above_data(const outline *record, int64_t width) {
   return record->starts_with_text && (record->numbers == 0 || record->extent < width);
 }
 
+static const outline *record_of_known_names(const sample *seen, int64_t width) {
+  for (const outline *record = seen->records; record < seen->records + seen->count; ++record) {
+    const bool could_be_values = record->known_names == record->numbers && record->texts == 0 &&
+                                 record->known_names < seen->known_names->list.count;
+    if (2 * record->known_names > seen->known_names->list.count && 2 * record->extent > width &&
+        !could_be_values) {
+      return record;
+    }
+    if (!could_be_above_data(record, width)) break;
+  }
+  return NULL;
+}
+
 /* Of the records above the data, the first that comes closest to naming each column. */
-static int64_t find_header(const sample *seen) {
-  const int64_t width = usual_width(seen);
-  int64_t line = NO_HEADER, least_misfit = INT64_MAX;
+static const outline *likeliest_header(const sample *seen, int64_t width) {
+  const outline *best = NULL;
+  int64_t least_misfit = INT64_MAX;
   for (int i = 0; i < seen->count && could_be_above_data(&seen->records[i], width); ++i) {
     const outline *record = &seen->records[i];
-    const int64_t misfit = imaxabs(record->texts - width);
-    if (record->numbers == 0 && record->texts > 1 && misfit < least_misfit) {
+    const int64_t misfit = imaxabs(record->texts + record->missing - width);
+    if (record->numbers == 0 && (record->texts > 1 || width == 1) && misfit < least_misfit) {
       least_misfit = misfit;
-      line = record->line;
+      best = record;
     }
   }
-  return line;
+  return best;
+}
+
+/* What the records below a line of text say about it. */
+typedef struct evidence {
+  int64_t line, last_line;
+  word_list cells; /* empty where the line has no text */
+  bool heads_numbers;
+  dictionary recurring; /* the cells that come again in their own column */
+} evidence;
+
+static bool compare_cell(record_reader *reader, const char *text, size_t length) {
+  evidence *found = reader->state;
+  const cell_kind kind = read_cell(text, length).kind;
+  if (reader->line == found->line) add_word(&found->cells, text, kind == CELL_TEXT ? length : 0);
+  if (reader->line <= found->line || reader->column >= found->cells.count) return true;
+  const char *above = found->cells.words[reader->column];
+  found->heads_numbers |= *above && kind == CELL_NUMBER;
+  if (*above && !strcmp(above, text)) enter_word(&found->recurring, text, length);
+  return !found->heads_numbers;
+}
+
+static bool is_within_sample(record_reader *reader) {
+  return reader->line < ((const evidence *)reader->state)->last_line;
+}
+
+typedef enum verdict { IS_DATA, IS_HEADER, IS_UNCLEAR } verdict;
+
+/* Text above numbers is a header. Above more text, it is one if none of it comes again. */
+static verdict judge(const source *input, char delimiter, const sample *seen,
+                     const outline *record) {
+  evidence found = {.line = record->line, .last_line = seen->records[seen->count - 1].line};
+  scan_head(
+      input, delimiter,
+      (record_reader){.on_cell = compare_cell, .on_record = is_within_sample, .state = &found});
+  dictionary distinct = dictionary_of(&found.cells);
+  const int64_t words = distinct.list.count - (find_word(&distinct, "") != NOT_FOUND);
+  const int64_t recurring = found.recurring.list.count;
+  const bool is_tidy = words == record->texts && record->missing == 0;
+  free_dictionary(&distinct);
+  free_dictionary(&found.recurring);
+  free_words(&found.cells);
+  if (found.heads_numbers || (recurring == 0 && is_tidy)) return IS_HEADER;
+  return 2 * recurring > words ? IS_DATA : IS_UNCLEAR;
 }
 
 /* With no header to end it, a title is only what cannot be data: lines of one cell of text. */
-static int64_t find_first_data(const sample *seen) {
-  for (const outline *record = seen->records; record < seen->records + seen->count; ++record) {
-    if (record->extent > 1 || !record->starts_with_text) return record->line;
+static const outline *first_data(const sample *seen, int64_t width) {
+  const outline *record = seen->records, *end = seen->records + seen->count;
+  while (record + 1 < end && record->extent == 1 && record->starts_with_text &&
+         (record->cells != width || !end[-1].starts_with_text)) {
+    ++record;
   }
-  return 1;
+  return record;
 }
 
-dialect find_dialect(const source *input, int64_t header_line) {
-  dialect found = {.delimiter = ',', .header_line = header_line, .first_line = header_line};
-  int64_t most_freed = 0;
-  // The comma comes last and loses ties, since in 1,5;2,5 it frees two numbers as well.
-  for (const char *delimiter = "\t;,"; *delimiter; ++delimiter) {
-    const sample seen = take_sample(input, *delimiter);
-    if (freed_cells(&seen) > most_freed) {
-      most_freed = freed_cells(&seen);
-      found.delimiter = *delimiter;
+static bool find_header(const source *input, const sample *seen, dialect *found, failure *why) {
+  const int64_t width = usual_width(seen);
+  const outline *record = record_of_known_names(seen, width);
+  verdict outcome = record ? IS_HEADER : IS_DATA;
+  if (!record && (record = likeliest_header(seen, width))) {
+    outcome = judge(input, found->delimiter, seen, record);
+  }
+  if (outcome == IS_DATA) {
+    record = first_data(seen, width);
+    // pandas writes 0,1,2... above columns that have no names.
+    if (record->own_indices == width && width >= FEWEST_NUMBERED_COLUMNS) outcome = IS_UNCLEAR;
+  }
+  found->header_line = outcome == IS_HEADER ? record->line : NO_HEADER;
+  found->first_line = outcome == IS_HEADER || record != seen->records ? record->line : 0;
+  return outcome != IS_UNCLEAR || refuse_unclear_header(record->line, why);
+}
+
+bool refuse_unclear_header(int64_t line, failure *why) {
+  return REFUSE(why,
+                "line %" PRId64 " could be a header or data; pass --header %" PRId64
+                " if it names the columns, or else --header 0",
+                line, line);
+}
+
+bool find_dialect(const source *input, const request *wanted, dialect *found, failure *why) {
+  const text_options *told = &wanted->text;
+  *found = (dialect){told->delimiter, told->header_line, told->header_line, 0};
+  if (!found->delimiter) found->delimiter = find_delimiter(input);
+  dictionary known_names = dictionary_of(&wanted->known_names);
+  const sample seen = take_sample(input, found->delimiter, &known_names);
+  const bool ok = told->header_line != HEADER_UNKNOWN || find_header(input, &seen, found, why);
+  free_dictionary(&known_names);
+  for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {
+    if (record->line >= found->first_line && record->extent > found->filled_columns) {
+      found->filled_columns = record->extent;
     }
   }
-  if (header_line == HEADER_UNKNOWN) {
-    const sample seen = take_sample(input, found.delimiter);
-    found.header_line = find_header(&seen);
-    found.first_line = found.header_line != NO_HEADER ? found.header_line : find_first_data(&seen);
-  }
-  return found;
+  return ok;
 }

@@ -2,18 +2,20 @@
 #ifndef DEMO_INPUT_DIALECT_H
 #define DEMO_INPUT_DIALECT_H
 
+#include "input/request.h"
 #include "input/source.h"
-
-enum { HEADER_UNKNOWN = -1, NO_HEADER = 0 };
 
 typedef struct dialect {
   char delimiter;
-  int64_t header_line; /* or NO_HEADER */
-  int64_t first_line;  /* of the header or the data; all above it is a title */
+  int64_t header_line;    /* or NO_HEADER */
+  int64_t first_line;     /* of the header or the data; all above it is a title */
+  int64_t filled_columns; /* up to the last with anything in it */
 } dialect;
 
-/* `header_line` is the user's word, or HEADER_UNKNOWN. A wrong guess misreads nothing silently:
- * from `first_line` on, every cell has to make sense. */
-dialect find_dialect(const source *input, int64_t header_line);
+/* Fails where a line could as well be a header as data. */
+bool find_dialect(const source *input, const request *wanted, dialect *found, failure *why);
+
+/* Sets the message for such a line, and returns false. */
+bool refuse_unclear_header(int64_t line, failure *why);
 
 #endif

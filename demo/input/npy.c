@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "input/number.h"
 #include "rowpart/partitioner.h"
 #include "support/heap.h"
 
@@ -127,8 +128,7 @@ static bool check_step(const array_header *array, const float *values, int64_t f
   for (int64_t at = first; at < first + count; ++at) too_large |= fabsf(values[at]) >= FLT_MAX;
   if (!too_large) return true;
   while (!(fabsf(values[first]) >= FLT_MAX)) ++first;
-  return REFUSE(why,
-                "element [%" PRId64 ", %" PRId64 "] is infinite, or too large for a 32-bit float",
+  return REFUSE(why, "element [%" PRId64 ", %" PRId64 "] " TOO_LARGE,
                 array->is_column_major ? first % array->rows : first / array->columns,
                 array->is_column_major ? first / array->rows : first % array->columns);
 }
@@ -145,7 +145,7 @@ static void make_row_major(table *data) {
 }
 
 bool read_npy(source *input, table *data, failure *why) {
-  *data = (table){0};
+  *data = (table){.format = NPY};
   array_header array;
   if (!read_header(input, &array, why)) return false;
   // Memory follows what has been read, as a damaged header may claim any size.

@@ -20,7 +20,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool means_missing(std::string_view text) {
-  for (const std::string_view word : {"?", "na", "n/a", "#n/a", "nan", "-nan", "null"}) {
+  for (const std::string_view word : {"?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<na>"}) {
     if (text.size() == word.size() && !strncasecmp(text.data(), word.data(), word.size())) {
       return true;
     }
@@ -34,6 +34,12 @@ bool could_be_thousands(std::string_view digits, size_t mark) {
 }
 
 }  // namespace
+
+const char *trim_cell(const char *text, size_t *length) {
+  const std::string_view cell = trimmed({text, *length});
+  *length = cell.size();
+  return cell.data();
+}
 
 cell_value read_cell(const char *text, size_t length) {
   const std::string_view cell = trimmed({text, length});

@@ -18,6 +18,11 @@ typedef struct cell_value {
   bool could_be_thousands; /* as in 1,234 or 1.234 */
 } cell_value;
 
+#define TOO_LARGE "is infinite, or too large for a 32-bit float"
+
+/* Returns where the text starts without its spaces, and shortens *length to leave them out. */
+const char *trim_cell(const char *text, size_t *length);
+
 /* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. */
 cell_value read_cell(const char *text, size_t length);
 

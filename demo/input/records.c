@@ -13,6 +13,7 @@ static void end_cell(void *cell, size_t length, void *state) {
   if (reader->stopped) return;
   reader->stopped = !reader->on_cell(reader, text, length);
   for (size_t i = 0; i < length; ++i) {
+    if ((unsigned char)text[i] > '\r') continue;
     reader->quoted_line_ends += text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n');
   }
   ++reader->column;
@@ -42,16 +43,21 @@ static bool malformed(record_reader *reader, const char *cause) {
                 reader->column, cause);
 }
 
+static bool holds_a_zero(record_reader *reader) {
+  return malformed(
+      reader,
+      "a zero byte is not UTF-8 text; for a spreadsheet's Unicode text, pass --encoding UTF-16");
+}
+
 bool feed_records(record_reader *reader, const char *bytes, size_t length, bool is_last) {
-  if (memchr(bytes, '\0', length)) {
-    return REFUSE(reader->why,
-                  "it holds zero bytes, so it is not UTF-8 text; save it as CSV in UTF-8");
-  }
   struct csv_parser *parser = &reader->parser;
   for (size_t done = 0; done < length; done += STEP_BYTES) {
     const size_t step = length - done < STEP_BYTES ? length - done : STEP_BYTES;
-    const size_t parsed = csv_parse(parser, bytes + done, step, end_cell, end_record, reader);
+    const char *zero = memchr(bytes + done, '\0', step);
+    const size_t clean = zero ? (size_t)(zero - (bytes + done)) : step;
+    const size_t parsed = csv_parse(parser, bytes + done, clean, end_cell, end_record, reader);
     if (reader->stopped) return false;
+    if (zero && parsed == clean) return holds_a_zero(reader);
     if (parsed < step) {
       return malformed(
           reader, "a quote is out of place; quote the whole cell, and double any quote inside it");
@@ -67,3 +73,14 @@ bool feed_records(record_reader *reader, const char *bytes, size_t length, bool 
 }
 
 void free_records(record_reader *reader) { csv_free(&reader->parser); }
+
+bool read_records(record_reader *reader, char delimiter, source *input) {
+  start_records(reader, delimiter);
+  bool ok = feed_records(reader, input->bytes, input->length, input->is_last);
+  while (ok && !input->is_last) {
+    ok = advance_source(input, reader->why) &&
+         feed_records(reader, input->bytes, input->length, input->is_last);
+  }
+  free_records(reader);
+  return ok;
+}

@@ -4,7 +4,7 @@
 
 #include <csv.h>
 
-#include "support/failure.h"
+#include "input/source.h"
 
 enum { MAX_CELL_BYTES = 1 << 20 };
 
@@ -32,5 +32,8 @@ void start_records(record_reader *reader, char delimiter);
 bool feed_records(record_reader *reader, const char *bytes, size_t length, bool is_last);
 
 void free_records(record_reader *reader);
+
+/* All three steps, over the whole of a source. */
+bool read_records(record_reader *reader, char delimiter, source *input);
 
 #endif

@@ -1,24 +1,32 @@
-/* The bytes of a data file, read once, so that a pipe works too. Its head is kept, to be studied
- * before the reading proper. */
+/* The bytes of a file, unzipped and read once, so that a pipe works too. Its head is kept, to be
+ * studied before the reading proper. */
 #ifndef DEMO_INPUT_SOURCE_H
 #define DEMO_INPUT_SOURCE_H
 
-#include <stdio.h>
+#include <iconv.h>
+#include <stddef.h>
 
 #include "support/failure.h"
 
 enum { SOURCE_HEAD_BYTES = 16 << 20 };
 
 typedef struct source {
-  FILE *file;
-  char *buffer;
   const char *bytes; /* the current piece; at first the head, less any byte-order mark */
   size_t length;
   bool is_last;
+
+  struct gzFile_s *file;
+  char *buffer;
+  const char *encoding; /* if set, the rest is for turning it into UTF-8 */
+  iconv_t decoder;
+  char *encoded, *undecoded;
+  size_t undecoded_length;
+  int64_t decoded_lines;
 } source;
 
-/* Close the source whether or not this succeeds. */
-bool open_source(source *input, const char *path, failure *why);
+/* The path "-" is standard input. `encoding` may be NULL, which leaves the bytes as they are. Close
+ * the source whether or not this succeeds. */
+bool open_source(source *input, const char *path, const char *encoding, failure *why);
 
 /* Replaces the current piece with the next. */
 bool advance_source(source *input, failure *why);

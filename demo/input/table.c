@@ -1,88 +1,108 @@
 #include "input/table.h"
 
 #include <iconv.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "support/dictionary.h"
 #include "support/heap.h"
 
-place place_of(const table *data, int64_t line, int64_t column) {
-  const bool is_named = data->names && column < data->columns && *data->names[column];
-  place where;
-  snprintf(where.text, sizeof where.text, "line %" PRId64 ", column %" PRId64 " (%.80s)", line,
-           column, is_named ? data->names[column] : "counting from 0");
+phrase place_of(const table *data, int64_t line, int64_t column) {
+  const bool is_named = column < data->names.count && *data->names.words[column];
+  phrase where;
+  snprintf(where.text, sizeof where.text, "%s %" PRId64 ", column %" PRId64 " (%.80s)",
+           data->format == NPY ? "row" : "line", line - (data->format == NPY), column,
+           is_named ? data->names.words[column] : "counting from 0");
   return where;
 }
 
-static bool is_utf8(char *text) {
+phrase first_place_of(const table *data, int64_t column, float value) {
+  int64_t row = 0;
+  while (row + 1 < data->rows && *value_at(data, row, column) != value) ++row;
+  return place_of(data, line_of(data, row), column);
+}
+
+bool is_utf8(const char *text) {
+  while (0 < *text && *text < 0x7f) ++text;
+  if (!*text) return true;
   iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
   if ((intptr_t)decoder == -1) out_of_memory();
   size_t length = strlen(text), room = length * sizeof(wchar_t);
   wchar_t *decoded = NEW_ARRAY(wchar_t, length);
-  char *next = (char *)decoded;
-  iconv(decoder, &text, &length, &next, &room);
+  char *from = (char *)text, *to = (char *)decoded;
+  iconv(decoder, &from, &length, &to, &room);
   free(decoded);
   iconv_close(decoder);
   return length == 0;
 }
 
-static const char *fault_in_name(char *name) {
-  if (!*name) return "it has no name; give it one, or remove it if it only numbers the rows";
-  if (!is_utf8(name)) return "its name is not UTF-8; save the file as CSV in UTF-8";
-  for (const unsigned char *c = (unsigned char *)name; *c; ++c) {
+static const char *fault_in_name(const char *name) {
+  if (!*name) return "it has no name; give it one or, if it only numbers the rows, --ignore it";
+  if (!is_utf8(name)) return "its name is not UTF-8; name the encoding, as in --encoding CP1252";
+  for (const unsigned char *c = (const unsigned char *)name; *c; ++c) {
     // XGBoost's JSON reader has no escapes for the others.
     if (*c < ' ' && !strchr("\t\r\n", *c)) return "its name holds a control character";
   }
   return NULL;
 }
 
-static int compare_names(const void *a, const void *b) {
-  return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static const char *repeated_name(const table *data) {
-  char **sorted = NEW_ARRAY(char *, data->columns);
-  memcpy(sorted, data->names, data->columns * sizeof *sorted);
-  qsort(sorted, data->columns, sizeof *sorted, compare_names);
-  const char *repeated = NULL;
-  for (int64_t i = 1; i < data->columns && !repeated; ++i) {
-    if (!strcmp(sorted[i - 1], sorted[i])) repeated = sorted[i];
+bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why) {
+  dictionary seen = {0};
+  const char *fault = NULL;
+  for (int64_t i = 0; data->names.count && i < count && !fault; ++i) {
+    const char *name = data->names.words[columns[i]];
+    fault = enter_word(&seen, name, strlen(name)) < i
+                ? "an earlier column has the same name; rename one, or --ignore it by its index"
+                : fault_in_name(name);
+    if (fault)
+      set_failure(why, "%s: %s", place_of(data, data->header_line, columns[i]).text, fault);
   }
-  free(sorted);
-  return repeated;
+  free_dictionary(&seen);
+  return !fault;
 }
 
-bool check_names(const table *data, int64_t header_line, failure *why) {
-  for (int64_t column = 0; column < data->columns; ++column) {
-    const char *fault = fault_in_name(data->names[column]);
-    if (fault) return REFUSE(why, "%s: %s", place_of(data, header_line, column).text, fault);
-  }
-  const char *repeated = repeated_name(data);
-  return !repeated ||
-         REFUSE(why, "line %" PRId64 ": two columns are named \"%.80s\"", header_line, repeated);
-}
-
-void keep_columns(table *data, const bool *keep) {
-  float *next = data->values;
+/* In place unless the table widens, so that a large one is not held twice. */
+static void select_values(table *data, const int64_t *sources, int64_t count) {
+  float *selected = count > data->columns ? NEW_ARRAY(float, data->rows *count) : data->values;
+  float *one_row = NEW_ARRAY(float, count);
   for (int64_t row = 0; row < data->rows; ++row) {
-    for (int64_t column = 0; column < data->columns; ++column) {
-      if (keep[column]) *next++ = data->values[row * data->columns + column];
+    for (int64_t i = 0; i < count; ++i) {
+      one_row[i] = sources[i] == NO_COLUMN ? NAN : *value_at(data, row, sources[i]);
     }
+    memcpy(selected + row * count, one_row, count * sizeof *one_row);
   }
-  int64_t kept = 0;
-  for (int64_t column = 0; column < data->columns; ++column) {
-    if (data->names && keep[column]) data->names[kept] = data->names[column];
-    if (data->names && !keep[column]) free(data->names[column]);
-    kept += keep[column];
+  free(one_row);
+  if (selected != data->values) free(data->values);
+  data->values = selected;
+}
+
+static void free_descriptions(table *data) {
+  for (int64_t column = 0; data->categories && column < data->columns; ++column) {
+    free_words(&data->categories[column]);
   }
-  data->columns = kept;
+  free(data->categories);
+  free_words(&data->names);
+}
+
+void select_columns(table *data, const int64_t *sources, int64_t count) {
+  select_values(data, sources, count);
+  word_list names = {0}, *categories = NEW_ARRAY(word_list, count);
+  for (int64_t i = 0; i < count; ++i) {
+    if (sources[i] == NO_COLUMN) continue;
+    categories[i] = data->categories[sources[i]];
+    data->categories[sources[i]] = (word_list){0};
+    if (!data->names.count) continue;
+    add_word(&names, data->names.words[sources[i]], strlen(data->names.words[sources[i]]));
+  }
+  free_descriptions(data);
+  data->names = names;
+  data->categories = categories;
+  data->columns = count;
 }
 
 void free_table(table *data) {
-  for (int64_t column = 0; data->names && column < data->columns; ++column) {
-    free(data->names[column]);
-  }
-  free(data->names);
+  free_descriptions(data);
   free(data->values);
   free(data->lines);
   *data = (table){0};

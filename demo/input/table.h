@@ -3,33 +3,50 @@
 #define DEMO_INPUT_TABLE_H
 
 #include "support/failure.h"
+#include "support/words.h"
 
-enum { MAX_COLUMNS = 1 << 20 };
+enum { MAX_COLUMNS = 1 << 20, NO_COLUMN = -1 };
+
+typedef enum file_format { DELIMITED, LIBSVM, NPY } file_format;
 
 typedef struct table {
+  file_format format;
   int64_t rows, columns;
-  float *values;  /* row-major; NaN is missing */
-  char **names;   /* by column; NULL without a header */
+  float *values;   /* row-major; NaN is missing */
+  word_list names; /* by column; empty without a header */
+  /* By column: the words that its values 0, 1... stand for; empty where they are numbers. */
+  word_list *categories;
   int64_t *lines; /* where each row was in the file; NULL if they count from 1 */
-  int64_t title_lines;
+  int64_t header_line, title_lines;
+  int64_t empty_rows;       /* of bare delimiters, where those are kept */
+  int64_t unfilled_columns; /* the last ones, which may be no more than trailing delimiters */
 } table;
 
 static inline int64_t line_of(const table *data, int64_t row) {
   return data->lines ? data->lines[row] : row + 1;
 }
 
+static inline float *value_at(const table *data, int64_t row, int64_t column) {
+  return &data->values[row * data->columns + column];
+}
+
+typedef struct phrase {
+  char text[200];
+} phrase;
+
 /* For messages: `line 7, column 2 (mass)`. */
-typedef struct place {
-  char text[160];
-} place;
+phrase place_of(const table *data, int64_t line, int64_t column);
 
-place place_of(const table *data, int64_t line, int64_t column);
+/* The place of the first value of a column that equals `value`. */
+phrase first_place_of(const table *data, int64_t column, float value);
 
-/* Fails unless the names are there for every column, distinct, and text that a model can hold. */
-bool check_names(const table *data, int64_t header_line, failure *why);
+bool is_utf8(const char *text);
 
-/* Removes the columns that are not to be kept. */
-void keep_columns(table *data, const bool *keep);
+/* Fails unless the names of these columns are there, distinct, and text that a model can hold. */
+bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why);
+
+/* Makes column i what column sources[i] was, or all missing for NO_COLUMN. Drops the others. */
+void select_columns(table *data, const int64_t *sources, int64_t count);
 
 void free_table(table *data);
 

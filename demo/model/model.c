@@ -3,14 +3,11 @@
 #include "support/heap.h"
 
 model start_model(const dataset *data, objective goal, float base_score) {
-  const table *features = &data->features;
-  const int64_t outputs = goal == SOFTMAX ? data->classes.count : 1;
-  const word_list names = {features->names, features->names ? features->columns : 0, 0};
+  const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
   const model start = {.goal = goal,
                        .outputs = outputs,
                        .base_scores = NEW_ARRAY(float, outputs),
-                       .features = features->columns,
-                       .feature_names = copy_words(&names)};
+                       .columns = copy_schema(&data->columns)};
   for (int64_t k = 0; k < outputs; ++k) start.base_scores[k] = base_score;
   if (isnan(base_score)) find_base_scores(goal, data, start.base_scores);
   return start;
@@ -21,22 +18,35 @@ float base_margin(const model *trained, int64_t output) {
   return trained->goal == LOGISTIC ? portable_log(score / (1 - score)) : score;
 }
 
-tree *add_tree(model *trained, int64_t output) {
+tree *add_tree(model *trained, int64_t output, int64_t nodes) {
   trained->trees =
       with_room(trained->trees, &trained->tree_capacity, trained->tree_count + 1, sizeof(tree));
-  trained->trees[trained->tree_count] = (tree){.output = output};
+  trained->trees[trained->tree_count] =
+      (tree){.output = output, .nodes = NEW_ARRAY(rowpart_node, nodes), .count = nodes};
   return &trained->trees[trained->tree_count++];
 }
 
-node *add_node(tree *grown) {
-  grown->nodes = with_room(grown->nodes, &grown->capacity, grown->count + 1, sizeof(node));
-  grown->nodes[grown->count] = (node){0};
-  return &grown->nodes[grown->count++];
+uint32_t *add_set(tree *grown, rowpart_split *split, int64_t codes) {
+  const int64_t words = 1 + (codes - 1) / 32;
+  split->set = (rowpart_category_set){(uint32_t)grown->set_word_count, (uint32_t)words};
+  split->flags |= ROWPART_SPLIT_CATEGORICAL;
+  grown->set_word_count += words;
+  grown->set_words = with_room(grown->set_words, &grown->set_word_capacity, grown->set_word_count,
+                               sizeof(uint32_t));
+  return memset(grown->set_words + split->set.offset, 0, words * sizeof(uint32_t));
+}
+
+void keep_trees(model *trained, int64_t count) {
+  while (trained->tree_count > count) {
+    const tree *last = &trained->trees[--trained->tree_count];
+    free(last->nodes);
+    free(last->set_words);
+  }
 }
 
 void free_model(model *trained) {
-  for (int64_t i = 0; i < trained->tree_count; ++i) free(trained->trees[i].nodes);
+  keep_trees(trained, 0);
   free(trained->trees);
   free(trained->base_scores);
-  free_words(&trained->feature_names);
+  free_schema(&trained->columns);
 }

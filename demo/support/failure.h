@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 typedef struct failure {
   char message[1024];
@@ -17,8 +18,12 @@ __attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char 
 /* Puts the file's name before the message, and returns false. */
 bool blame(const char *path, failure *why);
 
-/* Prints a line on standard error. Control characters, which a file could use to drive the
- * terminal, come out as '?'. */
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+/* Control characters, which a file could use to drive the terminal, come out as '?'. */
+void print_plainly(FILE *file, const char *text);
+
+/* Prints a line in that way. */
+__attribute__((format(printf, 2, 3))) void say_to(FILE *file, const char *format, ...);
+
+#define say(...) say_to(stderr, __VA_ARGS__)
 
 #endif

@@ -44,10 +44,9 @@ static bool begin(replacement *self, const char *path, failure *why) {
   return true;
 }
 
-static bool commit(replacement *self, const char *text) {
-  self->is_pending = fputs(text, self->file) < 0 || fputc('\n', self->file) < 0 ||
-                     fflush(self->file) != 0 || fsync(fileno(self->file)) != 0 ||
-                     rename(self->temporary, self->target) != 0;
+static bool commit(replacement *self) {
+  self->is_pending = fflush(self->file) != 0 || ferror(self->file) ||
+                     fsync(fileno(self->file)) != 0 || rename(self->temporary, self->target) != 0;
   return !self->is_pending;
 }
 
@@ -58,22 +57,29 @@ static void clean_up(replacement *self) {
   free(self->target);
 }
 
-bool can_replace_file(const char *path, failure *why) {
+static bool is_same_file(const char *a, const char *b) {
+  struct stat first, second;
+  return stat(a, &first) == 0 &&
+         (strcmp(b, "-") ? stat(b, &second) : fstat(STDIN_FILENO, &second)) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool can_replace_file(const char *path, const char *const *inputs, failure *why) {
+  for (; *inputs; ++inputs) {
+    if (is_same_file(path, *inputs))
+      return REFUSE(why, "writing %s would overwrite an input", path);
+  }
   replacement trial = {0};
   const bool ok = begin(&trial, path, why);
   clean_up(&trial);
   return ok;
 }
 
-bool replace_file(const char *path, const char *text, failure *why) {
+bool replace_file(const char *path, file_printer print, const void *state, failure *why) {
   replacement self = {0};
-  const bool ok = begin(&self, path, why) && (commit(&self, text) || cannot_write(path, why));
+  bool ok = begin(&self, path, why);
+  if (ok) print(self.file, state);
+  ok = ok && (commit(&self) || cannot_write(path, why));
   clean_up(&self);
   return ok;
-}
-
-bool is_same_file(const char *a, const char *b) {
-  struct stat first, second;
-  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
 }

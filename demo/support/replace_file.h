@@ -4,12 +4,13 @@
 
 #include "support/failure.h"
 
-/* Finds out early whether replace_file() can work, and leaves nothing behind. */
-bool can_replace_file(const char *path, failure *why);
+/* Finds out early whether replace_file() can work without overwriting one of `inputs`, which end
+ * with NULL. Leaves nothing behind. */
+bool can_replace_file(const char *path, const char *const *inputs, failure *why);
 
-/* Writes the text and a line end to a temporary file, and renames that. Follows a symbolic link. */
-bool replace_file(const char *path, const char *text, failure *why);
+typedef void (*file_printer)(FILE *file, const void *state);
 
-bool is_same_file(const char *a, const char *b);
+/* Prints to a temporary file, and renames that. Follows a symbolic link. */
+bool replace_file(const char *path, file_printer print, const void *state, failure *why);
 
 #endif

@@ -36,18 +36,19 @@ TEST(ExactSum, LosesNothing) {
 
 struct Trained : model {
   Trained(rowpart_context *context, const std::string &text, const boost_options &options,
-          int max_bin = DEFAULT_MAX_BIN)
-      : model{}, data(text) {
+          int max_bin = DEFAULT_MAX_BIN, column_flags flags = {})
+      : model{}, data(text, kDetect, flags) {
     failure why;
     if (!data.error.empty()) throw std::runtime_error(data.error);
     if (!code_labels(options.goal, &data, &why)) throw std::runtime_error(why.message);
-    const Binned binned(context, data.features, max_bin);
+    Binned binned(context, data.features, max_bin);
     const auto note = [](void *state, const round_report *report) {
       static_cast<Trained *>(state)->losses.push_back(report->training);
     };
-    if (!boost(&binned, &data, &options, {note, this}, this, &why)) error = why.message;
+    if (!boost(&binned, &data, nullptr, &options, {note, this}, &result, &why)) error = why.message;
+    static_cast<model &>(*this) = result.trained;
   }
-  ~Trained() { free_model(this); }
+  ~Trained() { free_outcome(&result); }
 
   std::string Json() const {
     return std::unique_ptr<char, void (*)(void *)>(model_to_json(this), free).get();
@@ -56,19 +57,23 @@ struct Trained : model {
   // Of the first tree: the thresholds of its splits and the outputs of its leaves.
   std::vector<float> Values() const {
     std::vector<float> values(trees[0].count);
-    for (int id = 0; id < trees[0].count; ++id) values[id] = trees[0].nodes[id].value;
+    for (int id = 0; id < trees[0].count; ++id) {
+      const rowpart_node &node = trees[0].nodes[id];
+      values[id] = is_leaf(&node) ? node.value : node.split.threshold;
+    }
     return values;
   }
 
   // What the first tree gives a value of the only feature, and at what depth.
   std::pair<float, int> Leaf(float x) const {
-    const node *at = trees[0].nodes;
+    const rowpart_node *at = trees[0].nodes;
     int depth = 0;
-    for (; at->left >= 0; ++depth) at = trees[0].nodes + at->left + !(x < at->value);
+    for (; !is_leaf(at); ++depth) at = trees[0].nodes + at->split.left + !(x < at->split.threshold);
     return {at->value, depth};
   }
 
   Loaded data;
+  outcome result{};
   std::string error;
   std::vector<double> losses;
 };
@@ -91,7 +96,8 @@ TEST_P(BoostingTest, WritesXGBoostsFormat) {
   const Trained trained(context(), "y,\"a/\"\"\xc3\xa9\\\"\n0,1\n3,2\n3,3\n0,\n", OneTree(1));
   EXPECT_EQ(
       trained.Json(),
-      R"({"version":[3,4,0],"learner":{"attributes":{},"feature_names":["a/\"é\\"],)"
+      R"({"version":[3,4,0],"learner":{"attributes":{"rowpart_other_columns":"[0]"},)"
+      R"("feature_names":["a/\"é\\"],)"
       R"("feature_types":["float"],)"
       R"("learner_model_param":{"base_score":"0.0","num_feature":"1","num_class":"0"},)"
       R"("objective":{"name":"reg:squarederror","reg_loss_param":{"scale_pos_weight":"1"}},)"
@@ -144,13 +150,13 @@ TEST_P(BoostingTest, StopsWhenTheLossOverflows) {
   EXPECT_THAT(Trained(context(), kStep, options).error, HasSubstr("overflowed in round 1"));
 }
 
-// Labels from 0 to classes - 1, and three features, one with missing values.
+// Labels from 0 to classes - 1, and three features: one of words, and one with missing values.
 std::string NoisyRows(int rows, int classes) {
   std::mt19937 random(3);
   std::ostringstream text;
   for (int row = 0; row < rows; ++row) {
     const int a = int(random() % 1000), b = int(random() % 7), noise = int(random() % 1400);
-    text << (a + 100 * b + noise) * classes / 3000 << ',' << b << ',' << random() % 50 << ',';
+    text << (a + 100 * b + noise) * classes / 3000 << ',' << b << ",k" << random() % 50 << ',';
     text << (row % 9 ? std::to_string(a) : "") << '\n';
   }
   return text.str();
@@ -175,6 +181,61 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
     EXPECT_LT(trained.losses.back(), trained.losses.front());
     EXPECT_EQ(trained.losses, reference.losses);
     EXPECT_EQ(trained.Json(), reference.Json());
+
+    // The raw values lead down the trees just as their bins did.
+    std::vector<float> margins(trained.outputs * trained.data.features.rows);
+    ASSERT_OK(predict_margins(context(), &trained, &trained.data.features, margins.data()));
+    EXPECT_TRUE(std::equal(margins.begin(), margins.end(), reference.result.margins));
+  }
+}
+
+TEST_P(BoostingTest, AWeightOfTwoIsARowTwice) {
+  boost_options options = OneTree(2);
+  options.base_score = NAN;
+  options.rounds = 3;
+  const Trained weighted(context(), "0,1,2\n5,2,1\n3,3,1\n9,3,0\n", options, 256,
+                         {nullptr, "2", nullptr, nullptr});
+  const Trained repeated(context(), "0,1\n0,1\n5,2\n3,3\n", options);
+  EXPECT_EQ(weighted.base_scores[0], 2);
+  EXPECT_EQ(weighted.Values(), repeated.Values());
+  EXPECT_EQ(weighted.losses, repeated.losses);
+}
+
+TEST_P(BoostingTest, ExplainsTheRootByItsBestCandidates) {
+  boost_options options = OneTree(1);
+  options.explained = 5;
+  const Trained trained(context(), kStep, options);
+  const root_candidates &found = trained.result.explained;
+  ASSERT_EQ(found.count, 3);
+  EXPECT_EQ(found.best[0].gain, trained.trees[0].nodes[0].gain);
+  EXPECT_EQ(found.best[0].split.bin, 1);
+  EXPECT_EQ(found.best[1].split.bin, 0);
+}
+
+TEST_P(BoostingTest, WritesTheCategoriesThatGoRight) {
+  const Trained trained(context(), "y,c\n3,a\n0,b\n3,c\n0,d\n", OneTree(1));
+  EXPECT_THAT(trained.Json(), HasSubstr(R"("categories_sizes":[2],"categories":[1,3])"));
+  EXPECT_THAT(trained.Json(), HasSubstr(R"("rowpart_categories":"[[\"a\",\"b\",\"c\",\"d\"]]")"));
+}
+
+TEST_P(BoostingTest, AucCountsTiesAsHalfAndRowsByWeight) {
+  const Loaded data("1,1,0\n0,3,0\n1,2,0\n0,1,0\n", kDetect, {nullptr, "1", nullptr, nullptr});
+  const float probabilities[] = {0.9f, 0.1f, 0.6f, 0.6f};
+  double auc = 0;
+  ASSERT_OK(find_auc(context(), &data, probabilities, &auc));
+  EXPECT_DOUBLE_EQ(auc, (1 * 4 + 2 * 3.5) / (3 * 4));
+  EXPECT_DOUBLE_EQ(accuracy_of(&data, 1, probabilities), 6.0 / 7);
+}
+
+TEST(Objective, IsChosenFromTheLabels) {
+  for (const auto &[text, goal] : {std::pair{"+1 0:1\n-1 0:2\n", LOGISTIC},
+                                   {"y,x\nno,1\nyes,2\n", LOGISTIC},
+                                   {"0,1\n2,1\n1,1\n", SOFTMAX},
+                                   {"y,x\na,1\nb,2\nc,3\n", SOFTMAX},
+                                   {"0,1\n2,1\n7,1\n", SQUARED_ERROR},
+                                   {"0.5,1\n1,1\n", SQUARED_ERROR}}) {
+    const Loaded data(text);
+    EXPECT_EQ(objective_for(&data), goal) << text;
   }
 }
 
@@ -190,9 +251,9 @@ TEST_P(BoostingTest, EachTreeSeesItsOwnShareOfRowsAndFeatures) {
   for (const tree *at = trained.trees; at < trained.trees + trained.tree_count; ++at) {
     EXPECT_NEAR(at->nodes[0].hessian, 1000, 120);
     sample_sizes.insert(at->nodes[0].hessian);
-    all_features.insert(at->nodes[0].feature);
-    for (const node *split = at->nodes; split < at->nodes + at->count; ++split) {
-      EXPECT_TRUE(split->left < 0 || split->feature == at->nodes[0].feature);
+    all_features.insert(at->nodes[0].split.feature);
+    for (const rowpart_node *node = at->nodes; node < at->nodes + at->count; ++node) {
+      EXPECT_TRUE(is_leaf(node) || node->split.feature == at->nodes[0].split.feature);
     }
   }
   EXPECT_GT(sample_sizes.size(), 6);

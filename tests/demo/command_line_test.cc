@@ -1,45 +1,10 @@
-#include <sys/wait.h>
-
-#include "demo_fixture.h"
+#include "command_line.h"
 
 namespace rowpart_test {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-class CommandLine : public testing::Test {
- protected:
-  void SetUp() override { folder_.Write("p.csv", ReadFile(BesideTheTests("penguins.csv"))); }
-
-  // Runs the program in the folder, and returns its exit code.
-  int Run(const std::string &arguments, const std::string &shell_set_up = "true") {
-    const Folder logs;
-    const std::string command = "cd '" + folder_.path() + "' && " + shell_set_up + " && '" +
-                                BesideTheTests("rowpart-gbdt") + "' " + arguments + " >'" +
-                                logs / "out" + "' 2>'" + logs / "err" + "'";
-    const int status = std::system(command.c_str());
-    out_ = ReadFile(logs / "out");
-    err_ = ReadFile(logs / "err");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-
-  int Train(const std::string &flags) {
-    return Run("train p.csv --device cpu --threads 1 " + flags);
-  }
-
-  double LossAfter(int round) const {
-    const std::string line = "round " + std::to_string(round) + ": logloss ";
-    return std::stod(err_.substr(err_.find(line) + line.size()));
-  }
-
-  auto FileCount() const {
-    return std::distance(std::filesystem::directory_iterator(folder_.path()), {});
-  }
-
-  Folder folder_;
-  std::string out_, err_;
-};
 
 TEST_F(CommandLine, TrainsOnTheSampleWithAFallingLoss) {
   ASSERT_EQ(Train("--label is_male --rounds=20 --model m.json"), 0) << err_;
@@ -75,6 +40,50 @@ TEST_F(CommandLine, EveryTrainingFlagChangesTheModel) {
   EXPECT_NE(model_with("--subsample 0.5 --seed 1"), model_with("--subsample 0.5"));
 }
 
+TEST_F(CommandLine, ReadsGzipAndStandardInputAsTheFileItself) {
+  ASSERT_EQ(Train("--rounds 2 --model plain.json"), 0);
+  for (const auto &[data, before] :
+       {std::pair{"-", "cat p.csv | "}, {"-", "gzip <p.csv | "}, {"z", "gzip <p.csv >z && "}}) {
+    ASSERT_EQ(Run(std::string("train --device cpu --rounds 2 --model m.json ") + data, before), 0)
+        << err_;
+    EXPECT_EQ(ReadFile(folder_ / "m.json"), ReadFile(folder_ / "plain.json"));
+  }
+  EXPECT_EQ(Run("train - --device cpu", "head -c 900 z | "), 1);
+  EXPECT_THAT(err_, HasSubstr("standard input: the gzip data is cut short"));
+}
+
+TEST_F(CommandLine, EarlyStoppingKeepsTheModelOfTheBestRound) {
+  // The validation rows agree with the first step towards the training labels, and no more.
+  folder_.Write("p.csv", "y,x\n0,1\n8,2\n");
+  folder_.Write("v.csv", "x,y\n1,2\n50,6\n");
+  const std::string flags = "--objective reg:squarederror --lambda 0 --eta 0.5 --model m.json ";
+  ASSERT_EQ(Train(flags + "--valid v.csv --early-stopping 3"), 0) << err_;
+  EXPECT_THAT(err_, HasSubstr("round 2: rmse 1, validation 1\n"));
+  EXPECT_THAT(err_,
+              HasSubstr("stopped early after round 4, and kept the trees up to the best, round 1"));
+  EXPECT_THAT(err_, HasSubstr("on the validation rows: RMSE 0\n"));
+  const std::string stopped = ReadFile(folder_ / "m.json");
+  ASSERT_EQ(Train(flags + "--rounds 1"), 0);
+  EXPECT_EQ(ReadFile(folder_ / "m.json"), stopped);
+}
+
+TEST_F(CommandLine, ValidationLabelsHaveToBeTrainingClasses) {
+  folder_.Write("p.csv", "y,x\nno,1\nyes,2\n");
+  folder_.Write("v.csv", "y,x\nyes,1\nyes.,2\n");
+  EXPECT_EQ(Train("--valid v.csv"), 1);
+  EXPECT_THAT(err_, HasSubstr("v.csv: line 3, column 0 (y): \"yes.\" is not a class"));
+}
+
+TEST_F(CommandLine, SummarisesAndExplainsByName) {
+  folder_.Write("p.csv", "y,size,kind\n0,1,a\n0,2,b\n3,3,b\n3,4,b\n");
+  ASSERT_EQ(Train("--objective reg:squarederror --base-score 0 --eta 1 --rounds 1 --explain 2"), 0);
+  EXPECT_THAT(out_, HasSubstr("1. gain 4.7999997   size < 3, missing right\n"));
+  EXPECT_EQ(std::count(out_.begin(), out_.end(), '\n'), 3);
+  EXPECT_THAT(err_, HasSubstr("features by gain:\n  100.0%  size\n"));
+  EXPECT_THAT(err_,
+              testing::ContainsRegex("reading [0-9.]+ s, binning [0-9.]+ s, boosting [0-9.]+ s"));
+}
+
 TEST_F(CommandLine, PrintsHelpAndVersion) {
   EXPECT_EQ(Run("train --help"), 0);
   EXPECT_THAT(out_, HasSubstr("--min-child-weight X"));
@@ -83,17 +92,23 @@ TEST_F(CommandLine, PrintsHelpAndVersion) {
 }
 
 TEST_F(CommandLine, AMistakeInTheCommandExitsWithTwo) {
-  for (const auto &[arguments, words] : {std::pair{"", "a command is needed"},
-                                         {"fit p.csv", "no command fit"},
-                                         {"train", "needs a data file"},
-                                         {"train a b", "two files"},
-                                         {"train p.csv --depth 3", "no flag --depth"},
-                                         {"train p.csv --model --eta 1", "--model needs a value"},
-                                         {"train p.csv --eta nan", "--eta is \"nan\""},
-                                         {"train p.csv --rounds 1.5", "whole number"},
-                                         {"train p.csv --max-bin 65536", "2 to 65534"},
-                                         {"train p.csv --monotone-constraints 1,2", "like 1,-1,0"},
-                                         {"train p.csv --device tpu", "'cpu' or 'cuda'"}}) {
+  for (const auto &[arguments, words] :
+       {std::pair{"", "a command is needed"},
+        {"fit p.csv", "no command fit"},
+        {"train", "needs a data file"},
+        {"train a b", "one file too many"},
+        {"train p.csv --depth 3", "no flag --depth; did you mean \"--max-depth\"?"},
+        {"train p.csv --max_depth 3", "did you mean \"--max-depth\"?"},
+        {"trian p.csv", "did you mean \"train\"?"},
+        {"train p.csv --early-stopping 3", "--valid"},
+        {"train p.csv --ignore 1 --ignore 2", "given twice"},
+        {"predict m.json", "a model and a data file"},
+        {"train p.csv --model --eta 1", "--model needs a value"},
+        {"train p.csv --eta nan", "--eta is \"nan\""},
+        {"train p.csv --rounds 1.5", "whole number"},
+        {"train p.csv --max-bin 65536", "2 to 65534"},
+        {"train p.csv --monotone-constraints 1,2", "like 1,-1,0"},
+        {"train p.csv --device tpu", "'cpu' or 'cuda'"}}) {
     EXPECT_EQ(Run(arguments), 2) << arguments;
     EXPECT_THAT(err_, HasSubstr(words));
   }
@@ -104,7 +119,7 @@ TEST_F(CommandLine, AFailureComesBeforeTheTrainingAndKeepsTheOldModel) {
   for (const auto &[flags, words] :
        {std::pair{"--model nowhere/m.json", "cannot write nowhere/m.json"},
         {"--model .", "not a regular file"},
-        {"--model ./p.csv", "would overwrite the data"},
+        {"--model ./p.csv", "would overwrite an input"},
         {"--model m.json --label mass", "\"mass\" is not a column"},
         {"--model m.json --label year --objective binary:logistic", "line 2, column 5: the label"},
         {"--model m.json --base-score 1", "strictly between 0 and 1"}}) {
@@ -118,8 +133,7 @@ TEST_F(CommandLine, AFailureComesBeforeTheTrainingAndKeepsTheOldModel) {
 
 TEST_F(CommandLine, AFullDiskKeepsTheOldModel) {
   folder_.Write("m.json", "old");
-  EXPECT_EQ(
-      Run("train p.csv --device cpu --rounds 20 --model m.json", "trap '' XFSZ && ulimit -f 8"), 1);
+  EXPECT_EQ(Run("train p.csv --device cpu --rounds 20 --model m.json", "ulimit -f 8 && "), 1);
   EXPECT_THAT(err_, HasSubstr("cannot write m.json"));
   EXPECT_EQ(ReadFile(folder_ / "m.json"), "old");
   EXPECT_EQ(FileCount(), 2);

@@ -10,6 +10,10 @@
 
 extern "C" {
 #include "boosting/boost.h"
+#include "input/alike.h"
+#include "input/source.h"
+#include "model/metrics.h"
+#include "model/predict.h"
 #include "model/xgboost_json.h"
 }
 
@@ -46,14 +50,18 @@ class Folder {
   std::string path_ = testing::TempDir() + "rowpart-XXXXXX";
 };
 
-constexpr text_options kDetect{HEADER_UNKNOWN, 0};
+constexpr text_options kDetect{HEADER_UNKNOWN, 0, 0, nullptr};
+
+constexpr text_options WithHeader(int line) { return {line, 0, 0, nullptr}; }
+constexpr text_options WithEncoding(const char *name) { return {HEADER_UNKNOWN, 0, 0, name}; }
+constexpr column_flags Label(const char *column) { return {column, nullptr, nullptr, nullptr}; }
 
 // A data set from the text of a file. `error` is empty if it loaded.
 struct Loaded : dataset {
   explicit Loaded(const std::string &text, text_options options = kDetect,
-                  const char *label = nullptr) {
+                  column_flags flags = {}) {
     failure why;
-    if (!load_dataset(Folder().Write("data", text).c_str(), options, label, this, &why)) {
+    if (!load_dataset(Folder().Write("data", text).c_str(), options, flags, this, &why)) {
       error = why.message;
     }
   }

@@ -6,19 +6,25 @@ namespace {
 using testing::HasSubstr;
 using namespace std::string_literals;
 
-// The error, or the feature names and then `label: features` for each row.
-std::string Read(const std::string &text, text_options options = kDetect,
-                 const char *label = nullptr) {
-  const Loaded data(text, options, label);
+// The error, or the feature names and then `label: features` for each row. A word is code=word.
+std::string Read(const std::string &text, text_options options = kDetect, column_flags flags = {}) {
+  const Loaded data(text, options, flags);
   if (!data.error.empty()) return data.error;
-  const table &features = data.features;
   std::ostringstream out;
-  for (int i = 0; features.names && i < features.columns; ++i)
-    out << '<' << features.names[i] << '>';
-  for (int row = 0; row < features.rows; ++row) {
-    out << '[' << data.labels[row] << ':';
-    for (int i = 0; i < features.columns; ++i) {
-      out << ' ' << features.values[row * features.columns + i];
+  const auto print = [&](float value, const word_list &words) {
+    out << value;
+    if (words.count && !std::isnan(value)) out << '=' << words.words[int(value)];
+  };
+  const schema &columns = data.columns;
+  for (int i = 0; i < columns.names.count; ++i) out << '<' << columns.names.words[i] << '>';
+  for (int row = 0; row < data.features.rows; ++row) {
+    out << '[';
+    print(data.labels[row], columns.classes);
+    if (data.weights) out << '*' << data.weights[row];
+    out << ':';
+    for (int i = 0; i < columns.features; ++i) {
+      out << ' ';
+      print(*value_at(&data.features, row, i), columns.categories[i]);
     }
     out << ']';
   }
@@ -62,18 +68,18 @@ TEST(Reader, CountsWhatItSkips) {
 
 TEST(Reader, FindsTheLabelByNameOrIndex) {
   const char *text = "a,\"y, \"\"true\"\"\",b\n1,2,3\n";
-  EXPECT_EQ(Read(text, kDetect, "y, \"true\""), "<a><b>[2: 1 3]");
-  EXPECT_EQ(Read(text, kDetect, "1"), "<a><b>[2: 1 3]");
-  EXPECT_THAT(Read(text, kDetect, "3"), HasSubstr("from 0 (a) to 2 (b)"));
-  EXPECT_THAT(Read("1,2\n", kDetect, "y"), HasSubstr("no header"));
+  EXPECT_EQ(Read(text, kDetect, Label("y, \"true\"")), "<a><b>[2: 1 3]");
+  EXPECT_EQ(Read(text, kDetect, Label("1")), "<a><b>[2: 1 3]");
+  EXPECT_THAT(Read(text, kDetect, Label("3")), HasSubstr("from 0 (a) to 2 (b)"));
+  EXPECT_THAT(Read("1,2\n", kDetect, Label("y")), HasSubstr("no header"));
 }
 
 TEST(Reader, AsksWhereTheFileIsAmbiguous) {
   EXPECT_THAT(Read("y,2023,2024\n1,2,3\n"), HasSubstr("--header"));
-  EXPECT_EQ(Read("7,7,7\ny,2023,2024\n1,2,3\n", {2, 0}), "<2023><2024>[1: 2 3]");
+  EXPECT_EQ(Read("7,7,7\ny,2023,2024\n1,2,3\n", WithHeader(2)), "<2023><2024>[1: 2 3]");
   EXPECT_THAT(Read("y\ta\n1\t1,234\n"), HasSubstr("line 2, column 1 (a): the ',' could separate"));
   EXPECT_THAT(Read("y;a\n1;1.234\n"), HasSubstr("--decimal '.'"));
-  EXPECT_EQ(Read("y\ta\n1\t1,234\n", {HEADER_UNKNOWN, ','}), "<a>[1: 1.234]");
+  EXPECT_EQ(Read("y\ta\n1\t1,234\n", {HEADER_UNKNOWN, ',', 0, nullptr}), "<a>[1: 1.234]");
   EXPECT_EQ(Read("y\ta\n1\t1,234\n0\t0,125\n"), "<a>[1: 1.234][0: 0.125]");
 }
 
@@ -97,18 +103,109 @@ TEST(Reader, NamesTheLineTheColumnAndTheCause) {
       {"y,a\n1,2\n0,3\"\n", "line 3, column 1: a quote is out of place"},
       {"y,a\n1,2\n0,\"" + std::string(2 << 20, '1'), "longer than 1 MiB"},
       {",y,a\n0,1,2\n", "column 0 (counting from 0): it has no name"},
-      {"y,a,a\n0,1,2\n", "two columns are named \"a\""},
+      {"y,,a\n0,1,2\n", "column 1 (counting from 0): it has no name"},
+      {"y,a,a\n0,1,2\n", "column 2 (a): an earlier column has the same name"},
       {"y,gr\xf6\xdf"
        "e\n0,1\n",
        "not UTF-8"},
       {"y,\x1b[2J\n0,1\n", "control character"},
-      {"\xff\xfey\0,\0a\0"s, "not UTF-8 text"},
+      {"\xff\xfey\0,\0a\0"s, "--encoding UTF-16"},
       {"", "no rows"},
       {"y,a\n", "no rows"},
       {"1\n2\n", "one column"},
       {"y,a\n,2\n", "no row has a label"},
   };
   for (const auto &[text, words] : cases) EXPECT_THAT(Read(text), HasSubstr(words));
+}
+
+TEST(Reader, CodesWordsByTheirRankInByteOrder) {
+  EXPECT_EQ(Read("y,c\nno, b \nyes,\"a,\"\"\"\nno,NA\nNo,B\n"),
+            "<c>[1=no: 2=b][2=yes: 1=a,\"][1=no: nan][0=No: 0=B]");
+}
+
+TEST(Reader, TellsAHeaderFromWordsInATableOfNothingElse) {
+  const std::string rows = "p\tx, y\ts\ne\tb\ts\np\tx, y\tf\n";
+  const std::string read = "[1=p: 1=x, y 1=s][0=e: 0=b 1=s][1=p: 1=x, y 0=f]";
+  EXPECT_EQ(Read(rows), read);
+  EXPECT_EQ(Read("kind\tcap\tskin\n" + rows), "<cap><skin>" + read);
+  EXPECT_THAT(Read("p\tcap\tskin\n" + rows), HasSubstr("line 1 could be a header or data"));
+  EXPECT_EQ(Read("p\tcap\tskin\n" + rows, kDetect, Label("p")), "<cap><skin>" + read);
+  EXPECT_EQ(Read("a,b,NA\na,b,3\n"), "[0=a: 0=b nan][0=a: 0=b 3]");
+  EXPECT_EQ(Read("Results,,\n1,a,3\n"), "[1: 0=a 3]");
+}
+
+TEST(Reader, DoesNotTakeAHeaderOfNumbersForData) {
+  EXPECT_THAT(Read("0,1,2,3\n1,5,5,5\n"), HasSubstr("pass --header 1"));
+  std::string years = "kind,2023,2024\n";
+  for (int i = 0; i < 20; ++i) years += "a,1,2\nb,3,4\n";
+  EXPECT_THAT(Read(years), HasSubstr("pass --header 1"));
+  EXPECT_THAT(Read(years, kDetect, Label("kind")), testing::StartsWith("<2023><2024>[0=a: 1 2]"));
+}
+
+TEST(Reader, AStrayWordNeverMakesAColumnCategorical) {
+  const char *text = "y,size\n1,10\n0,big\n1,9.0\n";
+  EXPECT_THAT(Read(text),
+              HasSubstr("line 3, column 1 (size): \"big\" is not a number, but line 2"));
+  EXPECT_THAT(Read("y,size\n0,big\n1,10\n"), HasSubstr("line 2, column 1 (size): \"big\""));
+  EXPECT_THAT(Read(text), HasSubstr("--categorical 1"));
+  EXPECT_EQ(Read(text, kDetect, {nullptr, nullptr, nullptr, "size"}),
+            "<size>[1: 0=10][0: 2=big][1: 1=9]");
+}
+
+TEST(Reader, NumbersInDisguiseAreNotCategoriesEither) {
+  for (const char *cell : {"12%", "\"$1,200.50\"", "1 234", "1.234.567", "(3.5)", "€5"}) {
+    EXPECT_THAT(Read("y,a\n1,"s + cell + "\n"), HasSubstr("not a number as it stands")) << cell;
+  }
+  std::string masses = "y,a\n";
+  for (int i = 0; i < 30; ++i) masses += "1," + std::to_string(i) + ".5 kg\n";
+  EXPECT_THAT(Read(masses), HasSubstr("line 2, column 1 (a): \"0.5 kg\""));
+  EXPECT_EQ(Read("y,a\n1,31.01.2024\n"), "<a>[1: 0=31.01.2024]");
+  EXPECT_THAT(Read("y,a\nb,1\nc,2\nTotal,3\n"), HasSubstr("line 4, column 0 (y): the last row"));
+}
+
+TEST(Reader, GivesColumnsTheirRoles) {
+  const char *text = ",Y,w,code,\"a, b\"\n0,1,2,10,7\nx,NA,,9,7\n2,0,0.5,9,inf\n";
+  EXPECT_EQ(Read(text, kDetect, {"y", "w", "0,a, b", "code"}), "<code>[1*2: 1=10][0*0.5: 0=9]");
+  EXPECT_THAT(Read(text, kDetect, {"y", "w", "0,cdoe", nullptr}),
+              HasSubstr("did you mean \"code\"?"));
+  EXPECT_THAT(Read(text, kDetect, {"y", "y", nullptr, nullptr}), HasSubstr("both"));
+  EXPECT_THAT(Read(text, kDetect, {"y", "w", "0,3,4", nullptr}), HasSubstr("no column is left"));
+  const column_flags weighted{nullptr, "1", nullptr, nullptr};
+  EXPECT_THAT(Read("1,1,5\n1,-1,5\n", kDetect, weighted), HasSubstr("line 2, column 1"));
+  EXPECT_THAT(Read("1,1,5\n1,,5\n", kDetect, weighted), HasSubstr("--weight is missing"));
+  EXPECT_THAT(Read("1,0,5\n", kDetect, weighted), HasSubstr("every --weight"));
+}
+
+TEST(Reader, RefusesMoreCategoriesThanBins) {
+  std::string text = "y,id\n";
+  for (int i = 0; i <= MAX_CATEGORIES; ++i) text += "1,k" + std::to_string(i) + "\n";
+  EXPECT_THAT(Read(text), HasSubstr("line 65536, column 1 (id): the column has more than 65534"));
+}
+
+TEST(Reader, DecodesTheEncodingThatItIsTold) {
+  const char *latin = "y,a\n1,caf\xe9\n";
+  EXPECT_THAT(Read(latin), HasSubstr("line 2, column 1 (a): the text is not UTF-8"));
+  EXPECT_EQ(Read(latin, WithEncoding("CP1252")), "<a>[1: 0=café]");
+  EXPECT_EQ(Read("\xff\xfe"
+                 "1\0\t\0\xe9\0\r\0\n\0"s,
+                 WithEncoding("UTF-16")),
+            "[1: 0=é]");
+  EXPECT_THAT(Read(latin, WithEncoding("ASCII")), HasSubstr("line 2 is not ASCII"));
+  EXPECT_THAT(Read(latin, WithEncoding("runes")), HasSubstr("runes is not known"));
+}
+
+TEST(Reader, TakesLibSvmWithAbsentEntriesAsMissing) {
+  for (const char *text : {"+1 0:0 2:5\n-1 2:5\n", "# a note\n1\t2:5  0:0 # so\r\n\r\n-1 2:5e0 "}) {
+    EXPECT_EQ(Read(text), "[1: 0 nan 5][-1: nan nan 5]") << text;
+  }
+  EXPECT_EQ(Read("1\n0 0:2\n"), "[1: nan][0: 2]");
+  EXPECT_THAT(Read("1 0:1\n0 0:x\n"), HasSubstr("line 2: \"0:x\" is not LibSVM"));
+  EXPECT_THAT(Read("1 qid:3 0:1\n"), HasSubstr("\"qid:3\" is not LibSVM"));
+  EXPECT_THAT(Read("1 0:1 0:2\n"), HasSubstr("index 0 twice"));
+  EXPECT_THAT(Read("1 0:1 99999999999999999999:1\n"), HasSubstr("an index above"));
+  std::string sparse;
+  for (int i = 0; i < 1000; ++i) sparse += "1 1000000:1\n";
+  EXPECT_THAT(Read(sparse), HasSubstr("too sparse"));
 }
 
 std::string Npy(const std::string &type, const std::string &shape, const std::string &elements,
@@ -149,10 +246,12 @@ TEST(Reader, ReadsOnPastTheHeadOfTheFile) {
   const std::string row = "1," + std::string(1000, '0') + "25\n";
   std::string text;
   while (text.size() < SOURCE_HEAD_BYTES + 5000) text += row;
-  const Loaded data(text);
-  const table &features = data.features;
-  ASSERT_EQ(features.rows, text.size() / row.size());
-  EXPECT_EQ(std::count(features.values, features.values + features.rows, 25), features.rows);
+  for (const text_options options : {kDetect, WithEncoding("CP1252")}) {
+    const Loaded data(text, options);
+    const table &features = data.features;
+    ASSERT_EQ(features.rows, text.size() / row.size());
+    EXPECT_EQ(std::count(features.values, features.values + features.rows, 25), features.rows);
+  }
 }
 
 }  // namespace

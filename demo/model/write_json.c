@@ -78,17 +78,38 @@ static void put_nodes(json_object *json, const tree *grown) {
   json_object *weights = put_array(json, "base_weights");
   json_object *gains = put_array(json, "loss_changes");
   json_object *hessians = put_array(json, "sum_hessian");
-  for (const node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
-    push_integer(lefts, at->left);
-    push_integer(rights, at->right);
+  for (const rowpart_node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
+    const rowpart_split split = is_leaf(at) ? (rowpart_split){.threshold = at->value} : at->split;
+    const bool is_categorical = split.flags & ROWPART_SPLIT_CATEGORICAL;
+    push_integer(lefts, at->split.left);
+    push_integer(rights, at->split.right);
     push_integer(parents, at->parent == ROWPART_NO_NODE ? INT32_MAX : at->parent);
-    push_integer(features, at->feature);
-    push_integer(missing_lefts, at->missing_left);
-    push_integer(types, 0);
-    push_float(values, at->value);
+    push_integer(features, split.feature);
+    push_integer(missing_lefts, (split.flags & ROWPART_SPLIT_MISSING_LEFT) != 0);
+    push_integer(types, is_categorical);
+    push_float(values, is_categorical ? 0 : split.threshold);
     push_float(weights, at->weight);
     push_float(gains, at->gain);
     push_float(hessians, at->hessian);
+  }
+}
+
+/* The format needs these even where no split is categorical. */
+static void put_sets(json_object *json, const tree *grown) {
+  json_object *ids = put_array(json, "categories_nodes");
+  json_object *starts = put_array(json, "categories_segments");
+  json_object *sizes = put_array(json, "categories_sizes");
+  json_object *codes = put_array(json, "categories");
+  for (int32_t id = 0; id < grown->count; ++id) {
+    const rowpart_split *split = &grown->nodes[id].split;
+    if (is_leaf(&grown->nodes[id]) || !(split->flags & ROWPART_SPLIT_CATEGORICAL)) continue;
+    const int32_t start = (int32_t)json_object_array_length(codes);
+    for (int32_t code = 0; code < 32 * (int32_t)split->set.words; ++code) {
+      if (is_in_set(grown->set_words, split->set, code)) push_integer(codes, code);
+    }
+    push_integer(ids, id);
+    push_integer(starts, start);
+    push_integer(sizes, (int32_t)json_object_array_length(codes) - start);
   }
 }
 
@@ -96,14 +117,10 @@ static void put_tree(json_object *json, const model *trained, int64_t id) {
   put(json, "id", json_object_new_int64(id));
   json_object *parameters = put_object(json, "tree_param");
   put_count(parameters, "num_nodes", trained->trees[id].count);
-  put_count(parameters, "num_feature", trained->features);
+  put_count(parameters, "num_feature", trained->columns.features);
   put_count(parameters, "size_leaf_vector", 1);
   put_nodes(json, &trained->trees[id]);
-  // The format needs these even where no split is categorical.
-  put_array(json, "categories_nodes");
-  put_array(json, "categories_segments");
-  put_array(json, "categories_sizes");
-  put_array(json, "categories");
+  put_sets(json, &trained->trees[id]);
 }
 
 static void put_booster(json_object *booster, const model *trained) {
@@ -117,18 +134,48 @@ static void put_booster(json_object *booster, const model *trained) {
   }
 }
 
-static void put_learner(json_object *learner, const model *trained) {
-  put_object(learner, "attributes");
-  json_object *names = put_array(learner, "feature_names");
-  json_object *types = put_array(learner, "feature_types");
-  for (int64_t feature = 0; feature < trained->feature_names.count; ++feature) {
-    push(names, json_object_new_string(trained->feature_names.words[feature]));
-    push(types, json_object_new_string("float"));
-  }
+static json_object *new_words(const word_list *list) {
+  json_object *array = allocated(json_object_new_array());
+  for (int64_t i = 0; i < list->count; ++i) push(array, json_object_new_string(list->words[i]));
+  return array;
+}
 
+/* Frees the array. */
+static void put_attribute(json_object *attributes, const char *name, json_object *array,
+                          bool is_needed) {
+  if (is_needed) put_text(attributes, name, text_of(array));
+  json_object_put(array);
+}
+
+static void put_schema(json_object *learner, const schema *columns) {
+  json_object *categories = allocated(json_object_new_array());
+  bool has_categories = false;
+  for (int64_t feature = 0; feature < columns->features; ++feature) {
+    push(categories, new_words(&columns->categories[feature]));
+    has_categories |= columns->categories[feature].count > 0;
+  }
+  json_object *others = allocated(json_object_new_array());
+  for (int64_t i = 0; i < columns->other_count; ++i)
+    push_integer(others, (int32_t)columns->other_columns[i]);
+
+  json_object *attributes = put_object(learner, "attributes");
+  put_attribute(attributes, CLASSES_ATTRIBUTE, new_words(&columns->classes),
+                columns->classes.count > 0);
+  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_categories);
+  put_attribute(attributes, OTHER_COLUMNS_ATTRIBUTE, others, true);
+
+  put(learner, "feature_names", new_words(&columns->names));
+  json_object *types = put_array(learner, "feature_types");
+  for (int64_t i = 0; (columns->names.count || has_categories) && i < columns->features; ++i) {
+    push(types, json_object_new_string(columns->categories[i].count ? "c" : "float"));
+  }
+}
+
+static void put_learner(json_object *learner, const model *trained) {
+  put_schema(learner, &trained->columns);
   json_object *parameters = put_object(learner, "learner_model_param");
   put_base_scores(parameters, trained);
-  put_count(parameters, "num_feature", trained->features);
+  put_count(parameters, "num_feature", trained->columns.features);
   put_count(parameters, "num_class", trained->goal == SOFTMAX ? trained->outputs : 0);
 
   json_object *goal = put_object(learner, "objective");

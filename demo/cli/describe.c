@@ -1,0 +1,75 @@
+#include "cli/describe.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "input/categories.h"
+
+const char *file_name(const char *path) { return strcmp(path, "-") ? path : "standard input"; }
+
+void list_item(listing *list, const char *format, ...) {
+  enum { MOST_ITEMS = 12 };
+  char item[sizeof list->text / MOST_ITEMS - 4] = "...";
+  if (++list->count > MOST_ITEMS + 1) return;
+  if (list->count <= MOST_ITEMS) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(item, sizeof item, format, arguments);
+    va_end(arguments);
+  }
+  const size_t used = strlen(list->text);
+  snprintf(list->text + used, sizeof list->text - used, "%s%s", used ? ", " : "", item);
+}
+
+void describe_file(const char *path, const dataset *data, const schema *columns) {
+  const table *features = &data->features;
+  listing facts = {0};
+  list_item(&facts, "%" PRId64 " rows, %" PRId64 " features", features->rows, features->columns);
+  list_item(&facts, "%s",
+            features->format == LIBSVM ? "LibSVM"
+            : features->header_line    ? "a header"
+                                       : "no header");
+  if (data->label.column != NO_COLUMN && features->format != LIBSVM) {
+    list_item(&facts, "the label in column %" PRId64, data->label.column);
+  }
+  say("%s: %s", file_name(path), facts.text);
+  if (features->title_lines) say("title lines skipped: %" PRId64, features->title_lines);
+  if (features->empty_rows)
+    say("rows of bare delimiters, taken as all missing: %" PRId64, features->empty_rows);
+  if (data->unlabelled_rows)
+    say("rows skipped for having no label: %" PRId64, data->unlabelled_rows);
+  if (data->unseen_words) {
+    say("categories not seen in training, taken as missing: %" PRId64 ", the first in %s",
+        data->unseen_words, name_of(columns, data->unseen_feature).text);
+  }
+}
+
+static void warn_of_twins(const char *name, const word_list *words) {
+  const char *twins[2];
+  if (!find_twins(words, twins)) return;
+  say("note: %s has both \"%.60s\" and \"%.60s\", which count as different", name, twins[0],
+      twins[1]);
+}
+
+void describe_words(const dataset *data) {
+  const schema *columns = &data->columns;
+  listing categorical = {0}, classes = {0};
+  for (int64_t feature = 0; feature < columns->features; ++feature) {
+    const word_list *words = &columns->categories[feature];
+    if (words->count == 0) continue;
+    const phrase name = name_of(columns, feature);
+    list_item(&categorical, "%.40s (%" PRId64 ")", name.text, words->count);
+    warn_of_twins(name.text, words);
+    if (words->count >= 100 && 2 * words->count > data->features.rows) {
+      say("note: %s has %" PRId64 " categories in %" PRId64
+          " rows; if it only identifies them, --ignore it",
+          name.text, words->count, data->features.rows);
+    }
+  }
+  if (categorical.count) say("categorical features: %s", categorical.text);
+  for (int64_t k = 0; k < columns->classes.count; ++k)
+    list_item(&classes, "%s", columns->classes.words[k]);
+  if (classes.count) say("%" PRId64 " classes: %s", classes.count, classes.text);
+  warn_of_twins("the label", &columns->classes);
+}

@@ -1,0 +1,125 @@
+#include "cli/predict.h"
+
+#include "cli/describe.h"
+#include "device/device.h"
+#include "input/alike.h"
+#include "model/predict.h"
+#include "model/xgboost_json.h"
+#include "support/float_text.h"
+#include "support/heap.h"
+#include "support/replace_file.h"
+
+static flag_table flags_into(predict_options *options) {
+  return (flag_table){{
+      {"--output", "FILE", "where to write (default: standard output)",
+       .text = &options->output_path},
+      {"--classes", "", "print the likeliest class's name, not probabilities",
+       .is_given = &options->prints_classes},
+      {"--label", "COLUMN", "without names to match: the label's column, if it has moved",
+       .text = &options->columns.label},
+      {"--ignore", "COLUMNS", "likewise, any other columns that are no features",
+       .text = &options->columns.ignore},
+  }};
+}
+
+bool parse_predict_options(int count, char *const *arguments, predict_options *options,
+                           failure *why) {
+  *options = (predict_options){0};
+  const flag_table own = flags_into(options);
+  const char *files[2] = {NULL, NULL};
+  const bool ok =
+      parse_command_line(own.flags, count, arguments, files, 2,
+                         "predict needs a model and a data file", &options->common, why);
+  options->model_path = files[0];
+  options->data_path = files[1];
+  return ok;
+}
+
+void print_predict_flags(void) {
+  predict_options unused;
+  const flag_table own = flags_into(&unused);
+  print_flags(own.flags);
+}
+
+typedef struct prediction {
+  const predict_options *options;
+  device processor;
+  model trained;
+  dataset data;
+  float *values; /* by output, then row */
+} prediction;
+
+/* A name stays text: one line, with nothing that a terminal or a spreadsheet would act on. */
+static void print_name(FILE *file, const char *name) {
+  const bool is_formula = *name == '=' || (strspn(name, "+-@") && strpbrk(name, "(|!"));
+  if (is_formula) fputc('\'', file);
+  print_plainly(file, name);
+}
+
+static void print_row(FILE *file, const prediction *self, int64_t row) {
+  const model *trained = &self->trained;
+  const int64_t rows = self->data.features.rows;
+  if (self->options->prints_classes) {
+    const int64_t best = likeliest_class(trained->outputs, rows, self->values, row);
+    print_name(file, trained->columns.classes.count ? trained->columns.classes.words[best]
+                                                    : spell((float)best).text);
+    return;
+  }
+  for (int64_t k = 0; k < trained->outputs; ++k) {
+    if (k > 0) fputc(',', file);
+    fputs(spell(self->values[k * rows + row]).text, file);
+  }
+}
+
+static void print_rows(FILE *file, const void *state) {
+  const prediction *self = state;
+  for (int64_t row = 0; row < self->data.features.rows && !ferror(file); ++row) {
+    print_row(file, self, row);
+    fputc('\n', file);
+  }
+}
+
+static bool read_files(prediction *self, failure *why) {
+  const predict_options *options = self->options;
+  if (!load_model(options->model_path, &self->trained, why))
+    return blame(file_name(options->model_path), why);
+  if (options->prints_classes && self->trained.goal == SQUARED_ERROR) {
+    return REFUSE(why, "--classes needs a model of classes, but this one is %s",
+                  objective_names[SQUARED_ERROR]);
+  }
+  const schema *columns = &self->trained.columns;
+  if (!load_features(options->data_path, options->common.text, options->columns, columns,
+                     &self->data, why)) {
+    return blame(file_name(options->data_path), why);
+  }
+  describe_file(options->data_path, &self->data, columns);
+  return true;
+}
+
+static bool compute(prediction *self, failure *why) {
+  const model *trained = &self->trained;
+  const table *features = &self->data.features;
+  rowpart_context *context = self->processor.context;
+  self->values = NEW_ARRAY(float, trained->outputs * features->rows);
+  if (!succeeded(context, predict_margins(context, trained, features, self->values), why))
+    return false;
+  link_margins(trained->goal, trained->outputs, features->rows, self->values);
+  return true;
+}
+
+bool predict(const predict_options *options, failure *why) {
+  prediction self = {.options = options};
+  const char *output = options->output_path;
+  if (output && (!strcmp(output, "-") || !strcmp(output, "/dev/stdout"))) output = NULL;
+  const char *const inputs[] = {options->model_path, options->data_path, NULL};
+  bool ok = (!output || can_replace_file(output, inputs, why)) &&
+            open_device(&self.processor, options->common.context, why) && read_files(&self, why) &&
+            compute(&self, why);
+  if (ok && output) ok = replace_file(output, print_rows, &self, why);
+  if (ok && !output) print_rows(stdout, &self);
+  free(self.values);
+  free_dataset(&self.data);
+  free_model(&self.trained);
+  close_device(&self.processor);
+  return ok;
+}

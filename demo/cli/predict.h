@@ -1,0 +1,23 @@
+/* `rowpart-gbdt predict`: from a model file and a data file to a line for each row. */
+#ifndef DEMO_CLI_PREDICT_H
+#define DEMO_CLI_PREDICT_H
+
+#include "cli/common_options.h"
+#include "input/column_flags.h"
+
+typedef struct predict_options {
+  const char *model_path, *data_path;
+  const char *output_path; /* NULL for standard output */
+  bool prints_classes;
+  column_flags columns;
+  common_options common;
+} predict_options;
+
+bool parse_predict_options(int count, char *const *arguments, predict_options *options,
+                           failure *why);
+
+void print_predict_flags(void);
+
+bool predict(const predict_options *options, failure *why);
+
+#endif

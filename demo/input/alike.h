@@ -1,0 +1,18 @@
+/* Reading a file with the features and codes of an earlier one. Columns are matched by name if both
+ * have names, and otherwise by position. A word that the earlier file lacked becomes missing. */
+#ifndef DEMO_INPUT_ALIKE_H
+#define DEMO_INPUT_ALIKE_H
+
+#include "input/dataset.h"
+
+/* Free the data set whether or not these succeed. */
+
+/* Every row's features. `flags.label` and `flags.ignore` name columns that are none. */
+bool load_features(const char *path, text_options text, column_flags flags, const schema *columns,
+                   dataset *data, failure *why);
+
+/* With labels and weights too. The training labels are as code_labels() leaves them. */
+bool load_validation(const char *path, text_options text, const dataset *training, dataset *data,
+                     failure *why);
+
+#endif

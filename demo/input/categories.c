@@ -1,0 +1,161 @@
+#include "input/categories.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "input/number.h"
+#include "support/float_text.h"
+#include "support/heap.h"
+
+static const char digits[] = "0123456789";
+
+static size_t without_zero_fraction(const char *text, size_t length) {
+  const size_t sign = *text == '-', whole = sign + strspn(text + sign, digits);
+  const bool has_one = whole > sign && whole + 2 == length && !strncmp(text + whole, ".0", 2);
+  return has_one ? whole : length;
+}
+
+bool enter_cell(const table *data, int64_t line, int64_t column, const char *text, size_t length,
+                int64_t most_words, dictionary *words, float *value, failure *why) {
+  text = trim_cell(text, &length);
+  const int64_t known = words->list.count;
+  const int64_t number = enter_word(words, text, without_zero_fraction(text, length));
+  *value = (float)number;
+  if (number < known) return true;
+  if (!is_utf8(words->list.words[number])) {
+    return REFUSE(why, "%s: the text is not UTF-8; name the encoding, as in --encoding CP1252",
+                  place_of(data, line, column).text);
+  }
+  return number < most_words ||
+         REFUSE(why, "%s: the column has more than %" PRId64 " categories; pass --ignore %" PRId64,
+                place_of(data, line, column).text, most_words, column);
+}
+
+typedef struct ranked_word {
+  double value;
+  const char *text;
+  int64_t number;
+} ranked_word;
+
+static int compare_words(const void *a, const void *b) {
+  const ranked_word *x = a, *y = b;
+  return x->value == y->value ? strcmp(x->text, y->text) : x->value < y->value ? -1 : 1;
+}
+
+void rank_words(table *data, int64_t column, const dictionary *words) {
+  const int64_t count = words->list.count;
+  if (count <= 0) return;
+  bool are_numbers = true;
+  for (int64_t i = 0; i < count && are_numbers; ++i) {
+    are_numbers = read_cell(words->list.words[i], strlen(words->list.words[i])).kind == CELL_NUMBER;
+  }
+  ranked_word *order = NEW_ARRAY(ranked_word, count);
+  for (int64_t i = 0; i < count; ++i) {
+    const char *text = words->list.words[i];
+    order[i] = (ranked_word){are_numbers ? strtod(text, NULL) : 0, text, i};
+  }
+  qsort(order, count, sizeof *order, compare_words);
+
+  float *ranks = NEW_ARRAY(float, count);
+  for (int64_t rank = 0; rank < count; ++rank) {
+    ranks[order[rank].number] = (float)rank;
+    add_word(&data->categories[column], order[rank].text, strlen(order[rank].text));
+  }
+  for (int64_t row = 0; row < data->rows; ++row) {
+    float *value = value_at(data, row, column);
+    if (!isnan(*value)) *value = ranks[(int64_t)*value];
+  }
+  free(ranks);
+  free(order);
+}
+
+bool spell_column(table *data, int64_t column, int64_t most_words, failure *why) {
+  dictionary words = {0};
+  bool ok = true;
+  for (int64_t row = 0; ok && row < data->rows; ++row) {
+    float *value = value_at(data, row, column);
+    if (isnan(*value)) continue;
+    const float_text word = spell(*value + 0.0f);
+    ok = enter_cell(data, line_of(data, row), column, word.text, strlen(word.text), most_words,
+                    &words, value, why);
+  }
+  if (ok) rank_words(data, column, &words);
+  free_dictionary(&words);
+  return ok;
+}
+
+/* As in 12%, $1,200, (3.50) or 1 234,5; but no date, which has short groups or a dash. */
+static bool looks_like_amount(const char *word) {
+  static const char marks[] = "0123456789.,' ()%$€£¥−’\u00a0\u202f";
+  const char *body = word + strspn(word, "+-$(");
+  if (body[strspn(body, marks)] || !strpbrk(body, digits)) return false;
+  const char *dot = strchr(body, '.');
+  return !dot || !strchr(dot + 1, '.') || strspn(dot + 1, digits) == 3;
+}
+
+/* What follows the number that a word starts with, as in "3.5 kg"; NULL if there is none. */
+static const char *unit_of(const char *word) {
+  const char *number = word + (*word == '-');
+  const char *unit = number + strspn(number, "0123456789.,");
+  return isdigit((unsigned char)*number) && *unit ? unit : NULL;
+}
+
+static bool are_dressed_numbers(const word_list *list) {
+  enum { FEWEST_MEASURES = 20 };  // fewer may be grades, such as "36 months" and "60 months"
+  const char *first_unit = unit_of(list->words[0]);
+  bool are_amounts = true, share_a_unit = first_unit && list->count >= FEWEST_MEASURES;
+  for (int64_t i = 0; i < list->count && (are_amounts || share_a_unit); ++i) {
+    const char *unit = unit_of(list->words[i]);
+    are_amounts = are_amounts && looks_like_amount(list->words[i]);
+    share_a_unit = share_a_unit && unit && !strcmp(unit, first_unit);
+  }
+  return are_amounts || share_a_unit;
+}
+
+static bool ends_with_a_total(const table *data, int64_t column) {
+  const float last = *value_at(data, data->rows - 1, column);
+  if (isnan(last)) return false;
+  const char *word = data->categories[column].words[(int64_t)last];
+  bool is_total = !strcasecmp(word, "total") || !strcasecmp(word, "totals") ||
+                  !strcasecmp(word, "grand total") || !strcasecmp(word, "sum");
+  for (int64_t row = 0; is_total && row < data->rows - 1; ++row) {
+    is_total = *value_at(data, row, column) != last;
+  }
+  return is_total;
+}
+
+bool check_categories(const table *data, int64_t column, failure *why) {
+  const word_list *list = &data->categories[column];
+  if (list->count == 0) return true;
+  if (are_dressed_numbers(list)) {
+    return REFUSE(
+        why,
+        "%s: \"%.60s\" is not a number as it stands; save the column without units, signs "
+        "of currency or thousands separators, or pass --categorical %" PRId64,
+        first_place_of(data, column, 0).text, list->words[0], column);
+  }
+  return !ends_with_a_total(data, column) ||
+         REFUSE(why,
+                "%s: the last row looks like a total; remove it, or pass --categorical %" PRId64,
+                place_of(data, line_of(data, data->rows - 1), column).text, column);
+}
+
+bool find_twins(const word_list *list, const char *twins[2]) {
+  dictionary plain = {0};
+  bool is_found = false;
+  for (int64_t i = 0; i < list->count && !is_found; ++i) {
+    char *folded = allocated(strdup(list->words[i]));
+    size_t length = 0;
+    for (; folded[length]; ++length) folded[length] = (char)tolower((unsigned char)folded[length]);
+    const int64_t first =
+        enter_word(&plain, folded, length - (length && folded[length - 1] == '.'));
+    free(folded);
+    is_found = first < i;
+    twins[0] = list->words[first];
+    twins[1] = list->words[i];
+  }
+  free_dictionary(&plain);
+  return is_found;
+}

@@ -1,0 +1,27 @@
+/* Columns of words: their codes, and the checks that they are meant as categories. */
+#ifndef DEMO_INPUT_CATEGORIES_H
+#define DEMO_INPUT_CATEGORIES_H
+
+#include "input/table.h"
+#include "support/dictionary.h"
+
+/* Stores the number of a cell's word, which is entered if it is new. Spaces round it do not count,
+ * and nor does the ".0" that some programs put after a whole number. */
+bool enter_cell(const table *data, int64_t line, int64_t column, const char *text, size_t length,
+                int64_t most_words, dictionary *words, float *value, failure *why);
+
+/* Makes the words the column's categories, in byte order or, if all are numbers, by value. Its
+ * values, numbers from the dictionary, become ranks. */
+void rank_words(table *data, int64_t column, const dictionary *words);
+
+/* Turns a column of numbers into one of categories. */
+bool spell_column(table *data, int64_t column, int64_t most_words, failure *why);
+
+/* For a column that nobody has called categorical. Fails if its words look like numbers with a
+ * unit, a currency or thousands separators, or if its last row looks like a total. */
+bool check_categories(const table *data, int64_t column, failure *why);
+
+/* Finds two words that differ only in case or a full stop. */
+bool find_twins(const word_list *list, const char *twins[2]);
+
+#endif

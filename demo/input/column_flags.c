@@ -1,0 +1,67 @@
+#include "input/column_flags.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "input/number.h"
+#include "support/heap.h"
+
+int64_t column_named(const table *data, const char *name) {
+  int64_t found = NO_COLUMN, matches = 0;
+  for (int64_t column = 0; column < data->names.count; ++column) {
+    if (strcasecmp(data->names.words[column], name) != 0) continue;
+    if (!strcmp(data->names.words[column], name)) return column;
+    found = column;
+    ++matches;
+  }
+  return matches == 1 ? found : NO_COLUMN;
+}
+
+suggestion suggest_column(const table *data, const char *typed) {
+  suggestion best = {.typed = typed};
+  for (int64_t column = 0; column < data->names.count; ++column) {
+    consider(&best, data->names.words[column]);
+  }
+  return best;
+}
+
+bool find_column(const table *data, const char *flag, const char *wanted, int64_t *column,
+                 failure *why) {
+  *column = column_named(data, wanted);
+  if (*column != NO_COLUMN) return true;
+  // LibSVM's columns go by their own indices, which leave out the label.
+  const int64_t first = data->format == LIBSVM, last = data->columns - 1;
+  char *end;
+  const int64_t index = strtoll(wanted, &end, 10);
+  if (end != wanted && !*end && 0 <= index && index <= last - first) {
+    *column = first + index;
+    return true;
+  }
+  if (!data->names.count) {
+    return REFUSE(
+        why, "%s \"%.80s\" is not from 0 to %" PRId64 ", and there is no header to name a column%s",
+        flag, wanted, last - first, data->format == DELIMITED ? " (see --header)" : "");
+  }
+  return REFUSE(why,
+                "%s \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)%s",
+                flag, wanted, data->names.words[0], last, data->names.words[last],
+                suggest_column(data, wanted).text);
+}
+
+bool mark_columns(const table *data, const char *flag, const char *list, column_use use,
+                  column_use *uses, failure *why) {
+  // A name may hold a comma itself, and then has to stand last.
+  for (const char *rest = list; rest && *rest; rest += *rest == ',') {
+    size_t length = column_named(data, rest) != NO_COLUMN ? strlen(rest) : strcspn(rest, ",");
+    const char *start = rest;
+    rest += length;
+    start = trim_cell(start, &length);
+    char *wanted = allocated(strndup(start, length));
+    int64_t column;
+    const bool is_found = find_column(data, flag, wanted, &column, why);
+    free(wanted);
+    if (!is_found) return false;
+    uses[column] = use;
+  }
+  return true;
+}

@@ -1,0 +1,26 @@
+/* The columns that the user names on the command line, by name or by index. */
+#ifndef DEMO_INPUT_COLUMN_FLAGS_H
+#define DEMO_INPUT_COLUMN_FLAGS_H
+
+#include "input/request.h"
+#include "support/suggest.h"
+
+/* Each may be NULL. The last two are lists with commas between. */
+typedef struct column_flags {
+  const char *label, *weight, *ignore, *categorical;
+} column_flags;
+
+/* The first column of that name or, failing that, the only one but for case; else NO_COLUMN. */
+int64_t column_named(const table *data, const char *name);
+
+suggestion suggest_column(const table *data, const char *typed);
+
+/* `wanted` is a name or, failing that, an index. `flag` is for the message. */
+bool find_column(const table *data, const char *flag, const char *wanted, int64_t *column,
+                 failure *why);
+
+/* Sets the use of every column in a list, which may be NULL. */
+bool mark_columns(const table *data, const char *flag, const char *list, column_use use,
+                  column_use *uses, failure *why);
+
+#endif

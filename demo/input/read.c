@@ -1,0 +1,43 @@
+#include "input/read.h"
+
+#include <string.h>
+
+#include "input/categories.h"
+#include "input/delimited.h"
+#include "input/libsvm.h"
+#include "input/npy.h"
+#include "rowpart/partitioner.h"
+#include "support/heap.h"
+
+/* For the formats that hold only numbers, and so can be planned after the reading. */
+static bool follow_plan(const request *wanted, table *data, failure *why) {
+  data->categories = NEW_ARRAY(word_list, data->columns);
+  column_use *uses = NEW_ARRAY(column_use, data->columns);
+  bool ok = wanted->plan(wanted->state, data, uses, why);
+  for (int64_t column = 0; ok && column < data->columns; ++column) {
+    if (uses[column] == AS_WORDS) ok = spell_column(data, column, wanted->most_words, why);
+  }
+  free(uses);
+  return ok;
+}
+
+static bool read_any(source *input, const request *wanted, table *data, failure *why) {
+  if (is_npy(input)) return read_npy(input, data, why) && follow_plan(wanted, data, why);
+  if (input->length >= 4 && !memcmp(input->bytes, "PK\3\4", 4)) {
+    return REFUSE(why, "it is a zip archive, such as .xlsx or .npz; save one table as CSV or .npy");
+  }
+  if (!wanted->text.delimiter && is_libsvm(input)) {
+    return read_libsvm(input, data, why) && follow_plan(wanted, data, why);
+  }
+  return read_delimited(input, wanted, data, why);
+}
+
+bool read_table(const char *path, const request *wanted, table *data, failure *why) {
+  *data = (table){0};
+  source input;
+  const bool ok =
+      open_source(&input, path, wanted->text.encoding, why) && read_any(&input, wanted, data, why);
+  close_source(&input);
+  return ok && (data->rows <= ROWPART_MAX_ROWS ||
+                REFUSE(why, "it has more than %" PRId64 " rows", ROWPART_MAX_ROWS));
+}

@@ -1,0 +1,24 @@
+/* What a model has to know of its training file to read other files alike. */
+#ifndef DEMO_INPUT_SCHEMA_H
+#define DEMO_INPUT_SCHEMA_H
+
+#include "input/table.h"
+
+typedef struct schema {
+  int64_t features;
+  word_list names; /* by feature; may be empty */
+  /* By feature: the words that its codes stand for. Empty where the file holds the numbers. */
+  word_list *categories;
+  word_list classes; /* what the labels 0, 1... stand for; may be empty */
+  /* The indices, rising, of the file's columns that were not features. */
+  int64_t *other_columns, other_count;
+} schema;
+
+/* The feature's name, or else XGBoost's for it: f0, f1... */
+phrase name_of(const schema *columns, int64_t feature);
+
+schema copy_schema(const schema *columns);
+
+void free_schema(schema *columns);
+
+#endif

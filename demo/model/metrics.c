@@ -1,0 +1,72 @@
+#include "model/metrics.h"
+
+#include "device/pool.h"
+#include "model/predict.h"
+#include "support/heap.h"
+
+static double weight_at(const dataset *data, int64_t row) {
+  return data->weights ? data->weights[row] : 1;
+}
+
+double accuracy_of(const dataset *data, int64_t outputs, const float *predictions) {
+  const int64_t rows = data->features.rows;
+  double right = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t label = outputs == 1 ? data->labels[row] > 0.5f : (int64_t)data->labels[row];
+    right += weight_at(data, row) * (likeliest_class(outputs, rows, predictions, row) == label);
+  }
+  return right / weight_of(data);
+}
+
+/* Writes `payload`, and `keys` unless `sorted_keys` is NULL, in the order of the keys. All are in
+ * host memory. */
+static rowpart_status sort_along(pool *memory, const float *keys, const float *payload,
+                                 int64_t rows, float *sorted_keys, float *sorted_payload) {
+  const size_t bytes = rows * sizeof(float);
+  const rowpart_array by = rowpart_array_1d(on_device(memory, keys, bytes), ROWPART_F32, rows);
+  const rowpart_array moved =
+      rowpart_array_1d(on_device(memory, payload, bytes), ROWPART_F32, rows);
+  const rowpart_array new_keys = rowpart_array_1d(take_bytes(memory, bytes), ROWPART_F32, rows);
+  const rowpart_array new_payload = rowpart_array_1d(take_bytes(memory, bytes), ROWPART_F32, rows);
+  TRY(memory->status);
+  TRY(rowpart_sort_by_key(memory->context, &by, &moved, NULL, &new_keys, &new_payload));
+  if (sorted_keys) TRY(rowpart_download(memory->context, sorted_keys, new_keys.data, bytes));
+  return rowpart_download(memory->context, sorted_payload, new_payload.data, bytes);
+}
+
+/* Each positive beats the negatives below it, and half of those that it ties with. */
+static double area_under_curve(const float *scores, const float *labels, const float *weights,
+                               int64_t rows) {
+  double positives = 0, negatives = 0, wins = 0;
+  for (int64_t first = 0, end; first < rows; first = end) {
+    double tied_positives = 0, tied_negatives = 0;
+    for (end = first; end < rows && !(scores[end] > scores[first]); ++end) {
+      const double weight = weights ? weights[end] : 1;
+      tied_positives += weight * labels[end];
+      tied_negatives += weight * (1 - labels[end]);
+    }
+    wins += tied_positives * (negatives + tied_negatives / 2);
+    positives += tied_positives;
+    negatives += tied_negatives;
+  }
+  return positives > 0 && negatives > 0 ? wins / (positives * negatives) : NAN;
+}
+
+rowpart_status find_auc(rowpart_context *context, const dataset *data, const float *probabilities,
+                        double *auc) {
+  const int64_t rows = data->features.rows;
+  float *scores = NEW_ARRAY(float, rows), *labels = NEW_ARRAY(float, rows);
+  float *weights = data->weights ? NEW_ARRAY(float, rows) : NULL;
+  pool memory = {.context = context};
+  rowpart_status status = sort_along(&memory, probabilities, data->labels, rows, scores, labels);
+  free_pool(&memory);
+  if (status == ROWPART_OK && weights) {
+    status = sort_along(&memory, probabilities, data->weights, rows, NULL, weights);
+    free_pool(&memory);
+  }
+  *auc = area_under_curve(scores, labels, weights, rows);
+  free(scores);
+  free(labels);
+  free(weights);
+  return status;
+}

@@ -1,0 +1,115 @@
+/* The nodes are numbered afresh, level by level from the root. That puts children side by side and
+ * after their parent, as the library wants them, drops pruned nodes, and shows up any cycle. */
+#include "model/read_tree.h"
+
+#include "support/heap.h"
+
+typedef struct walk {
+  json_object *json;
+  int64_t features, stored; /* the nodes in the file */
+  tree *grown;
+  int64_t *old_ids;   /* by new id */
+  bool *is_reached;   /* by old id */
+  int64_t *set_index; /* by old id: its place in categories_nodes, plus 1 */
+  failure *why;
+} walk;
+
+static bool index_sets(walk *self) {
+  for (int64_t i = 0; i < length_of(field_at(self->json, "categories_nodes")); ++i) {
+    int64_t id;
+    if (!get_integer(self->json, "categories_nodes", i, 0, self->stored - 1, &id, self->why))
+      return false;
+    self->set_index[id] = i + 1;
+  }
+  return true;
+}
+
+static bool read_set(walk *self, int64_t old, rowpart_split *split) {
+  json_object *json = self->json;
+  const int64_t index = self->set_index[old] - 1, all = length_of(field_at(json, "categories"));
+  if (index < 0) return REFUSE(self->why, DAMAGED "node %" PRId64 " has no categories", old);
+  int64_t first, size, code, highest = 0;
+  if (!get_integer(json, "categories_segments", index, 0, all, &first, self->why) ||
+      !get_integer(json, "categories_sizes", index, 0, all - first, &size, self->why)) {
+    return false;
+  }
+  for (int64_t i = first; i < first + size; ++i) {
+    if (!get_integer(json, "categories", i, 0, UINT16_MAX, &code, self->why)) return false;
+    if (code > highest) highest = code;
+  }
+  uint32_t *words = add_set(self->grown, split, highest + 1);
+  for (int64_t i = first; i < first + size; ++i) {
+    put_in_set(words,
+               json_object_get_int64(json_object_array_get_idx(field_at(json, "categories"), i)));
+  }
+  return true;
+}
+
+static bool reach(walk *self, const char *side, int64_t parent, int32_t *id) {
+  int64_t old;
+  if (!get_integer(self->json, side, parent, 0, self->stored - 1, &old, self->why)) return false;
+  if (self->is_reached[old]) {
+    return REFUSE(self->why, DAMAGED "node %" PRId64 " is reached twice, as by a cycle", old);
+  }
+  self->is_reached[old] = true;
+  self->old_ids[self->grown->count] = old;
+  *id = (int32_t)self->grown->count++;
+  return true;
+}
+
+static bool read_node(walk *self, int32_t id) {
+  json_object *json = self->json;
+  failure *why = self->why;
+  const int64_t old = self->old_ids[id];
+  rowpart_node *node = &self->grown->nodes[id];
+  rowpart_split *split = &node->split;
+  *split = (rowpart_split){.node = id, .left = ROWPART_NO_NODE, .right = ROWPART_NO_NODE};
+  int64_t left, right, feature, missing_left, is_categorical = 0;
+  if (!get_integer(json, "left_children", old, -1, self->stored - 1, &left, why)) return false;
+  if (left == ROWPART_NO_NODE) {
+    return get_integer(json, "right_children", old, -1, -1, &right, why) &&
+           get_float(json, "split_conditions", old, &node->value, why) &&
+           (isfinite(node->value) || REFUSE(why, DAMAGED "leaf %" PRId64 " is not finite", old));
+  }
+  if (!reach(self, "left_children", old, &split->left) ||
+      !reach(self, "right_children", old, &split->right) ||
+      !get_integer(json, "split_indices", old, 0, self->features - 1, &feature, why) ||
+      !get_integer(json, "default_left", old, 0, 1, &missing_left, why) ||
+      (field_at(json, "split_type") &&
+       !get_integer(json, "split_type", old, 0, 1, &is_categorical, why))) {
+    return false;
+  }
+  split->feature = (int32_t)feature;
+  split->flags = missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
+  if (is_categorical) return read_set(self, old, split);
+  return get_float(json, "split_conditions", old, &split->threshold, why) &&
+         (!isnan(split->threshold) || REFUSE(why, DAMAGED "node %" PRId64 " splits at NaN", old));
+}
+
+bool read_tree(json_object *json, int64_t output, model *loaded, failure *why) {
+  if (strtoll(text_at(json, "tree_param/size_leaf_vector"), NULL, 10) > 1) {
+    return REFUSE(why, "trees with a vector in each leaf (multi_output_tree) are not supported");
+  }
+  int64_t stored;
+  json_object *lefts;
+  if (!get_count(json, "tree_param/num_nodes", 1, ROWPART_MAX_NODES, &stored, why) ||
+      !get_array(json, "left_children", stored, &lefts, why)) {
+    return false;
+  }
+  walk self = {.json = json,
+               .features = loaded->columns.features,
+               .stored = stored,
+               .grown = add_tree(loaded, output, stored),
+               .old_ids = NEW_ARRAY(int64_t, stored),
+               .is_reached = NEW_ARRAY(bool, stored),
+               .set_index = NEW_ARRAY(int64_t, stored),
+               .why = why};
+  self.grown->count = 1;
+  self.is_reached[0] = true;
+  bool ok = index_sets(&self);
+  for (int32_t id = 0; ok && id < self.grown->count; ++id) ok = read_node(&self, id);
+  free(self.old_ids);
+  free(self.is_reached);
+  free(self.set_index);
+  return ok;
+}

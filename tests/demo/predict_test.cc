@@ -1,0 +1,108 @@
+#include "command_line.h"
+
+namespace rowpart_test {
+namespace {
+
+using testing::HasSubstr;
+
+class Predict : public CommandLine {
+ protected:
+  // One round that fits the labels exactly.
+  void Fit(const std::string &text, const std::string &flags = "--objective reg:squarederror") {
+    folder_.Write("p.csv", text);
+    ASSERT_EQ(Train("--rounds 1 --eta 1 --lambda 0 --min-child-weight 0 --model m.json " + flags),
+              0)
+        << err_;
+  }
+
+  // What is printed, or else the error.
+  std::string For(const std::string &text, const std::string &flags = "") {
+    folder_.Write("new", text);
+    return Run("predict m.json new --device cpu --threads 1 " + flags) == 0 ? out_ : err_;
+  }
+};
+
+const char *const kNamed = "size,y,kind\n1,0,a\n2,2,a\n1,8,b\n2,10,b\n";
+
+TEST_F(Predict, MatchesColumnsByName) {
+  Fit(kNamed, "--label y");
+  EXPECT_EQ(For(kNamed), "0\n2\n8\n10\n");
+  EXPECT_EQ(For("Title\nKind;note;size\nb;5 or so;1,5\na;7;9\n"), "8\n2\n");
+  EXPECT_THAT(For("sizes,kind\n1,a\n"), HasSubstr("no column \"size\"; did you mean \"sizes\"?"));
+  EXPECT_THAT(For("size,kind,size\n1,a,2\n"), HasSubstr("the same name"));
+  EXPECT_THAT(For("size,kind\nbig,a\n"), HasSubstr("line 2, column 0 (size): \"big\""));
+}
+
+TEST_F(Predict, MatchesColumnsByPositionWithOrWithoutTheLabel) {
+  Fit("1,0,a\n2,2,a\n1,8,b\n2,10,b\n", "--label 1");
+  EXPECT_EQ(For("2,b\n1,a\n"), "10\n0\n");
+  EXPECT_EQ(For("2,77,b\n"), "10\n");
+  EXPECT_EQ(For("77,2,b\n", "--label 0"), "10\n");
+  EXPECT_THAT(For("1,2,3,4\n"), HasSubstr("4 columns, but the model takes 2 features"));
+}
+
+TEST_F(Predict, TakesAnUnseenCategoryAsMissing) {
+  Fit("y,kind\n0,a\n4,b\n4,\n4,NA\n");
+  EXPECT_EQ(For("kind\na\nzebra\nNA\n"), "0\n4\n4\n");
+  EXPECT_THAT(err_, HasSubstr("not seen in training, taken as missing: 1, the first in kind"));
+}
+
+TEST_F(Predict, GivesALineToEveryRowOfTheFile) {
+  Fit(kNamed, "--label y");
+  EXPECT_EQ(For("size,y,kind\n1,,a\n,,\n\n1,NA,b\n"), "0\n10\n8\n");
+  EXPECT_THAT(err_, HasSubstr("taken as all missing: 1"));
+}
+
+TEST_F(Predict, TakesLibSvmRowsThatAreShorterOrLonger) {
+  Fit("0 0:1 2:1\n4 0:2 2:1\n");
+  EXPECT_EQ(For("0 0:2\n0 0:1\n"), "4\n0\n");
+  EXPECT_EQ(For("0:2 9:5\n"), "4\n");
+}
+
+TEST_F(Predict, ReloadsThresholdsAtTheEndsOfTheFloats) {
+  const char *text = "y,x\n0,3e38\n0,-3e38\n4,\n4,\n";
+  Fit(text, "--objective reg:squarederror --monotone-constraints -1");
+  EXPECT_EQ(For(text), "0\n0\n4\n4\n");
+}
+
+TEST_F(Predict, PrintsProbabilitiesOrClasses) {
+  Fit("y,x\n+1,1\n-1,2\n", "");
+  EXPECT_NEAR(std::stod(For("x\n1\n")), 1 / (1 + std::exp(-2.0)), 1e-7);
+  EXPECT_EQ(For("x\n1\n2\n", "--classes"), "1\n-1\n");
+
+  Fit("y,x\n\"b, é\",1\n=A1,2\nc\x1b,3\n", "");
+  EXPECT_THAT(For("x\n1\n"),
+              testing::MatchesRegex("0\\.[01][0-9]+,0\\.[78][0-9]+,0\\.[01][0-9]+\n"));
+  EXPECT_EQ(For("x\n1\n2\n3\n", "--classes --output out.txt"), "");
+  EXPECT_EQ(ReadFile(folder_ / "out.txt"), "b, é\n'=A1\nc?\n");
+  EXPECT_THAT(For("x\n1\n", "--output new"), HasSubstr("would overwrite an input"));
+}
+
+TEST_F(Predict, NamesWhatIsWrongWithAModel) {
+  Fit("y,x\n0,1\n4,2\n");
+  const std::string whole = ReadFile(folder_ / "m.json");
+  for (const auto &[from, to, words] : {
+           std::tuple{"\"left_children\":[1", "\"left_children\":[0", "as by a cycle, in tree 0"},
+           {"\"right_children\":[2", "\"right_children\":[3", "right_children[0] is 3, out of"},
+           {"\"split_indices\":[0", "\"split_indices\":[1", "split_indices[0] is 1, out of"},
+           {"\"split_type\":[0", "\"split_type\":[1", "node 0 has no categories"},
+           {"\"split_conditions\":[2.0,", "\"split_conditions\":[",
+            "split_conditions[2] is missing"},
+           {"\"num_nodes\":\"3", "\"num_nodes\":\"999999999", "has 3 elements"},
+           {"\"tree_info\":[0", "\"tree_info\":[1", "tree_info[0] is 1"},
+           {"\"base_score\":\"2.0", "\"base_score\":\"two", "base_score is \"two\""},
+           {"\"[0]\"", "\"[7]\"", "rowpart_other_columns does not fit"},
+           {"reg:squarederror", "count:poisson", "the objective count:poisson is not supported"},
+           {"\"gbtree\"", "\"gblinear\"", "the booster gblinear"},
+           {"\"learner\"", "\"other\"", "not an XGBoost model"},
+           {"}}}}", "}}", "cut short"},
+           {"{", "y,x", "not a JSON model"},
+       }) {
+    folder_.Write("m.json", std::string(whole).replace(whole.find(from), strlen(from), to));
+    EXPECT_THAT(For("x\n1\n"), HasSubstr(words));
+    EXPECT_EQ(out_, "");
+  }
+}
+
+}  // namespace
+}  // namespace rowpart_test
