@@ -102,13 +102,25 @@ ROWPART_INLINE bool rp_builds_both(const rp_family *family) {
   return !family->subtracts && family->children[1].node != ROWPART_NO_NODE;
 }
 
-ROWPART_INLINE void rp_move_entry_home(const rp_growth *growth, const rp_family *family,
-                                       const rowpart_sums *inbox, int32_t entry) {
-  rowpart_sums *larger = rp_home_of(growth, &family->children[1]) + entry;
-  const rowpart_sums built = inbox[entry];
-  if (family->subtracts) *larger = rp_minus(*larger, built);
-  if (rp_builds_both(family)) *larger = inbox[growth->layout.entries + entry];
-  rp_home_of(growth, &family->children[0])[entry] = built;
+/* Where one child's histogram comes from, and where it goes. */
+typedef struct rp_delivery {
+  const rowpart_sums *built;
+  rowpart_sums *home;
+  bool subtracts; /* the home holds the parent's, and `built` is the sibling's */
+} rp_delivery;
+
+ROWPART_INLINE rp_delivery rp_delivery_of(const rp_growth *growth, int32_t index, int child) {
+  const rp_family *family = &growth->families[index];
+  const bool subtracts = child == 1 && family->subtracts;
+  const rp_delivery delivery = {
+      rp_inbox_of(growth, index) + (subtracts ? 0 : child * growth->layout.entries),
+      rp_home_of(growth, &family->children[child]), subtracts};
+  return delivery;
+}
+
+ROWPART_INLINE void rp_deliver_entry(const rp_delivery *delivery, int32_t entry) {
+  const rowpart_sums built = delivery->built[entry];
+  delivery->home[entry] = delivery->subtracts ? rp_minus(delivery->home[entry], built) : built;
 }
 
 /* ---- Settle ---- */

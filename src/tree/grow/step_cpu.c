@@ -3,21 +3,20 @@
 
 enum { ENTRIES_WORTH_THREADS = 2048 };
 
-static void sweep_family(const rp_growth *growth, int32_t index, int32_t feature_index) {
-  const rp_family family = growth->families[index];
-  if (family.children[0].node == ROWPART_NO_NODE) return;
-  const int32_t *first_entry = growth->layout.first_entry + feature_index;
-  for (int32_t entry = first_entry[0]; entry < first_entry[1]; ++entry) {
-    rp_move_entry_home(growth, &family, rp_inbox_of(growth, index), entry);
-  }
+static void sweep_child(const rp_growth *growth, int32_t index, int which, int32_t feature_index) {
+  const rp_child *child = &growth->families[index].children[which];
+  if (child->node == ROWPART_NO_NODE) return;
+  rp_offer *best = rp_offers_of(growth, index, which) + feature_index;
+  *best = rp_no_offer();
+  if (rp_is_masked(growth->feature_mask, feature_index)) return;
 
-  for (int i = 0; i < 2 && family.children[i].node != ROWPART_NO_NODE; ++i) {
-    const rp_ranked_node node = rp_ranked_child(growth, &family.children[i]);
-    const rp_feature feature = rp_feature_of_child(growth, &family.children[i], feature_index);
-    rp_offers_of(growth, index, i)[feature_index] =
-        rp_is_masked(growth->feature_mask, feature_index) ? rp_no_offer()
-                                                          : rp_sweep_feature(&node, &feature, NULL);
-  }
+  const rp_feature feature = rp_feature_of_child(growth, child, feature_index);
+  const rp_delivery delivery = rp_delivery_of(growth, index, which);
+  const int32_t first_entry = growth->layout.first_entry[feature_index];
+  for (int32_t bin = 0; bin < feature.bin_count; ++bin)
+    rp_deliver_entry(&delivery, first_entry + bin);
+  const rp_ranked_node node = rp_ranked_child(growth, child);
+  *best = rp_sweep_feature(&node, &feature, NULL);
 }
 
 static void settle(const rp_growth *growth, const rp_child *child, const rp_offer *offers) {
@@ -72,10 +71,11 @@ static rowpart_status advance(rowpart_context *context, const rp_growth *growth,
                               int32_t next_width) {
   const int32_t features = growth->layout.features;
   const bool is_large = (int64_t)width * growth->layout.entries >= ENTRIES_WORTH_THREADS;
-  /* Idle families come last, so the threads take turns rather than halves. */
-#pragma omp parallel for schedule(static, 1) num_threads(context->threads) if (is_large)
+#pragma omp parallel for schedule(dynamic, 4) num_threads(context->threads) if (is_large)
   for (int64_t cell = 0; cell < (int64_t)width * features; ++cell) {
-    sweep_family(growth, (int32_t)(cell / features), (int32_t)(cell % features));
+    for (int which = 0; which < 2; ++which) {
+      sweep_child(growth, (int32_t)(cell / features), which, (int32_t)(cell % features));
+    }
   }
   for (int32_t index = 0; index < width; ++index) {
     for (int i = 0; i < 2; ++i) {

@@ -9,39 +9,31 @@ namespace {
 __global__ void plant_root(const __grid_constant__ rp_growth growth) {
   await_previous_kernel();
   rp_plant_root(&growth);
-  growth.inbox[0] = {};
 }
 
-// A block for each feature of each family. It leaves the inbox zeroed for the next build.
+// A block for each child, feature and family. Siblings are neighbours, and share the inbox in L2.
 __global__ void __launch_bounds__(sweep_threads, 4)
-    sweep_families(const __grid_constant__ rp_growth growth) {
-  const int index = blockIdx.y, feature_index = blockIdx.x;
-  const int begin = growth.layout.first_entry[feature_index];
-  const int end = growth.layout.first_entry[feature_index + 1];
+    sweep_children(const __grid_constant__ rp_growth growth) {
+  const int index = blockIdx.y, feature_index = blockIdx.x / 2, which = blockIdx.x % 2;
+  const int first_entry = growth.layout.first_entry[feature_index];
+  rp_feature feature = rp_feature_of(&growth.layout, &growth.rules, growth.homes, feature_index);
   await_previous_kernel();
-  const rp_family &family = growth.families[index];
-  if (family.children[0].node == ROWPART_NO_NODE) return;
+  const rp_child child = growth.families[index].children[which];
+  const rp_delivery delivery = rp_delivery_of(&growth, index, which);
+  const rp_ranked_node node = rp_ranked_child(&growth, &child);
+  if (child.node == ROWPART_NO_NODE) return;
+  rp_offer *best = rp_offers_of(&growth, index, which) + feature_index;
+  if (rp_is_masked(growth.feature_mask, feature_index)) {
+    if (threadIdx.x == 0) *best = rp_no_offer();
+    return;
+  }
 
-  rowpart_sums *inbox = rp_inbox_of(&growth, index);
-  const bool builds_both = rp_builds_both(&family);
-  for (int entry = begin + threadIdx.x; entry < end; entry += sweep_threads) {
-    rp_move_entry_home(&growth, &family, inbox, entry);
-    inbox[entry] = {};
-    if (builds_both) inbox[growth.layout.entries + entry] = {};
+  for (int bin = threadIdx.x; bin < feature.bin_count; bin += sweep_threads) {
+    rp_deliver_entry(&delivery, first_entry + bin);
   }
   __syncthreads();
-
-#pragma unroll 1
-  for (int i = 0; i < 2 && family.children[i].node != ROWPART_NO_NODE; ++i) {
-    rp_offer *best = rp_offers_of(&growth, index, i) + feature_index;
-    if (!rp_is_masked(growth.feature_mask, feature_index)) {
-      const rp_child child = family.children[i];
-      store_best_offer(rp_ranked_child(&growth, &child),
-                       rp_feature_of_child(&growth, &child, feature_index), best);
-    } else if (threadIdx.x == 0) {
-      *best = rp_no_offer();
-    }
-  }
+  feature.bins = delivery.home + first_entry;
+  store_best_offer(node, feature, best);
 }
 
 // The whole warp must call this.
@@ -88,10 +80,23 @@ __device__ int split_in_turn(const rp_growth &growth, const rp_progress &before,
   return min(worthy, allowed);
 }
 
-// A warp settles each child, and the last block to finish chooses.
+// The next build adds to zeros.
+__device__ void clear_inbox(const rp_growth &growth, int width, int block, int blocks) {
+  const int64_t entries = rp_inbox_of(&growth, width) - growth.inbox;
+  for (int64_t entry = block * sweep_threads + threadIdx.x; entry < entries;
+       entry += blocks * sweep_threads) {
+    growth.inbox[entry] = {};
+  }
+}
+
+// In the first `settlers` blocks a warp settles each child, and the last of them to finish chooses.
+// The other blocks clear the inbox meanwhile.
 __global__ void __launch_bounds__(sweep_threads)
-    settle_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width) {
+    settle_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width,
+                      int settlers) {
   await_previous_kernel();
+  if (blockIdx.x >= settlers)
+    return clear_inbox(growth, width, blockIdx.x - settlers, gridDim.x - settlers);
   const rp_progress before = {growth.progress->node_count, growth.progress->next_node,
                               growth.progress->is_finished, 0};
   const int allowed = rp_allowed_splits(&growth, &before, next_width);
@@ -101,7 +106,7 @@ __global__ void __launch_bounds__(sweep_threads)
            rp_offers_of(&growth, index, warp % 2));
   }
   __syncthreads();
-  if (gridDim.x > 1 && !is_last_block(&growth.progress->arrivals, gridDim.x)) return;
+  if (settlers > 1 && !is_last_block(&growth.progress->arrivals, settlers)) return;
 
   int splits = 0;
   if (allowed) {
@@ -124,9 +129,12 @@ rowpart_status plant(rowpart_context *context, const rp_growth *growth) {
 rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
                        int32_t next_width) {
   queue queue(context);
-  queue.chain(sweep_families, {growth->layout.features, sweep_threads, 0, width}, *growth);
-  queue.chain(settle_and_choose, {ceil_div(2 * width, sweep_warps), sweep_threads}, *growth, width,
-              next_width);
+  const int settlers = ceil_div(2 * width, sweep_warps);
+  const int64_t clearers =
+      cell_shape(queue, width * growth->builds_a_family, growth->layout.entries).blocks;
+  queue.chain(sweep_children, {2 * growth->layout.features, sweep_threads, 0, width}, *growth);
+  queue.chain(settle_and_choose, {settlers + clearers, sweep_threads}, *growth, width, next_width,
+              settlers);
   return queue.status();
 }
 
