@@ -3,6 +3,9 @@
 // The nodes' slots, laid end to end, are cut into even shares, and a histogram into slices of 32
 // features by a window of bins. A block sums one share into one slice in shared memory, and adds
 // that to the histogram whenever a node ends. histogram_slice.cuh has the inner loop.
+//
+// With few rows a block, that last step takes longest. Slices of 8 features then make it a quarter
+// as long, for reading each row four times.
 #include <cstdlib>
 #include "common/block_scan.cuh"
 #include "tree/histogram_slice.cuh"
@@ -13,48 +16,43 @@ namespace {
 constexpr int most_windows = 4;  // each one reads the rows again
 constexpr int static_shared_bytes = 2048;
 
-struct plan {
-  int groups;  // of features
-  int windows, window_bins;
-  int shares;
-  unsigned long long *lowest_flaw;
-  int node_cost, least_share_cost;
+constexpr int broad_features = 32, narrow_features = 8;
 
-  __host__ __device__ int slices() const { return groups * windows; }
+struct plan {
+  int windows, window_bins;
+  unsigned long long *lowest_flaw;
+  int node_cost, least_share_cost, narrow_cost;
 };
 
-// Only the device knows the nodes' sizes, so each block finds its own share, with a thread for each
-// histogram from `first_index` on. Neighbouring blocks take the slices of one share, so that they
-// meet its rows in L2.
-template <class Loader>
-__global__ void __launch_bounds__(slice_threads)
-    sum_shares(const __grid_constant__ rp_histogram_job job, const plan work, int first_index) {
-  const int which = blockIdx.x % work.slices(), window = which % work.windows;
-  const slice<Loader> mine(job,
-                           {which / work.windows * slice_features, window * work.window_bins,
-                            work.window_bins, window == work.windows - 1},
-                           work.lowest_flaw);
-  await_previous_kernel();
+// A thread's own node, on the line along which the shares are cut.
+struct placed_leaf {
+  rowpart_segment slots;
+  int64_t begin, line_length;
+};
 
-  const int count = min(job.batch.count - first_index, slice_threads);
-  const bool is_stopped = !job.is_vouched_for && rp_is_latched(job.latch);
-  const int node = threadIdx.x < count && !is_stopped
-                       ? rp_node_of(&job.batch, first_index + threadIdx.x)
-                       : ROWPART_NO_NODE;
-  const rowpart_segment leaf =
-      node == ROWPART_NO_NODE ? rowpart_segment{} : job.source.tree.segments[node];
-  int64_t leaf_begin = 0;
-  const int64_t total = block_inclusive_scan<int64_t, slice_threads, 1>(
-      count, [&](int) { return leaf.count ? int64_t{leaf.count} + work.node_cost : 0; },
-      [&](int, int64_t through) { leaf_begin = through - leaf.count; });
-  const int64_t share_cost = max(ceil_div(total, work.shares), int64_t{work.least_share_cost});
-  const auto slots_before_share = [&](int share) {
-    return uint32_t(std::clamp<int64_t>(share * share_cost - leaf_begin, 0, leaf.count));
+__host__ __device__ int count_slices(const rp_layout &layout, int windows, int features) {
+  return ceil_div(layout.features, features) * windows;
+}
+
+// Neighbouring blocks take the slices of one share, so that they meet its rows in L2.
+template <class Loader, int Features>
+__device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_leaf leaf,
+                          int first_index, int count) {
+  const int slices = count_slices(job.batch.layout, work.windows, Features);
+  const int share = blockIdx.x / slices, shares = gridDim.x / slices;
+  const int which = blockIdx.x % slices, window = which % work.windows;
+  const slice_bounds bounds{which / work.windows * Features, window * work.window_bins,
+                            work.window_bins, window == work.windows - 1};
+  const slice<Loader, Features> mine(job, bounds, work.lowest_flaw);
+
+  const int64_t share_cost =
+      max(ceil_div(leaf.line_length, shares), int64_t{work.least_share_cost});
+  const auto slots_before = [&](int nth_share) {
+    return uint32_t(std::clamp<int64_t>(nth_share * share_cost - leaf.begin, 0, leaf.slots.count));
   };
-  const int share = blockIdx.x / work.slices();
-  rowpart_segment rest = leaf;
-  rest.begin += slots_before_share(share);
-  rest.count = slots_before_share(share + 1) - slots_before_share(share);
+  rowpart_segment rest = leaf.slots;
+  rest.begin += slots_before(share);
+  rest.count = slots_before(share + 1) - slots_before(share);
 
   __shared__ rowpart_segment part;
   for (int owner; (owner = first_in_block(count, [&](int) { return rest.count > 0; })) < count;) {
@@ -65,6 +63,34 @@ __global__ void __launch_bounds__(slice_threads)
     }
     __syncthreads();
     mine.sum(part, rp_histogram_at(&job.batch, first_index + owner));
+  }
+}
+
+// Only the device knows the nodes' sizes, so each block finds its own share, with a thread for each
+// histogram from `first_index` on.
+template <class Loader>
+__global__ void __launch_bounds__(slice_threads)
+    sum_shares(const __grid_constant__ rp_histogram_job job, const plan work, int first_index) {
+  clear_window(work.window_bins);
+  await_previous_kernel();
+  if (!job.is_vouched_for && rp_is_latched(job.latch)) return;
+
+  const int count = min(job.batch.count - first_index, slice_threads);
+  placed_leaf leaf{};
+  if (threadIdx.x < count && !rp_is_skipped(&job.batch, first_index + threadIdx.x)) {
+    leaf.slots = job.source.tree.segments[rp_node_of(&job.batch, first_index + threadIdx.x)];
+  }
+  const int64_t slots = leaf.slots.count;
+  leaf.line_length = block_inclusive_scan<int64_t, slice_threads, 1>(
+      count, [&](int) { return slots ? work.node_cost + slots : 0; },
+      [&](int, int64_t through) { leaf.begin = through - slots; });
+
+  const int narrow_shares =
+      gridDim.x / count_slices(job.batch.layout, work.windows, narrow_features);
+  if (leaf.line_length < int64_t{narrow_shares} * work.narrow_cost) {
+    sum_share<Loader, narrow_features>(job, work, leaf, first_index, count);
+  } else {
+    sum_share<Loader, broad_features>(job, work, leaf, first_index, count);
   }
 }
 
@@ -102,18 +128,16 @@ int count_shares(int slices, int multiprocessors) {
 int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
 
 plan make_plan(const rp_layout &layout, const rp_gpu &gpu, rp_arena *scratch) {
-  const int bins_that_fit =
-      int((gpu.shared_bytes - static_shared_bytes - window_bytes(0)) / sizeof(shared_bin));
-  const int groups = ceil_div(layout.features, slice_features);
+  const size_t room = gpu.shared_bytes - static_shared_bytes - window_bytes(0);
+  const int bins_that_fit = int(room / sizeof(shared_bin));
   const int windows = std::min(ceil_div(layout.most_bins, bins_that_fit), most_windows);
-  static const int node_cost = knob("NC", 768), least = knob("LS", 1024);
-  return {groups,
-          windows,
+  static const int node_cost = knob("NC", 768), least = knob("LS", 1024), narrow = knob("NW", 8192);
+  return {windows,
           std::min(ceil_div(layout.most_bins, windows), bins_that_fit),
-          count_shares(groups * windows, gpu.multiprocessors),
           RP_TAKE(scratch, unsigned long long, 1),
           node_cost,
-          least};
+          least,
+          narrow};
 }
 
 auto kernel_for(const rowpart_matrix &matrix) {
@@ -132,8 +156,9 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
     queue.chain(check_nodes, {1, 256}, *job, work.lowest_flaw);
     queue.chain(clear_histograms, cell_shape(queue, batch.count, batch.layout.entries), *job);
   }
-  const launch_shape shape{int64_t{work.shares} * work.slices(), slice_threads,
-                           window_bytes(work.window_bins)};
+  const int slices = count_slices(batch.layout, work.windows, broad_features);
+  const launch_shape shape{count_shares(slices, queue.gpu().multiprocessors) * slices,
+                           slice_threads, window_bytes(work.window_bins)};
   for (int first = 0; first < batch.count; first += slice_threads) {
     queue.chain(kernel_for(job->matrix), shape, *job, work, first);
   }

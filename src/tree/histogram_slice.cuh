@@ -9,6 +9,8 @@
 //     feature, turn 0   0 4    28     1 5     29     2  6     30     3  7     31
 //     feature, turn 1   1 5    29     2 6     30     3  7     31     0  4     28
 //
+// A narrower slice has fewer lanes to a row, and repeats its features across the banks.
+//
 // Shared memory has no native 64-bit add. A 32-bit value goes in as its low 16 bits and the rest,
 // and neither word can overflow within 65,536 rows, so no add needs its result. The rare wider
 // value, and any bin past the last window, goes straight to the histogram.
@@ -21,24 +23,37 @@
 
 #include "tree/histogram.cuh"
 #include "tree/histogram.h"
+#include "tree/histogram_loaders.cuh"
 
 namespace rp {
 
 constexpr int slice_threads = 1024;
-constexpr int slice_features = warp_threads;
-constexpr int lane_features = 4;
-constexpr int row_lanes = slice_features / lane_features;
-constexpr int rows_at_once = warp_threads / row_lanes;
+constexpr int banks = 32;
+constexpr int quads = banks / lane_features;
 constexpr uint32_t most_slots_between_flushes = 65536;
 
 // One bin's sums of one kind.
 struct alignas(16) split_sums {
-  uint32_t low[slice_features];
-  int32_t high[slice_features];
+  uint32_t low[banks];
+  int32_t high[banks];
 
-  __device__ void add(int feature, int32_t value) {
-    atomicAdd(&low[feature], uint32_t(value & 0xffff));
-    atomicAdd(&high[feature], value >> 16);
+  __device__ void add(int bank, int32_t value) {
+    atomicAdd(&low[bank], uint32_t(value & 0xffff));
+    atomicAdd(&high[bank], value >> 16);
+  }
+
+  // Adds four neighbouring banks to `sums`, and clears them.
+  __device__ void drain(int quad, int64_t (&sums)[lane_features]) {
+    uint4 &lows = reinterpret_cast<uint4 *>(low)[quad];
+    int4 &highs = reinterpret_cast<int4 *>(high)[quad];
+    const uint4 l = lows;
+    const int4 h = highs;
+    sums[0] += int64_t{h.x} * 65536 + l.x;
+    sums[1] += int64_t{h.y} * 65536 + l.y;
+    sums[2] += int64_t{h.z} * 65536 + l.z;
+    sums[3] += int64_t{h.w} * 65536 + l.w;
+    lows = {};
+    highs = {};
   }
 };
 
@@ -54,67 +69,25 @@ struct slice_bounds {
   bool is_last_window;
 };
 
-__device__ inline int row_of_lane() { return threadIdx.x % warp_threads / row_lanes; }
-__device__ inline int first_feature_of_lane() { return threadIdx.x % row_lanes * lane_features; }
-__device__ inline int feature_in_turn(int turn) {
-  return first_feature_of_lane() + (turn + row_of_lane()) % lane_features;
+__device__ inline shared_bin *window() {
+  extern __shared__ shared_bin dynamic_shared[];
+  return dynamic_shared;
 }
 
-// ---- Loaders: a lane's four bins of a row, by turn. A feature past the last reads as 0. ----
+__device__ inline void clear_window(int bins) {
+  uint4 *words = reinterpret_cast<uint4 *>(window());
+  const int count = bins * int(sizeof(shared_bin) / sizeof(uint4));
+  for (int i = threadIdx.x; i < count; i += slice_threads) words[i] = {};
+}
 
-template <class Bin>
-struct strided_loader {
-  using bin_type = Bin;
-  static constexpr int rows_in_flight = 2;
-
-  __device__ static void load(const rowpart_matrix &matrix, int first_feature, uint32_t row,
-                              int (&bins)[lane_features]) {
-    const Bin *cells = static_cast<const Bin *>(matrix.elements) + row * matrix.row_stride;
-#pragma unroll
-    for (int turn = 0; turn < lane_features; ++turn) {
-      const int feature = first_feature + feature_in_turn(turn);
-      bins[turn] = feature < int(matrix.features) ? cells[feature * matrix.feature_stride] : 0;
-    }
-  }
-};
-
-// Four bytes in one load.
-struct word_loader {
-  using bin_type = uint8_t;
-  static constexpr int rows_in_flight = 8;
-
-  static bool suits(const rowpart_matrix &matrix) {
-    return matrix.encoding == ROWPART_BINS_8 && matrix.feature_stride == 1 &&
-           (uintptr_t(matrix.elements) | matrix.features) % 4 == 0 && matrix.row_stride % 4 == 0 &&
-           matrix.row_stride == uint32_t(matrix.row_stride);
-  }
-
-  __device__ static void load(const rowpart_matrix &matrix, int first_feature, uint32_t row,
-                              int (&bins)[lane_features]) {
-    const int feature = first_feature + first_feature_of_lane();
-    const char *cells = static_cast<const char *>(matrix.elements) + feature +
-                        uint64_t{row} * uint32_t(matrix.row_stride);
-    const uint32_t word =
-        feature < int(matrix.features) ? __ldg(reinterpret_cast<const uint32_t *>(cells)) : 0;
-    const uint32_t turned = __funnelshift_r(word, word, 8 * row_of_lane());
-#pragma unroll
-    for (int turn = 0; turn < lane_features; ++turn) bins[turn] = turned >> 8 * turn & 0xff;
-  }
-};
-
-// The whole block must call each public function.
-template <class Loader>
+template <class Loader, int Features>
 class slice {
  public:
-  // Touches no global memory.
   __device__ slice(const rp_histogram_job &job, slice_bounds bounds,
                    unsigned long long *lowest_flaw)
-      : job_(job), bounds_(bounds), lowest_flaw_(lowest_flaw) {
-    uint4 *words = reinterpret_cast<uint4 *>(window());
-    const int count = bounds.bins * int(sizeof(shared_bin) / sizeof(uint4));
-    for (int i = threadIdx.x; i < count; i += slice_threads) words[i] = {};
-  }
+      : job_(job), bounds_(bounds), lowest_flaw_(lowest_flaw) {}
 
+  // Finds the window clear, and leaves it so. The whole block must call this.
   __device__ void sum(rowpart_segment slots, rowpart_sums *histogram) const {
     const lane_limits limits = limits_of_lane();
     const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
@@ -135,6 +108,10 @@ class slice {
   }
 
  private:
+  static constexpr int row_lanes = Features / lane_features;
+  static constexpr int rows_at_once = warp_threads / row_lanes;
+  static constexpr int copies = banks / Features;
+
   // One of the rows that a warp has in hand.
   struct hand {
     uint32_t row;
@@ -151,17 +128,19 @@ class slice {
   };
 
   __device__ static int lane() { return threadIdx.x % warp_threads; }
-
-  __device__ static shared_bin *window() {
-    extern __shared__ shared_bin dynamic_shared[];
-    return dynamic_shared;
+  __device__ static int rotation() { return lane() / quads; }
+  __device__ static int bank_in_turn(int turn) {
+    return lane() % quads * lane_features + (turn + rotation()) % lane_features;
+  }
+  __device__ int first_feature_of_lane() const {
+    return bounds_.first_feature + lane() % row_lanes * lane_features;
   }
 
   __device__ lane_limits limits_of_lane() const {
     lane_limits limits{};
 #pragma unroll
     for (int turn = 0; turn < lane_features; ++turn) {
-      const int feature = bounds_.first_feature + feature_in_turn(turn);
+      const int feature = bounds_.first_feature + bank_in_turn(turn) % Features;
       if (feature >= job_.batch.layout.features) continue;
       limits.end[turn] =
           min(bounds_.first_bin + bounds_.bins, rp_bin_count(&job_.batch.layout, feature));
@@ -174,16 +153,16 @@ class slice {
   // past its window.
   __device__ bool add_to_window(hand &mine, rowpart_pair pair, rp_factors to_fixed,
                                 const lane_limits &limits) const {
-    constexpr int in_flight = Loader::rows_in_flight;
+    constexpr int in_flight = std::min(int{Loader::rows_in_flight}, int{row_lanes});
     bool met_later_bin = false;
 #pragma unroll 1
     for (int first = 0; first < warp_threads; first += in_flight * rows_at_once) {
-      const auto owner = [&](int i) { return first + i * rows_at_once + row_of_lane(); };
+      const auto owner = [&](int i) { return first + i * rows_at_once + lane() / row_lanes; };
       int bins[in_flight][lane_features];
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
-        Loader::load(job_.matrix, bounds_.first_feature, __shfl_sync(all_lanes, mine.row, owner(i)),
-                     bins[i]);
+        const uint32_t row = __shfl_sync(all_lanes, mine.row, owner(i));
+        Loader::load(job_.matrix, row, first_feature_of_lane(), rotation(), bins[i]);
       }
       if (first == 0 && !rp_to_fixed(pair, to_fixed, &mine.value)) note(rp_pair_flaw(mine.row));
       const rowpart_sums narrow = mine.is_wide() ? rowpart_sums{} : mine.value;
@@ -196,8 +175,8 @@ class slice {
           const int bin = bins[i][turn];
           met_later_bin |= (bin >= limits.end[turn]) & (bin != limits.missing[turn]);
           shared_bin &sums = window()[min(unsigned(bin - bounds_.first_bin), bounds_.bins)];
-          sums.gradient.add(feature_in_turn(turn), gradient);
-          sums.hessian.add(feature_in_turn(turn), hessian);
+          sums.gradient.add(bank_in_turn(turn), gradient);
+          sums.hessian.add(bank_in_turn(turn), hessian);
         }
       }
     }
@@ -217,7 +196,7 @@ class slice {
       const uint32_t row = __shfl_sync(all_lanes, mine.row, owner);
       const rowpart_sums value{__shfl_sync(all_lanes, mine.value.gradient, owner),
                                __shfl_sync(all_lanes, mine.value.hessian, owner)};
-      if (feature >= layout.features) continue;
+      if (lane() >= Features || feature >= layout.features) continue;
       const int bin = static_cast<const typename Loader::bin_type *>(
           matrix.elements)[row * matrix.row_stride + feature * matrix.feature_stride];
       if (bin == rp_missing_code(&matrix, feature)) continue;
@@ -238,37 +217,32 @@ class slice {
     if (threadIdx.x == 0) atomic_add(total, sums);
   }
 
-  // Adds the window to the histogram, and clears it. Where four rows were, there are now the four
-  // sums of two neighbouring bins, so a warp's adds reach global memory 32 bytes at a time.
+  // Adds the window to the histogram. A thread takes one sum of its four features, and its
+  // neighbours the next sums, so a warp's adds reach global memory in whole sectors.
   __device__ void flush(rowpart_sums *histogram) const {
     const rp_layout &layout = job_.batch.layout;
     int entries[lane_features + 1], missing[lane_features];
 #pragma unroll
     for (int i = 0; i <= lane_features; ++i) {
-      const int feature = bounds_.first_feature + first_feature_of_lane() + i;
+      const int feature = first_feature_of_lane() + i;
       entries[i] = layout.first_entry[min(feature, layout.features)];
       if (i < lane_features)
         missing[i] = rp_missing_code(&job_.matrix, min(feature, layout.features - 1));
     }
-    split_sums *from = &window()->gradient;
     for (int sum = threadIdx.x / row_lanes; sum < 2 * bounds_.bins;
          sum += slice_threads / row_lanes) {
-      uint4 &lows = reinterpret_cast<uint4 &>(from[sum].low[first_feature_of_lane()]);
-      int4 &highs = reinterpret_cast<int4 &>(from[sum].high[first_feature_of_lane()]);
-      const uint4 low = lows;
-      const int4 high = highs;
-      lows = {};
-      highs = {};
-      const auto add = [&](int i, int64_t high_part, uint32_t low_part) {
-        const int bin = bounds_.first_bin + sum / 2, entry = entries[i] + bin;
-        if (bin == missing[i] || entry >= entries[i + 1]) return;
-        atomic_add(sum % 2 ? histogram[entry].hessian : histogram[entry].gradient,
-                   high_part * 65536 + low_part);
-      };
-      add(0, high.x, low.x);
-      add(1, high.y, low.y);
-      add(2, high.z, low.z);
-      add(3, high.w, low.w);
+      int64_t sums[lane_features] = {};
+#pragma unroll
+      for (int copy = 0; copy < copies; ++copy) {
+        (&window()->gradient)[sum].drain((lane() + copy * row_lanes) % quads, sums);
+      }
+      const int bin = bounds_.first_bin + sum / 2;
+#pragma unroll
+      for (int i = 0; i < lane_features; ++i) {
+        if (bin == missing[i] || entries[i] + bin >= entries[i + 1]) continue;
+        rowpart_sums &entry = histogram[entries[i] + bin];
+        atomic_add(sum % 2 ? entry.hessian : entry.gradient, sums[i]);
+      }
     }
   }
 

@@ -72,48 +72,55 @@ typedef struct rp_choose_job {
   rowpart_scale *scale;
 } rp_choose_job;
 
+/* The counts of one kind. Apart from that of the zeros, all outside `first` to `last` are 0. */
+typedef struct rp_spectrum {
+  const int64_t *counts;
+  int first, last;
+} rp_spectrum;
+
 /* The least that the `rows` smallest magnitudes can sum to; they sum to less than twice that. The
  * order of the additions is fixed, so the doubles agree everywhere. */
-ROWPART_INLINE double rp_least_sum(const int64_t *counts, double rows) {
-  double sum = 0, magnitude = ldexp(1.0, -ROWPART_EXPONENT_BIAS);
+ROWPART_INLINE double rp_least_sum(rp_spectrum spectrum, double rows) {
+  const int64_t *counts = spectrum.counts;
+  double sum = 0;
   rows -= (double)counts[0];
-  for (int index = 1; index < ROWPART_EXPONENTS && rows > 0; ++index) {
-    magnitude *= 2;
-    sum += fmin((double)counts[index], rows) * magnitude;
+  for (int index = spectrum.first; index <= spectrum.last && rows > 0; ++index) {
+    sum += fmin((double)counts[index], rows) * rp_power_of_two(index - ROWPART_EXPONENT_BIAS);
     rows -= (double)counts[index];
   }
   return sum;
 }
 
-ROWPART_INLINE int rp_highest_safe_shift(const int64_t *counts) {
-  const double most = 2 * rp_least_sum(counts, HUGE_VAL);
+ROWPART_INLINE int rp_highest_safe_shift(rp_spectrum spectrum) {
+  const double most = 2 * rp_least_sum(spectrum, HUGE_VAL);
   if (!(most > 0)) return ROWPART_MAX_SHIFT;
   int bits;
   const bool is_power_of_two = frexp(most, &bits) == 0.5;
   return RP_SUM_BITS - bits + is_power_of_two;
 }
 
-ROWPART_INLINE int rp_best_shift(const int64_t *counts) {
+ROWPART_INLINE int rp_best_shift(rp_spectrum spectrum) {
   enum { MEAN_BITS = 22, ROWS_PER_OUTLIER = 64 };
-  double rows = 0;
-  for (int index = 0; index < ROWPART_EXPONENTS; ++index) rows += (double)counts[index];
+  const int64_t *counts = spectrum.counts;
+  double rows = (double)counts[0];
+  for (int index = spectrum.first; index <= spectrum.last; ++index) rows += (double)counts[index];
   if (rows == (double)counts[0]) return 0;
 
   const double ordinary_rows = rows - floor(rows / ROWS_PER_OUTLIER);
-  const double mean = rp_least_sum(counts, ordinary_rows) / ordinary_rows;
-  const int safe = rp_highest_safe_shift(counts);
+  const double mean = rp_least_sum(spectrum, ordinary_rows) / ordinary_rows;
+  const int safe = rp_highest_safe_shift(spectrum);
   if (!(mean > 0)) return safe;
   const int precise = MEAN_BITS - ilogb(mean);
   return precise < safe ? precise : safe;
 }
 
-/* For one thread. `counts` is the job's, or a copy in faster memory. */
-ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job,
-                                    const rowpart_exponent_counts *counts) {
+/* For one thread. The spectra are of the job's counts, or of a copy in faster memory. */
+ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job, rp_spectrum gradients,
+                                    rp_spectrum hessians) {
   rowpart_scale scale = job->wanted;
   if (job->imposed) {
-    const int gradient_limit = rp_highest_safe_shift(counts->gradients);
-    const int hessian_limit = rp_highest_safe_shift(counts->hessians);
+    const int gradient_limit = rp_highest_safe_shift(gradients);
+    const int hessian_limit = rp_highest_safe_shift(hessians);
     if (scale.gradient_shift > gradient_limit) {
       rp_raise(job->latch, &job->faults->gradient_shift, RP_UNSAID, scale.gradient_shift,
                gradient_limit);
@@ -122,8 +129,8 @@ ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job,
                hessian_limit);
     }
   } else {
-    scale.gradient_shift = rp_best_shift(counts->gradients);
-    scale.hessian_shift = rp_best_shift(counts->hessians);
+    scale.gradient_shift = rp_best_shift(gradients);
+    scale.hessian_shift = rp_best_shift(hessians);
   }
   if (!rp_is_latched(job->latch)) *job->scale = scale;
 }

@@ -33,7 +33,8 @@ static rowpart_status count(rowpart_context *context, const rp_count_job *job) {
 
 static rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
   (void)context;
-  rp_settle_scale(job, job->counts);
+  rp_settle_scale(job, (rp_spectrum){job->counts->gradients, 1, ROWPART_EXPONENTS - 1},
+                  (rp_spectrum){job->counts->hessians, 1, ROWPART_EXPONENTS - 1});
   return ROWPART_OK;
 }
 

@@ -52,12 +52,25 @@ __global__ void publish_tally(const rp_count_job job) {
   }
 }
 
-// The choice is serial, so the block's part is to fetch the counts in one round trip.
+// The choice is serial, so the block's part is to fetch the counts in one round trip, and to find
+// the few exponents that occur.
 __global__ void settle_scale(const rp_choose_job job) {
+  static_assert(ROWPART_EXPONENTS <= block_threads);
   __shared__ rowpart_exponent_counts counts;
+  __shared__ rp_spectrum spectra[2];
+  const int index = threadIdx.x;
+  if (index < 2)
+    spectra[index] = {index ? counts.hessians : counts.gradients, ROWPART_EXPONENTS, 0};
+  rp::await_previous_kernel();
   copy_counts(counts, *job.counts);
   __syncthreads();
-  if (threadIdx.x == 0) rp_settle_scale(&job, &counts);
+  for (rp_spectrum &spectrum : spectra) {
+    if (index == 0 || index >= ROWPART_EXPONENTS || !spectrum.counts[index]) continue;
+    atomicMin(&spectrum.first, index);
+    atomicMax(&spectrum.last, index);
+  }
+  __syncthreads();
+  if (index == 0) rp_settle_scale(&job, spectra[0], spectra[1]);
 }
 
 rowpart_status count(rowpart_context *context, const rp_count_job *job) {
@@ -69,7 +82,7 @@ rowpart_status count(rowpart_context *context, const rp_count_job *job) {
 
 rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
   rp::queue queue(context);
-  queue.launch(settle_scale, {1, block_threads}, *job);
+  queue.chain(settle_scale, {1, block_threads}, *job);
   return queue.status();
 }
 

@@ -168,6 +168,15 @@ TEST_P(HistogramTest, IsExactForEightBitBinsInAnyStorage) {
   ExpectExactOnATree<uint8_t>(RandomProblem(4000, bin_counts, 255), Storage::kRowMajor);
 }
 
+// A GPU sums few rows in narrow slices, and many in broad ones.
+TEST_P(HistogramTest, IsExactOnManyRows) {
+  std::vector<int32_t> bin_counts(260, 5);
+  bin_counts[33] = 200;
+  const Problem problem = RandomProblem(on_gpu() ? 40000 : 400, bin_counts, 255);
+  ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+  ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+}
+
 TEST_P(HistogramTest, IsExactWithMoreBinsThanSharedMemoryHolds) {
   ExpectExactOnATree<uint16_t>(RandomProblem(3000, {ROWPART_MAX_BINS, 2000, 3, 500}, 65535),
                                Storage::kRowMajor);
