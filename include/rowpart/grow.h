@@ -42,7 +42,7 @@ ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, i
                                                  const rowpart_grower_options *options,
                                                  rowpart_grower **grower);
 
-/* Lets the queued work finish first. NULL is allowed. */
+/* Frees its memory as rowpart_free() does. NULL is allowed. */
 ROWPART_API void rowpart_grower_destroy(rowpart_grower *grower);
 
 /* Whether rowpart_grow_tree() waits. It does not if the limits allow at most 65,536 leaves

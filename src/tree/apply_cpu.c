@@ -15,7 +15,10 @@ static void walk_group(const rp_apply_job *shared_job, int64_t first, int count)
       moved = true;
     }
   }
-  for (int i = 0; i < count; ++i) rp_reach_leaf(&job, at[i], first + i);
+  for (int i = 0; i < count; ++i) {
+    rp_reach_leaf(&job, first + i, at[i], rp_prediction_of(&job, first + i),
+                  job.forks[at[i]].value);
+  }
 }
 
 static rowpart_status apply(rowpart_context *context, const rp_apply_job *job) {

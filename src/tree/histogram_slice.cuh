@@ -21,6 +21,7 @@
 
 #include <cub/block/block_reduce.cuh>
 
+#include "common/warp.cuh"
 #include "tree/histogram.cuh"
 #include "tree/histogram.h"
 #include "tree/histogram_loaders.cuh"
@@ -92,7 +93,7 @@ class slice {
     const lane_limits limits = limits_of_lane();
     const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
     rowpart_sums total{};
-    for (uint32_t slot = threadIdx.x; slot - lane() < slots.count; slot += slice_threads) {
+    for (uint32_t slot = threadIdx.x; slot - lane_id() < slots.count; slot += slice_threads) {
       // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
       hand mine{rp_source_row(&job_.source, slots, min(slot, slots.count - 1)), {}};
       const rowpart_pair pair = slot < slots.count ? job_.source.pairs[mine.row] : rowpart_pair{};
@@ -127,13 +128,12 @@ class slice {
     int end[lane_features], missing[lane_features];
   };
 
-  __device__ static int lane() { return threadIdx.x % warp_threads; }
-  __device__ static int rotation() { return lane() / quads; }
+  __device__ static int rotation() { return lane_id() / quads; }
   __device__ static int bank_in_turn(int turn) {
-    return lane() % quads * lane_features + (turn + rotation()) % lane_features;
+    return lane_id() % quads * lane_features + (turn + rotation()) % lane_features;
   }
   __device__ int first_feature_of_lane() const {
-    return bounds_.first_feature + lane() % row_lanes * lane_features;
+    return bounds_.first_feature + lane_id() % row_lanes * lane_features;
   }
 
   __device__ lane_limits limits_of_lane() const {
@@ -157,7 +157,7 @@ class slice {
     bool met_later_bin = false;
 #pragma unroll 1
     for (int first = 0; first < warp_threads; first += in_flight * rows_at_once) {
-      const auto owner = [&](int i) { return first + i * rows_at_once + lane() / row_lanes; };
+      const auto owner = [&](int i) { return first + i * rows_at_once + lane_id() / row_lanes; };
       int bins[in_flight][lane_features];
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
@@ -188,7 +188,7 @@ class slice {
                                rowpart_sums *histogram) const {
     const rp_layout &layout = job_.batch.layout;
     const rowpart_matrix &matrix = job_.matrix;
-    const int feature = bounds_.first_feature + lane();
+    const int feature = bounds_.first_feature + lane_id();
     const unsigned wide = __ballot_sync(all_lanes, mine.is_wide());
     for (unsigned left = __any_sync(all_lanes, met_later_bin) ? all_lanes : wide; left;
          left &= left - 1) {
@@ -196,7 +196,7 @@ class slice {
       const uint32_t row = __shfl_sync(all_lanes, mine.row, owner);
       const rowpart_sums value{__shfl_sync(all_lanes, mine.value.gradient, owner),
                                __shfl_sync(all_lanes, mine.value.hessian, owner)};
-      if (lane() >= Features || feature >= layout.features) continue;
+      if (lane_id() >= Features || feature >= layout.features) continue;
       const int bin = static_cast<const typename Loader::bin_type *>(
           matrix.elements)[row * matrix.row_stride + feature * matrix.feature_stride];
       if (bin == rp_missing_code(&matrix, feature)) continue;
@@ -234,7 +234,7 @@ class slice {
       int64_t sums[lane_features] = {};
 #pragma unroll
       for (int copy = 0; copy < copies; ++copy) {
-        (&window()->gradient)[sum].drain((lane() + copy * row_lanes) % quads, sums);
+        (&window()->gradient)[sum].drain((lane_id() + copy * row_lanes) % quads, sums);
       }
       const int bin = bounds_.first_bin + sum / 2;
 #pragma unroll

@@ -44,7 +44,7 @@ __device__ void settle(const rp_growth &growth, const rp_child child, const rp_o
   for (int feature = lane_id(); feature < growth.layout.features; feature += warp_threads) {
     key = min(key, rp_gain_key(offers[feature].gain, feature));
   }
-  const int winner = int(lowest_in_warp(key));
+  const int winner = int(warp_min(key));
   const rp_offer offer = offers[winner];
   const rp_feature feature = rp_feature_of_child(&growth, &child, winner);
   const rp_ranked_node node = rp_ranked_child(&growth, &child);

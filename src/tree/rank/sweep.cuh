@@ -13,17 +13,11 @@ namespace rp {
 constexpr int sweep_threads = 256;
 constexpr int sweep_warps = sweep_threads / warp_threads;
 
-__device__ inline uint64_t lowest_in_warp(uint64_t key) {
-#pragma unroll
-  for (int lanes = warp_threads / 2; lanes; lanes /= 2) key = min(key, shuffle_xor(key, lanes));
-  return key;
-}
-
 // The whole block must call this.
 __device__ inline uint64_t lowest_in_block(uint64_t key) {
   __shared__ uint64_t by_warp[sweep_warps];
-  key = lowest_in_warp(key);
-  if (lane_id() == 0) by_warp[warp_id()] = key;
+  key = warp_min(key);
+  if (lane_id() == 0) by_warp[threadIdx.x / warp_threads] = key;
   __syncthreads();
 #pragma unroll
   for (const uint64_t other : by_warp) key = min(key, other);
