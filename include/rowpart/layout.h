@@ -21,7 +21,8 @@ typedef struct rowpart_features {
   const int32_t *bin_counts; /* 1 or more each; a missing value has no bin */
   /* Whether a feature's bins are category codes, which have no order. Default NULL: none is. */
   const bool *categorical;
-  /* 1 if predictions may only rise with a numeric feature, -1 if only fall, else 0. Default NULL. */
+  /* 1 if predictions may only rise with a numeric feature, -1 if only fall, else 0. Default NULL.
+   */
   const int8_t *monotone;
 } rowpart_features;
 
@@ -38,7 +39,7 @@ ROWPART_API rowpart_status rowpart_layout_create(rowpart_context *context,
                                                  const rowpart_features *features,
                                                  rowpart_layout **layout);
 
-/* Lets the queued work finish first. NULL is allowed. */
+/* Frees its memory as rowpart_free() does. NULL is allowed. */
 ROWPART_API void rowpart_layout_destroy(rowpart_layout *layout);
 
 /* The entries of one histogram: 1 for the total, and 1 for each bin. */

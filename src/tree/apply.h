@@ -8,11 +8,15 @@
 #include "common/context.h"
 #include "rowpart/tree.h"
 #include "tree/partitioner/go_left.h"
+#include "tree/partitioner/leaves.h"
 
 typedef struct __attribute__((aligned(16))) rp_fork {
   int32_t left;    /* 0 at a leaf */
   int32_t feature; /* -1 if the record decides */
-  int32_t last_left_bin;
+  union {
+    int32_t last_left_bin;
+    float value; /* at a leaf */
+  };
   int32_t contrary_bin; /* the missing code, if the threshold would send it the wrong way; or -1 */
 } rp_fork;
 
@@ -70,7 +74,8 @@ ROWPART_INLINE bool rp_make_fork(const rp_apply_job *job, int32_t count, int32_t
   const rowpart_split *split = &job->tree.nodes[id].split;
   const rowpart_matrix *matrix = &job->matrix;
   const bool is_narrow = matrix->encoding == ROWPART_BINS_8 || matrix->encoding == ROWPART_BINS_16;
-  rp_fork fork = {split->left == ROWPART_NO_NODE ? 0 : split->left, -1, -1, -1};
+  rp_fork fork = {split->left == ROWPART_NO_NODE ? 0 : split->left, -1, {-1}, -1};
+  if (!fork.left) fork.value = job->tree.nodes[id].value;
   if (fork.left && is_narrow && !matrix->row_offsets &&
       !(split->flags & ROWPART_SPLIT_CATEGORICAL)) {
     const rp_test test = rp_test_of(matrix, split, NULL);
@@ -106,8 +111,13 @@ ROWPART_INLINE int32_t rp_child_by_fork(const rp_apply_job *job, rp_fork fork, i
   return fork.left + ((bin > fork.last_left_bin) != (bin == fork.contrary_bin));
 }
 
-ROWPART_INLINE void rp_reach_leaf(const rp_apply_job *job, int32_t leaf, int64_t row) {
-  if (job->predictions) job->predictions[row * job->stride] += job->tree.nodes[leaf].value;
+ROWPART_INLINE float rp_prediction_of(const rp_apply_job *job, int64_t row) {
+  return job->predictions ? job->predictions[row * job->stride] : 0;
+}
+
+ROWPART_INLINE void rp_reach_leaf(const rp_apply_job *job, int64_t row, int32_t leaf,
+                                  float prediction, float value) {
+  if (job->predictions) job->predictions[row * job->stride] = rp_add_floats(prediction, value);
   if (job->leaves) job->leaves[row] = leaf;
 }
 

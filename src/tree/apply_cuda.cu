@@ -16,7 +16,8 @@ __global__ void __launch_bounds__(threads) make_forks(const __grid_constant__ rp
   if (threadIdx.x == 0) rp_judge_tree(&job, count, first_bad);
 }
 
-__global__ void __launch_bounds__(threads, 2) walk_rows(const __grid_constant__ rp_apply_job job) {
+__global__ void __launch_bounds__(threads, most_resident_threads / threads)
+    walk_rows(const __grid_constant__ rp_apply_job job) {
   __shared__ rp_fork near[shared_forks];
   await_previous_kernel();
   if (rp_is_latched(job.latch)) return;
@@ -26,8 +27,10 @@ __global__ void __launch_bounds__(threads, 2) walk_rows(const __grid_constant__ 
 
   for (int64_t row = blockIdx.x * threads + threadIdx.x; row < job.matrix.rows;
        row += gridDim.x * threads) {
+    const float prediction = rp_prediction_of(&job, row);  // on its way during the walk
     int id = 0;
-    for (rp_fork fork = near[0]; fork.left;) {
+    rp_fork fork = near[0];
+    while (fork.left) {
       id = rp_child_by_fork(&job, fork, id, row);
       if (id < shared_forks) {
         fork = near[id];
@@ -35,7 +38,7 @@ __global__ void __launch_bounds__(threads, 2) walk_rows(const __grid_constant__ 
         fork = job.forks[id];
       }
     }
-    rp_reach_leaf(&job, id, row);
+    rp_reach_leaf(&job, row, id, prediction, fork.value);
   }
 }
 
