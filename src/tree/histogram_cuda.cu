@@ -6,7 +6,6 @@
 //
 // With few rows a block, that last step takes longest. Slices of 8 features then make it a quarter
 // as long, for reading each row four times.
-#include <cstdlib>
 #include "common/block_scan.cuh"
 #include "tree/histogram_slice.cuh"
 
@@ -18,17 +17,54 @@ constexpr int static_shared_bytes = 2048;
 
 constexpr int broad_features = 32, narrow_features = 8;
 
+// In slots, as measured best on an H100.
+constexpr int64_t node_cost = 768;  // of the flush that ends a node
+constexpr int64_t least_share = 512;
+constexpr int64_t most_narrow_share = 16384;
+
 struct plan {
   int windows, window_bins;
   unsigned long long *lowest_flaw;
-  int node_cost, least_share_cost, narrow_cost;
 };
 
-// A thread's own node, on the line along which the shares are cut.
+// A thread's own node, on the line along which the shares are cut. A lone node belongs to every
+// thread, which spares a leaf-wise step most of the barriers of finding it.
 struct placed_leaf {
   rowpart_segment slots;
   int64_t begin, line_length;
 };
+
+__device__ placed_leaf place_leaves(const rp_histogram_job &job, int first_index, int count) {
+  const int own = count == 1 ? 0 : threadIdx.x;
+  placed_leaf leaf{};
+  if (own < count && !rp_is_skipped(&job.batch, first_index + own)) {
+    leaf.slots = job.source.tree.segments[rp_node_of(&job.batch, first_index + own)];
+  }
+  const int64_t slots = leaf.line_length = leaf.slots.count;
+  if (count == 1) return leaf;
+  leaf.line_length = block_inclusive_scan<int64_t, slice_threads, 1>(
+      count, [&](int) { return slots ? node_cost + slots : 0; },
+      [&](int, int64_t through) { leaf.begin = through - slots; });
+  return leaf;
+}
+
+// Moves the first slots that any thread has left to `part`, and returns whose they were; `count` if
+// there are none. The whole block must call this.
+__device__ int take_part(rowpart_segment &rest, int count, rowpart_segment &part) {
+  __shared__ rowpart_segment posted;
+  const int owner =
+      count == 1 ? rest.count == 0 : first_in_block(count, [&](int) { return rest.count > 0; });
+  if (owner == count) return count;
+  if (count == 1 || threadIdx.x == owner) {
+    part = {rest.begin, min(rest.count, most_slots_between_flushes), rest.buffer, rest.state};
+    rest.begin += part.count;
+    rest.count -= part.count;
+  }
+  if (threadIdx.x == owner) posted = part;
+  __syncthreads();
+  part = posted;
+  return owner;
+}
 
 __host__ __device__ int count_slices(const rp_layout &layout, int windows, int features) {
   return ceil_div(layout.features, features) * windows;
@@ -45,8 +81,7 @@ __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_
                             work.window_bins, window == work.windows - 1};
   const slice<Loader, Features> mine(job, bounds, work.lowest_flaw);
 
-  const int64_t share_cost =
-      max(ceil_div(leaf.line_length, shares), int64_t{work.least_share_cost});
+  const int64_t share_cost = max(ceil_div(leaf.line_length, shares), least_share);
   const auto slots_before = [&](int nth_share) {
     return uint32_t(std::clamp<int64_t>(nth_share * share_cost - leaf.begin, 0, leaf.slots.count));
   };
@@ -54,14 +89,8 @@ __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_
   rest.begin += slots_before(share);
   rest.count = slots_before(share + 1) - slots_before(share);
 
-  __shared__ rowpart_segment part;
-  for (int owner; (owner = first_in_block(count, [&](int) { return rest.count > 0; })) < count;) {
-    if (threadIdx.x == owner) {
-      part = {rest.begin, min(rest.count, most_slots_between_flushes), rest.buffer, rest.state};
-      rest.begin += part.count;
-      rest.count -= part.count;
-    }
-    __syncthreads();
+  rowpart_segment part;
+  for (int owner; (owner = take_part(rest, count, part)) < count;) {
     mine.sum(part, rp_histogram_at(&job.batch, first_index + owner));
   }
 }
@@ -76,18 +105,10 @@ __global__ void __launch_bounds__(slice_threads)
   if (!job.is_vouched_for && rp_is_latched(job.latch)) return;
 
   const int count = min(job.batch.count - first_index, slice_threads);
-  placed_leaf leaf{};
-  if (threadIdx.x < count && !rp_is_skipped(&job.batch, first_index + threadIdx.x)) {
-    leaf.slots = job.source.tree.segments[rp_node_of(&job.batch, first_index + threadIdx.x)];
-  }
-  const int64_t slots = leaf.slots.count;
-  leaf.line_length = block_inclusive_scan<int64_t, slice_threads, 1>(
-      count, [&](int) { return slots ? work.node_cost + slots : 0; },
-      [&](int, int64_t through) { leaf.begin = through - slots; });
-
+  const placed_leaf leaf = place_leaves(job, first_index, count);
   const int narrow_shares =
       gridDim.x / count_slices(job.batch.layout, work.windows, narrow_features);
-  if (leaf.line_length < int64_t{narrow_shares} * work.narrow_cost) {
+  if (leaf.line_length < narrow_shares * most_narrow_share) {
     sum_share<Loader, narrow_features>(job, work, leaf, first_index, count);
   } else {
     sum_share<Loader, broad_features>(job, work, leaf, first_index, count);
@@ -125,19 +146,12 @@ int count_shares(int slices, int multiprocessors) {
   }
 }
 
-int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
-
 plan make_plan(const rp_layout &layout, const rp_gpu &gpu, rp_arena *scratch) {
   const size_t room = gpu.shared_bytes - static_shared_bytes - window_bytes(0);
   const int bins_that_fit = int(room / sizeof(shared_bin));
   const int windows = std::min(ceil_div(layout.most_bins, bins_that_fit), most_windows);
-  static const int node_cost = knob("NC", 768), least = knob("LS", 1024), narrow = knob("NW", 8192);
-  return {windows,
-          std::min(ceil_div(layout.most_bins, windows), bins_that_fit),
-          RP_TAKE(scratch, unsigned long long, 1),
-          node_cost,
-          least,
-          narrow};
+  return {windows, std::min(ceil_div(layout.most_bins, windows), bins_that_fit),
+          RP_TAKE(scratch, unsigned long long, 1)};
 }
 
 auto kernel_for(const rowpart_matrix &matrix) {

@@ -3,6 +3,7 @@
 #include "tree/grow/grower.h"
 #include "tree/histogram.h"
 #include "tree/matrix.h"
+#include "tree/partitioner/state.h"
 
 _Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");
 
@@ -72,11 +73,24 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
   return rp_build_histograms(grower->context, &children);
 }
 
+/* Leaves shrink as the tree grows, and a launch sized for all rows is then mostly idle blocks. This
+ * sizes the partitioner's for a few average leaves, but still for most of a GPU in case of a large
+ * one. */
+static void expect_one_leaf(rowpart_partitioner *partitioner, int64_t root_rows, int32_t leaves) {
+  enum { LEAVES_COVERED = 4, FEWEST_ROWS = 128 * ROWPART_TILE_SLOTS };
+  const int64_t covered = root_rows * LEAVES_COVERED / leaves;
+  if (FEWEST_ROWS <= covered && covered < root_rows) partitioner->likely_rows = covered;
+}
+
 static rowpart_status grow_unwatched(rowpart_grower *grower, const tree_job *job) {
   const rp_step_backend *backend = RP_BACKEND(grower->context, step);
+  const int64_t root_rows = grower->partitioner->likely_rows;
   for (int32_t step = 0, width = 1; step < grower->steps; ++step) {
     const int32_t next_width = rp_level_width(step, grower->widest_step);
-    if (step > 0) RP_TRY(partition_and_build(grower, job, width));
+    if (step > 0) {
+      if (grower->growth.is_leafwise) expect_one_leaf(grower->partitioner, root_rows, step);
+      RP_TRY(partition_and_build(grower, job, width));
+    }
     RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
     width = next_width;
   }

@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(sweep_threads, 4)
   await_previous_kernel();
   const rp_child child = growth.families[index].children[which];
   const rp_delivery delivery = rp_delivery_of(&growth, index, which);
-  const rp_ranked_node node = rp_ranked_child(&growth, &child);
+  const rowpart_scale scale = *growth.scale;
   if (child.node == ROWPART_NO_NODE) return;
   rp_offer *best = rp_offers_of(&growth, index, which) + feature_index;
   if (rp_is_masked(growth.feature_mask, feature_index)) {
@@ -31,6 +31,7 @@ __global__ void __launch_bounds__(sweep_threads, 4)
   for (int bin = threadIdx.x; bin < feature.bin_count; bin += sweep_threads) {
     rp_deliver_entry(&delivery, first_entry + bin);
   }
+  const rp_ranked_node node = rp_ranked_node_of(&growth.rules, scale, child.total, child.interval);
   __syncthreads();
   feature.bins = delivery.home + first_entry;
   store_best_offer(node, feature, best);
