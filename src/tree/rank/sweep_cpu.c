@@ -6,18 +6,41 @@ typedef struct sweep {
   const rp_ranked_node *node;
   const rp_feature *feature;
   rp_offer best, *every;
+  double bar; /* two scores that add up to less cannot beat `best` */
 } sweep;
+
+/* Lowered by more than all of rp_gain()'s roundings, those of a subnormal square included. */
+static double bar_for(const rp_ranked_node *node, float gain) {
+  const double hessian = rp_to_real(node->total, node->to_real).hessian;
+  return ((double)gain + node->score) * (1 - 1e-5) -
+         (hessian + 2.0 * node->rules.lambda + 4) * 0x1p-149;
+}
+
+/* No weight scores more than G^2 / (H + lambda). That rules out most offers without a division. */
+static inline bool falls_short(const sweep *self, rowpart_sums taken) {
+  const rp_ranked_node *node = self->node;
+  const rp_real_sums a = rp_to_real(taken, node->to_real);
+  const rp_real_sums b = rp_to_real(rp_minus(node->total, taken), node->to_real);
+  const double a_mass = a.hessian + node->rules.lambda, b_mass = b.hessian + node->rules.lambda;
+  return a.gradient * a.gradient * b_mass + b.gradient * b.gradient * a_mass <
+         self->bar * a_mass * b_mass;
+}
 
 /* Positions come in rising order, so the first of equal gains stays. */
 static inline void consider(sweep *self, int32_t position, rp_offer offer) {
-  if (self->every) self->every[position] = offer;
-  if (offer.gain > self->best.gain) self->best = offer;
+  if (self->every) {
+    self->every[position] = offer;
+  } else if (offer.gain > self->best.gain) {
+    self->best = offer;
+    self->bar = bar_for(self->node, offer.gain);
+  }
 }
 
 static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool missing_left,
                             rowpart_sums *taken) {
   if (rp_is_empty(self->feature->bins[bin])) return;
   *taken = rp_plus(*taken, self->feature->bins[bin]);
+  if (falls_short(self, *taken)) return;
   consider(self, position, rp_offer_of(self->node, self->feature, *taken, bin, missing_left));
 }
 
@@ -69,7 +92,7 @@ static void sweep_sorted(sweep *self, bool from_top) {
 }
 
 rp_offer rp_sweep_feature(const rp_ranked_node *node, const rp_feature *feature, rp_offer *every) {
-  sweep self = {node, feature, rp_no_offer(), every};
+  sweep self = {node, feature, rp_no_offer(), every, 0};
   switch (feature->kind) {
     case RP_NUMERIC: sweep_thresholds(&self); break;
     case RP_ONE_HOT: sweep_one_hot(&self); break;

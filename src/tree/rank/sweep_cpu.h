@@ -4,8 +4,8 @@
 
 #include "tree/rank/offer.h"
 
-/* Returns the feature's best offer. Unless `every` is NULL, also stores the others there by
- * position, and leaves alone the positions that offer nothing. */
+/* Returns the feature's best offer or, given `every`, stores them all there by position instead. It
+ * leaves alone the positions that offer nothing. */
 rp_offer rp_sweep_feature(const rp_ranked_node *node, const rp_feature *feature, rp_offer *every);
 
 /* Writes `count` words: the offer's set, or zeros if it has none. */
