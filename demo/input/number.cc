@@ -33,15 +33,28 @@ bool could_be_thousands(std::string_view digits, size_t mark) {
          std::all_of(digits.begin() + mark + 1, digits.end(), is_digit);
 }
 
-}  // namespace
-
-const char *trim_cell(const char *text, size_t *length) {
-  const std::string_view cell = trimmed({text, *length});
-  *length = cell.size();
-  return cell.data();
+// Most cells are a few digits. Up to seven, they and the power of ten are exact in a float, so one
+// division rounds as fast_float would, at half the cost.
+bool read_short_number(const char *text, size_t length, cell_value *cell) {
+  static const float signed_powers[2][8] = {{1, 1e1f, 1e2f, 1e3f, 1e4f, 1e5f, 1e6f, 1e7f},
+                                            {-1, -1e1f, -1e2f, -1e3f, -1e4f, -1e5f, -1e6f, -1e7f}};
+  if (length == 0 || length > 9) return false;
+  const bool is_negative = *text == '-';
+  const char *const first = text + is_negative, *const end = text + length, *at = first;
+  int32_t number = 0;
+  for (; at < end && is_digit(*at); ++at) number = 10 * number + (*at - '0');
+  const ptrdiff_t whole = at - first;
+  const char mark = at < end && (*at == '.' || *at == ',') ? *at++ : '\0';
+  const ptrdiff_t decimals = end - at;
+  if (whole == 0 || whole + decimals > 7) return false;
+  for (; at < end && is_digit(*at); ++at) number = 10 * number + (*at - '0');
+  if (at < end) return false;
+  *cell = {CELL_NUMBER, float(number) / signed_powers[is_negative][decimals], mark,
+           bool((decimals == 3) & (whole <= 3) & (*first != '0'))};
+  return true;
 }
 
-cell_value read_cell(const char *text, size_t length) {
+cell_value read_any_cell(const char *text, size_t length) {
   const std::string_view cell = trimmed({text, length});
   if (cell.empty()) return {CELL_EMPTY, NAN, 0, false};
 
@@ -60,4 +73,16 @@ cell_value read_cell(const char *text, size_t length) {
   }
   return {CELL_NUMBER, is_negative ? -magnitude : magnitude, mark,
           mark && could_be_thousands(digits, at)};
+}
+
+}  // namespace
+
+const char *trim_cell(const char *text, size_t *length) {
+  const std::string_view cell = trimmed({text, *length});
+  *length = cell.size();
+  return cell.data();
+}
+
+void read_cell_into(const char *text, size_t length, cell_value *cell) {
+  if (!read_short_number(text, length, cell)) *cell = read_any_cell(text, length);
 }

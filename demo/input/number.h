@@ -24,7 +24,14 @@ typedef struct cell_value {
 const char *trim_cell(const char *text, size_t *length);
 
 /* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. */
-cell_value read_cell(const char *text, size_t length);
+void read_cell_into(const char *text, size_t length, cell_value *cell);
+
+/* Inline, because packing the result into registers takes as long as reading a short number. */
+static inline cell_value read_cell(const char *text, size_t length) {
+  cell_value cell;
+  read_cell_into(text, length, &cell);
+  return cell;
+}
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,7 @@
 extern "C" {
 #include "boosting/boost.h"
 #include "input/alike.h"
+#include "input/number.h"
 #include "input/source.h"
 #include "model/metrics.h"
 #include "model/predict.h"

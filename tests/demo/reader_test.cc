@@ -58,6 +58,16 @@ TEST(Reader, NeedsNoHeaderAndNeverReadsAnEmptyCellAsZero) {
   EXPECT_EQ(Read("Results\n1,5;2,5\n0,5;3\n"), "[1.5: 2.5][0.5: 3]");
 }
 
+TEST(Reader, RoundsNumbersOfAnyLengthToTheNearestFloat) {
+  for (int64_t digits = 1; digits < 10'000'000'000; digits += 1 + digits / 50) {
+    const std::string whole = std::to_string(digits);
+    for (size_t point = 0; point <= whole.size(); ++point) {
+      const std::string text = (digits % 2 ? "-" : "") + std::string(whole).insert(point, ".");
+      ASSERT_EQ(read_cell(text.data(), text.size()).number, std::stof(text)) << text;
+    }
+  }
+}
+
 TEST(Reader, CountsWhatItSkips) {
   const Loaded data("Title\ny,a\n,1\n1,2\nNA,3\n");
   EXPECT_EQ(data.features.title_lines, 1);
