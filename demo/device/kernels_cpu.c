@@ -18,7 +18,7 @@ static rowpart_status encode(rowpart_context *context, const encode_job *job) {
 /* A loop for each objective, and the sum apart, so that the compiler can use vectors. */
 static void take_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
   float losses[BLOCK_ROWS];
-  if (job.goal == SQUARED_ERROR) {
+  if (job.goal == SQUARED_ERROR) {  // NOLINT(bugprone-branch-clone): it cannot see into the pragmas
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) losses[i] = squared_error(&job, first + i);
   } else if (job.goal == LOGISTIC) {

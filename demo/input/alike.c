@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "input/categories.h"
+#include "input/dialect.h"
 #include "input/read.h"
 #include "support/heap.h"
 
@@ -13,6 +14,7 @@ enum { MOST_WORDS = 1 << 24 };
 typedef struct matching {
   const schema *columns;
   column_flags flags;
+  bool is_header_guessed;
   const dataset *training; /* if labels are wanted */
   dataset *data;
   int64_t *sources; /* by feature: its column in this file */
@@ -24,8 +26,9 @@ static bool match_name(const table *all, const dictionary *names, const char *na
   *column = find_word(names, name);
   if (*column == NOT_FOUND || names->list.count < all->columns) *column = column_named(all, name);
   if (*column == NO_COLUMN) {
+    const suggestion meant = suggest_column(all, name);
     return REFUSE(why, "the header on line %" PRId64 " has no column \"%.80s\"%s", all->header_line,
-                  name, suggest_column(all, name).text);
+                  name, *meant.text ? meant.text : "; if that line is no header, see --header");
   }
   for (int64_t later = *column + 1; names->list.count < all->columns && later < all->columns;
        ++later) {
@@ -105,6 +108,17 @@ static bool match_by_position(matching *self, const table *all, column_use *uses
   return training->weight.column < all->columns || REFUSE(why, "it lacks the --weight column");
 }
 
+/* A few rows of words are too few to tell a header by, but the model knows its categories. */
+static bool is_header_data(const matching *self, const table *all) {
+  for (int64_t feature = 0; all->names.count && feature < self->columns->features; ++feature) {
+    const word_list *known = &self->columns->categories[feature];
+    for (int64_t code = 0; code < known->count; ++code) {
+      if (!strcmp(known->words[code], all->names.words[self->sources[feature]])) return true;
+    }
+  }
+  return false;
+}
+
 static bool plan(void *state, const table *all, column_use *uses, failure *why) {
   matching *self = state;
   const bool has_names = all->names.count && self->columns->names.count;
@@ -114,6 +128,9 @@ static bool plan(void *state, const table *all, column_use *uses, failure *why) 
                     mark_columns(all, "--ignore", self->flags.ignore, SKIPPED, uses, why) &&
                     match_by_position(self, all, uses, why))) {
     return false;
+  }
+  if (!has_names && self->is_header_guessed && is_header_data(self, all)) {
+    return refuse_unclear_header(all->header_line, why);
   }
   for (int64_t column = 0; column < all->columns; ++column) uses[column] = SKIPPED;
   for (int64_t feature = 0; feature < self->columns->features; ++feature) {
@@ -187,6 +204,7 @@ static bool recode_labels(dataset *data, const dataset *training, failure *why) 
 static bool load(const char *path, text_options text, matching self, failure *why) {
   dataset *data = self.data;
   *data = (dataset){.label.column = NO_COLUMN, .weight.column = NO_COLUMN};
+  self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
   self.sources = NEW_ARRAY(int64_t, self.columns->features);
   const request wanted = {.text = text,
                           .known_names = self.columns->names,

@@ -82,7 +82,7 @@ static bool read_header(source *input, array_header *array, failure *why) {
 }
 
 static float from_half(uint64_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
   const float magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
                           : exponent     ? ldexpf((float)(1024 + fraction), exponent - 25)
                                          : ldexpf((float)fraction, -24);

@@ -54,9 +54,10 @@ static uint64_t load_block(const rp_histogram_job *job, int64_t row_bytes, rowpa
   const rp_row_source source = job->source;
   const int64_t count = slots->count = (int64_t)lower(end - begin, BLOCK_SLOTS);
   for (uint32_t i = 0; i < count; ++i) slots->rows[i] = rp_source_row(&source, leaf, begin + i);
+  const uint32_t filler = rp_source_row(&source, leaf, begin);
   for (int64_t i = count; i < count + PREFETCH_SLOTS; ++i) {
-    slots->rows[i] = slots->rows[0];
-    slots->offsets[i] = slots->rows[0] * row_bytes;
+    slots->rows[i] = filler;
+    slots->offsets[i] = filler * row_bytes;
   }
 
   const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);

@@ -41,6 +41,13 @@ TEST_F(Predict, MatchesColumnsByPositionWithOrWithoutTheLabel) {
   EXPECT_THAT(For("1,2,3,4\n"), HasSubstr("4 columns, but the model takes 2 features"));
 }
 
+TEST_F(Predict, DoesNotLoseARowOfWordsAsAHeader) {
+  Fit("0,a,x\n4,b,y\n");
+  EXPECT_THAT(For("a,x\nb,y\n"), HasSubstr("line 1 could be a header or data"));
+  EXPECT_EQ(For("a,x\nb,y\n", "--header 0"), "0\n4\n");
+  EXPECT_EQ(For("kind,grade\nb,y\n"), "4\n");
+}
+
 TEST_F(Predict, TakesAnUnseenCategoryAsMissing) {
   Fit("y,kind\n0,a\n4,b\n4,\n4,NA\n");
   EXPECT_EQ(For("kind\na\nzebra\nNA\n"), "0\n4\n4\n");
