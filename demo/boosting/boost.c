@@ -1,95 +1,215 @@
+/* The host queues a batch of rounds, waits once, and then reads their trees and losses. */
 #include "boosting/boost.h"
 
-#include "boosting/device_array.h"
-#include "boosting/loss.h"
+#include "device/device.h"
+#include "support/clock.h"
 #include "support/heap.h"
 
-boost_options default_boost_options(void) {
-  boost_options options = {.base_score = NAN,
-                           .rounds = 100,
-                           .max_bin = 256,
-                           .tree = {.eta = 0.3f, .max_depth = 6, .histogram_bytes = 64 << 20}};
-  rowpart_rank_options_init(&options.tree.ranking);
-  return options;
-}
+enum { MOST_BATCH_ROUNDS = 64, MOST_BATCH_BYTES = 16 << 20 };
+#define SECONDS_BETWEEN_REPORTS 0.1
 
 typedef struct booster {
-  rowpart_context *context;
-  const boost_options *options;
-  int64_t rows;
-  const float *labels;
-  float *margins, *losses;
-  rowpart_pair *pairs;
-  device_array device_margins, device_pairs;
-  grower *trees;
-  double mean_loss;
+  learner work;
+  routine round;
+  journal batch;
+  int64_t batch_limit;
+  char *plans; /* in device memory, one for each round of a batch */
+
+  listener progress;
+  outcome *result;
+  float *best_margins; /* of the validation rows, in device memory, if stopping early */
+  bool has_overflowed;
 } booster;
 
-/* Takes the loss and its derivatives at the current margins. */
-static void evaluate(booster *self, int64_t round) {
-  const objective goal = self->options->goal;
-  const int threads = rowpart_context_threads(self->context);
-#pragma omp parallel for num_threads(threads)
-  for (int64_t row = 0; row < self->rows; ++row) {
-    const row_loss result = loss_at(goal, self->margins[row], self->labels[row]);
-    self->losses[row] = result.loss;
-    self->pairs[row] = result.pair;
-  }
-  self->mean_loss = mean_of(self->losses, self->rows, threads);
-  if (!self->options->on_round) return;
-  self->options->on_round(round, goal == LOGISTIC ? "logloss" : "rmse",
-                          goal == LOGISTIC ? self->mean_loss : sqrt(self->mean_loss));
+static rowpart_status queue_round_of(void *work) { return queue_round(work); }
+
+static rowpart_status upload_plans(booster *self, int64_t first, int64_t count) {
+  const size_t each = self->work.plan_bytes;
+  if (each == 0) return ROWPART_OK;
+  char *plans = NEW_ARRAY(char, count *each);
+  for (int64_t i = 0; i < count; ++i) plan_round(&self->work, first + i, plans + i * each);
+  const rowpart_status status =
+      rowpart_upload(self->round.context, self->plans, plans, count * each);
+  free(plans);
+  return status;
 }
 
-/* Stops early if the loss is no longer finite. */
-static rowpart_status run_rounds(booster *self, const binned_table *binned, model *trained) {
-  rowpart_context *context = self->context;
-  TRY(create_grower(context, binned, &self->options->tree, &self->trees));
-  const float base_margin = margin_of(trained->goal, trained->base_score);
-  for (int64_t row = 0; row < self->rows; ++row) self->margins[row] = base_margin;
-  TRY(upload_array(context, &self->device_margins, self->margins, self->rows * sizeof(float)));
-  evaluate(self, 0);
-
-  for (int64_t round = 1; round <= self->options->rounds && isfinite(self->mean_loss); ++round) {
-    TRY(upload_array(context, &self->device_pairs, self->pairs, self->rows * sizeof(rowpart_pair)));
-    TRY(grow_tree(self->trees, self->device_pairs.data, self->device_margins.data,
-                  add_tree(trained)));
-    TRY(rowpart_download(context, self->margins, self->device_margins.data,
-                         self->rows * sizeof(float)));
-    evaluate(self, round);
+static rowpart_status queue_batch(booster *self, int64_t first, int64_t count) {
+  learner *work = &self->work;
+  TRY(upload_plans(self, first, count));
+  self->batch.size = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (work->plan) {
+      TRY(rowpart_copy(self->round.context, work->plan, self->plans + i * work->plan_bytes,
+                       work->plan_bytes));
+    }
+    TRY(first + i == 0 ? queue_losses(work) : run_routine(&self->round));
+    TRY(append(&self->batch, work->results.bytes, work->results.size));
   }
   return ROWPART_OK;
 }
 
-bool boost(rowpart_context *context, const dataset *data, const boost_options *options,
-           model *trained, failure *why) {
-  const table *features = &data->features;
-  const int threads = rowpart_context_threads(context);
-  *trained = (model){.goal = options->goal,
-                     .base_score = isnan(options->base_score)
-                                       ? best_base_score(options->goal, data, threads)
-                                       : options->base_score,
-                     .features = features->columns,
-                     .feature_names = features->names};
-  binned_table binned = bin_table(features, (int32_t)options->max_bin, threads);
-  booster self = {.context = context,
-                  .options = options,
-                  .rows = features->rows,
-                  .labels = data->labels,
-                  .margins = NEW_ARRAY(float, features->rows),
-                  .losses = NEW_ARRAY(float, features->rows),
-                  .pairs = NEW_ARRAY(rowpart_pair, features->rows)};
-  const rowpart_status status = run_rounds(&self, &binned, trained);
+/* Turns a test on bins into one on the values that they stand for. */
+static void unbin(const binned_table *binned, const uint32_t *set_words, tree *grown,
+                  rowpart_split *split) {
+  const rowpart_split on_bins = *split;
+  split->flags &= ROWPART_SPLIT_MISSING_LEFT;
+  if (!(on_bins.flags & ROWPART_SPLIT_CATEGORICAL)) {
+    split->threshold = threshold_of(binned, on_bins.feature, on_bins.bin);
+    return;
+  }
+  const int32_t codes = binned->bins[on_bins.feature].count;
+  const bool is_set_left = on_bins.flags & ROWPART_SPLIT_SET_LEFT;
+  uint32_t *right = add_set(grown, split, codes);
+  for (int32_t code = 0; code < codes; ++code) {
+    if (is_in_set(set_words, on_bins.set, code) != is_set_left) put_in_set(right, code);
+  }
+}
 
-  destroy_grower(self.trees);
-  rowpart_free(context, self.device_margins.data);
-  rowpart_free(context, self.device_pairs.data);
-  free(self.margins);
-  free(self.losses);
-  free(self.pairs);
-  free_binned_table(&binned);
-  if (status != ROWPART_OK) return REFUSE(why, "%s", rowpart_context_error(context));
-  return isfinite(self.mean_loss) ||
-         REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
-                trained->tree_count);
+/* These two move `next` past what they read. All in a journal is a whole number of 32-bit words. */
+static void read_tree(booster *self, int64_t output, const char **next) {
+  const rowpart_tree *shape = &self->work.trees[output];
+  const int32_t count = *(const int32_t *)*next;
+  const char *nodes = *next + sizeof count;
+  const uint32_t *set_words = (const uint32_t *)(nodes + shape->max_nodes * sizeof(rowpart_node));
+  *next = (const char *)(set_words + shape->set_word_count);
+
+  tree *grown = add_tree(&self->result->trained, output, count);
+  memcpy(grown->nodes, nodes, count * sizeof(rowpart_node));
+  for (rowpart_node *node = grown->nodes; node < grown->nodes + count; ++node) {
+    if (!is_leaf(node)) unbin(self->work.binned, set_words, grown, &node->split);
+  }
+}
+
+static double read_metric(const scored_rows *scored, const char **next) {
+  exact_sum loss;
+  memcpy(&loss, *next, sizeof loss);
+  *next += sizeof loss;
+  const double mean = total_of(&loss) / scored->weight;
+  return scored->job.goal == SQUARED_ERROR ? sqrt(mean) : mean;
+}
+
+static round_report read_round(booster *self, int64_t round, const char **next) {
+  const learner *work = &self->work;
+  for (int64_t k = 0; round > 0 && k < work->outputs; ++k) read_tree(self, k, next);
+  round_report report = {round, read_metric(&work->training, next), NAN};
+  if (work->validation.margins) report.validation = read_metric(&work->validation, next);
+
+  outcome *result = self->result;
+  result->rounds_run = round;
+  if (!self->best_margins || round <= 1 || report.validation < result->kept.validation) {
+    result->kept = report;
+  }
+  self->has_overflowed = !isfinite(report.training);
+  return report;
+}
+
+static rowpart_status read_batch(booster *self, int64_t first, int64_t count) {
+  char *results = NEW_ARRAY(char, self->batch.size);
+  const rowpart_status status =
+      rowpart_download(self->round.context, results, self->batch.bytes, self->batch.size);
+  // Rounds queued behind an overflow are refused for their gradients, so look for that cause.
+  const bool is_readable = status == ROWPART_OK || status == ROWPART_ERROR_DATA;
+  const char *next = results;
+  for (int64_t i = 0; is_readable && i < count && !self->has_overflowed; ++i) {
+    const round_report report = read_round(self, first + i, &next);
+    if (status == ROWPART_OK && self->progress.on_round) {
+      self->progress.on_round(self->progress.state, &report);
+    }
+  }
+  free(results);
+  return status;
+}
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static size_t margin_bytes(const scored_rows *scored) {
+  return scored->job.outputs * scored->job.rows * sizeof(float);
+}
+
+static rowpart_status prepare(booster *self) {
+  learner *work = &self->work;
+  self->round.never_waits = !rowpart_grower_waits(work->grower);
+  const bool stops_early = work->options->patience && work->validation.margins;
+  const bool runs_ahead = self->round.never_waits && !stops_early &&
+                          rowpart_context_device(self->round.context) == ROWPART_DEVICE_CUDA;
+  self->batch_limit = runs_ahead ? MOST_BATCH_ROUNDS : 1;
+  self->plans = take_bytes(&work->memory, self->batch_limit * work->plan_bytes);
+  if (stops_early) self->best_margins = take_bytes(&work->memory, margin_bytes(&work->validation));
+  return work->memory.status;
+}
+
+static bool is_done(const booster *self) {
+  const outcome *result = self->result;
+  const boost_options *options = self->work.options;
+  return self->has_overflowed || result->rounds_run == options->rounds ||
+         (self->best_margins && result->rounds_run - result->kept.round >= options->patience);
+}
+
+static rowpart_status run_batch(booster *self, int64_t first, int64_t count) {
+  TRY(queue_batch(self, first, count));
+  TRY(read_batch(self, first, count));
+  if (!self->best_margins || self->result->kept.round < first) return ROWPART_OK;
+  const scored_rows *validation = &self->work.validation;
+  return rowpart_copy(self->round.context, self->best_margins, validation->margins,
+                      margin_bytes(validation));
+}
+
+static rowpart_status run_rounds(booster *self) {
+  const boost_options *options = self->work.options;
+  outcome *result = self->result;
+  TRY(prepare(self));
+  TRY(run_batch(self, 0, 1));
+  if (options->explained && !is_done(self))
+    TRY(rank_root(&self->work, options->explained, &result->explained));
+  for (int64_t count = 1; !is_done(self);) {
+    const double start = seconds_now();
+    TRY(run_batch(self, result->rounds_run + 1,
+                  smaller(count, options->rounds - result->rounds_run)));
+    if (seconds_now() - start < SECONDS_BETWEEN_REPORTS &&
+        self->batch.size < MOST_BATCH_BYTES / 4) {
+      count = smaller(4 * count, self->batch_limit);
+    }
+  }
+  keep_trees(&result->trained, result->kept.round * self->work.outputs);
+  return ROWPART_OK;
+}
+
+static rowpart_status fetch_margins(const booster *self) {
+  const learner *work = &self->work;
+  const scored_rows *judged = work->validation.margins ? &work->validation : &work->training;
+  self->result->margins = allocated(malloc(margin_bytes(judged)));
+  return rowpart_download(self->round.context, self->result->margins,
+                          self->best_margins ? self->best_margins : judged->margins,
+                          margin_bytes(judged));
+}
+
+bool boost(binned_table *binned, const dataset *data, const dataset *validation,
+           const boost_options *options, listener progress, outcome *result, failure *why) {
+  rowpart_context *context = binned->memory.context;
+  const double start = seconds_now();
+  *result = (outcome){.trained = start_model(data, options->goal, options->base_score)};
+  booster self = {.batch = {.context = context}, .progress = progress, .result = result};
+  self.round = (routine){.context = context, .queue_work = queue_round_of, .state = &self.work};
+  rowpart_status status =
+      create_learner(binned, data, validation, options, &result->trained, &self.work);
+  if (status == ROWPART_OK) status = run_rounds(&self);
+  result->seconds = seconds_now() - start;
+  if (status == ROWPART_OK) status = fetch_margins(&self);
+
+  const bool ok =
+      self.has_overflowed
+          ? REFUSE(why, "the loss overflowed in round %" PRId64 "; lower --eta, or raise --lambda",
+                   result->rounds_run)
+          : succeeded(context, status, why);
+  free_routine(&self.round);
+  free_journal(&self.batch);
+  free_learner(&self.work);
+  return ok;
+}
+
+void free_outcome(outcome *result) {
+  free_model(&result->trained);
+  free(result->margins);
+  free_root_candidates(&result->explained);
 }

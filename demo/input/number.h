@@ -18,8 +18,20 @@ typedef struct cell_value {
   bool could_be_thousands; /* as in 1,234 or 1.234 */
 } cell_value;
 
+#define TOO_LARGE "is infinite, or too large for a 32-bit float"
+
+/* Returns where the text starts without its spaces, and shortens *length to leave them out. */
+const char *trim_cell(const char *text, size_t *length);
+
 /* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. */
-cell_value read_cell(const char *text, size_t length);
+void read_cell_into(const char *text, size_t length, cell_value *cell);
+
+/* Inline, because packing the result into registers takes as long as reading a short number. */
+static inline cell_value read_cell(const char *text, size_t length) {
+  cell_value cell;
+  read_cell_into(text, length, &cell);
+  return cell;
+}
 
 #ifdef __cplusplus
 }

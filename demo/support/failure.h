@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 typedef struct failure {
   char message[1024];
@@ -14,8 +15,15 @@ __attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char 
 /* Sets the message and yields false. */
 #define REFUSE(why, ...) (set_failure(why, __VA_ARGS__), false)
 
-/* Prints a line on standard error. Control characters, which a file could use to drive the
- * terminal, come out as '?'. */
-__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+/* Puts the file's name before the message, and returns false. */
+bool blame(const char *path, failure *why);
+
+/* Control characters, which a file could use to drive the terminal, come out as '?'. */
+void print_plainly(FILE *file, const char *text);
+
+/* Prints a line in that way. */
+__attribute__((format(printf, 2, 3))) void say_to(FILE *file, const char *format, ...);
+
+#define say(...) say_to(stderr, __VA_ARGS__)
 
 #endif

@@ -1,0 +1,202 @@
+#include "model/xgboost_json.h"
+
+#include <json-c/json.h>
+#include <stdio.h>
+
+#include "support/float_text.h"
+#include "support/heap.h"
+
+/* Both return the child, so that it can be filled in next. */
+static json_object *put(json_object *object, const char *key, json_object *child) {
+  if (json_object_object_add(object, key, allocated(child)) != 0) out_of_memory();
+  return child;
+}
+
+static json_object *push(json_object *array, json_object *child) {
+  if (json_object_array_add(array, allocated(child)) != 0) out_of_memory();
+  return child;
+}
+
+static json_object *put_object(json_object *object, const char *key) {
+  return put(object, key, json_object_new_object());
+}
+
+static json_object *put_array(json_object *object, const char *key) {
+  return put(object, key, json_object_new_array());
+}
+
+static void put_text(json_object *object, const char *key, const char *text) {
+  put(object, key, json_object_new_string(text));
+}
+
+/* XGBoost keeps its parameters as strings. */
+static void put_count(json_object *object, const char *key, int64_t count) {
+  char text[24];
+  snprintf(text, sizeof text, "%" PRId64, count);
+  put_text(object, key, text);
+}
+
+/* XGBoost refuses "2" where it expects a float. */
+static float_text spell_float(float value) {
+  float_text spelled = spell(value);
+  if (!strpbrk(spelled.text, ".e")) memcpy(spelled.text + strlen(spelled.text), ".0", sizeof ".0");
+  return spelled;
+}
+
+static void push_float(json_object *array, float value) {
+  push(array, json_object_new_double_s(value, spell_float(value).text));
+}
+
+/* It lasts as long as the object. XGBoost cannot read an escaped slash. */
+static const char *text_of(json_object *json) {
+  const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+  if (!text) out_of_memory();
+  return text;
+}
+
+/* One number, which every XGBoost reads; or a list of them, in a string, for several outputs. */
+static void put_base_scores(json_object *parameters, const model *trained) {
+  json_object *list = allocated(json_object_new_array());
+  for (int64_t k = 0; k < trained->outputs; ++k) push_float(list, trained->base_scores[k]);
+  put_text(parameters, "base_score",
+           text_of(trained->outputs > 1 ? list : json_object_array_get_idx(list, 0)));
+  json_object_put(list);
+}
+
+static void push_integer(json_object *array, int32_t value) {
+  push(array, json_object_new_int(value));
+}
+
+static void put_nodes(json_object *json, const tree *grown) {
+  json_object *lefts = put_array(json, "left_children");
+  json_object *rights = put_array(json, "right_children");
+  json_object *parents = put_array(json, "parents");
+  json_object *features = put_array(json, "split_indices");
+  json_object *missing_lefts = put_array(json, "default_left");
+  json_object *types = put_array(json, "split_type");
+  json_object *values = put_array(json, "split_conditions");
+  json_object *weights = put_array(json, "base_weights");
+  json_object *gains = put_array(json, "loss_changes");
+  json_object *hessians = put_array(json, "sum_hessian");
+  for (const rowpart_node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
+    const rowpart_split split = is_leaf(at) ? (rowpart_split){.threshold = at->value} : at->split;
+    const bool is_categorical = split.flags & ROWPART_SPLIT_CATEGORICAL;
+    push_integer(lefts, at->split.left);
+    push_integer(rights, at->split.right);
+    push_integer(parents, at->parent == ROWPART_NO_NODE ? INT32_MAX : at->parent);
+    push_integer(features, split.feature);
+    push_integer(missing_lefts, (split.flags & ROWPART_SPLIT_MISSING_LEFT) != 0);
+    push_integer(types, is_categorical);
+    push_float(values, is_categorical ? 0 : split.threshold);
+    push_float(weights, at->weight);
+    push_float(gains, at->gain);
+    push_float(hessians, at->hessian);
+  }
+}
+
+/* The format needs these even where no split is categorical. */
+static void put_sets(json_object *json, const tree *grown) {
+  json_object *ids = put_array(json, "categories_nodes");
+  json_object *starts = put_array(json, "categories_segments");
+  json_object *sizes = put_array(json, "categories_sizes");
+  json_object *codes = put_array(json, "categories");
+  for (int32_t id = 0; id < grown->count; ++id) {
+    const rowpart_split *split = &grown->nodes[id].split;
+    if (is_leaf(&grown->nodes[id]) || !(split->flags & ROWPART_SPLIT_CATEGORICAL)) continue;
+    const int32_t start = (int32_t)json_object_array_length(codes);
+    for (int32_t code = 0; code < 32 * (int32_t)split->set.words; ++code) {
+      if (is_in_set(grown->set_words, split->set, code)) push_integer(codes, code);
+    }
+    push_integer(ids, id);
+    push_integer(starts, start);
+    push_integer(sizes, (int32_t)json_object_array_length(codes) - start);
+  }
+}
+
+static void put_tree(json_object *json, const model *trained, int64_t id) {
+  put(json, "id", json_object_new_int64(id));
+  json_object *parameters = put_object(json, "tree_param");
+  put_count(parameters, "num_nodes", trained->trees[id].count);
+  put_count(parameters, "num_feature", trained->columns.features);
+  put_count(parameters, "size_leaf_vector", 1);
+  put_nodes(json, &trained->trees[id]);
+  put_sets(json, &trained->trees[id]);
+}
+
+static void put_booster(json_object *booster, const model *trained) {
+  put_text(booster, "name", "gbtree");
+  json_object *forest = put_object(booster, "model");
+  put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->tree_count);
+  json_object *classes = put_array(forest, "tree_info"), *trees = put_array(forest, "trees");
+  for (int64_t id = 0; id < trained->tree_count; ++id) {
+    push_integer(classes, (int32_t)trained->trees[id].output);
+    put_tree(push(trees, json_object_new_object()), trained, id);
+  }
+}
+
+static json_object *new_words(const word_list *list) {
+  json_object *array = allocated(json_object_new_array());
+  for (int64_t i = 0; i < list->count; ++i) push(array, json_object_new_string(list->words[i]));
+  return array;
+}
+
+/* Frees the array. */
+static void put_attribute(json_object *attributes, const char *name, json_object *array,
+                          bool is_needed) {
+  if (is_needed) put_text(attributes, name, text_of(array));
+  json_object_put(array);
+}
+
+static void put_schema(json_object *learner, const schema *columns) {
+  json_object *categories = allocated(json_object_new_array());
+  bool has_categories = false;
+  for (int64_t feature = 0; feature < columns->features; ++feature) {
+    push(categories, new_words(&columns->categories[feature]));
+    has_categories |= columns->categories[feature].count > 0;
+  }
+  json_object *others = allocated(json_object_new_array());
+  for (int64_t i = 0; i < columns->other_count; ++i)
+    push_integer(others, (int32_t)columns->other_columns[i]);
+
+  json_object *attributes = put_object(learner, "attributes");
+  put_attribute(attributes, CLASSES_ATTRIBUTE, new_words(&columns->classes),
+                columns->classes.count > 0);
+  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_categories);
+  put_attribute(attributes, OTHER_COLUMNS_ATTRIBUTE, others, true);
+
+  put(learner, "feature_names", new_words(&columns->names));
+  json_object *types = put_array(learner, "feature_types");
+  for (int64_t i = 0; (columns->names.count || has_categories) && i < columns->features; ++i) {
+    push(types, json_object_new_string(columns->categories[i].count ? "c" : "float"));
+  }
+}
+
+static void put_learner(json_object *learner, const model *trained) {
+  put_schema(learner, &trained->columns);
+  json_object *parameters = put_object(learner, "learner_model_param");
+  put_base_scores(parameters, trained);
+  put_count(parameters, "num_feature", trained->columns.features);
+  put_count(parameters, "num_class", trained->goal == SOFTMAX ? trained->outputs : 0);
+
+  json_object *goal = put_object(learner, "objective");
+  put_text(goal, "name", objective_names[trained->goal]);
+  if (trained->goal == SOFTMAX) {
+    put_count(put_object(goal, "softmax_multiclass_param"), "num_class", trained->outputs);
+  } else {
+    put_count(put_object(goal, "reg_loss_param"), "scale_pos_weight", 1);
+  }
+  put_booster(put_object(learner, "gradient_booster"), trained);
+}
+
+char *model_to_json(const model *trained) {
+  json_object *root = allocated(json_object_new_object());
+  json_object *format_version = put_array(root, "version");
+  push_integer(format_version, 3);
+  push_integer(format_version, 4);
+  push_integer(format_version, 0);
+  put_learner(put_object(root, "learner"), trained);
+
+  char *copy = allocated(strdup(text_of(root)));
+  json_object_put(root);
+  return copy;
+}
