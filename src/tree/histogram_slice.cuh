@@ -93,14 +93,9 @@ class slice {
     const lane_limits limits = limits_of_lane();
     const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
     rowpart_sums total{};
-    // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
-    const auto row_at = [&](uint32_t slot) {
-      return rp_source_row(&job_.source, slots, min(slot, slots.count - 1));
-    };
-    uint32_t next_row = row_at(threadIdx.x);
     for (uint32_t slot = threadIdx.x; slot - lane_id() < slots.count; slot += slice_threads) {
-      hand mine{next_row, {}};
-      next_row = row_at(slot + slice_threads);
+      // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
+      hand mine{rp_source_row(&job_.source, slots, min(slot, slots.count - 1)), {}};
       const rowpart_pair pair = slot < slots.count ? job_.source.pairs[mine.row] : rowpart_pair{};
       const bool met_later_bin = add_to_window(mine, pair, to_fixed, limits);
       if (bounds_.is_last_window) add_the_rest(mine, met_later_bin, histogram);
