@@ -172,6 +172,11 @@ TEST_P(RankTest, EqualsBruteForce) {
   }
 }
 
+TEST_P(RankTest, EqualsBruteForceForThousandsOfPlaces) {
+  most_rows_ = 3000;
+  ExpectBruteForce(Features(20, 100), 3, ROWPART_BLOCK_SELECT_MAX_K + 1, Options());
+}
+
 TEST_P(RankTest, EqualsBruteForceOnSumsPastTheBitsOfADouble) {
   ExpectBruteForce(Features(70, 33), 4, 300, Options(), {52, 54}, (int64_t{1} << 54) + 12345);
 }
