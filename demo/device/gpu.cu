@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <unordered_map>
 #include <utility>
 
 struct gpu_session {
   cudaStream_t stream = nullptr;
-  std::unordered_map<void *, size_t> sizes;
   size_t bytes = 0, peak = 0;
 };
 
@@ -21,17 +19,14 @@ void *allocate(void *state, size_t bytes, rowpart_memory memory, void *) {
     return nullptr;
   }
   gpu_session &session = *static_cast<gpu_session *>(state);
-  session.sizes[block] = bytes;
   session.bytes += bytes;
   session.peak = std::max(session.peak, session.bytes);
   return block;
 }
 
-void release(void *state, void *block, rowpart_memory memory, void *) {
+void release(void *state, void *block, size_t bytes, rowpart_memory memory, void *) {
   if (memory == ROWPART_MEMORY_HOST) return std::free(block);
-  gpu_session &session = *static_cast<gpu_session *>(state);
-  session.bytes -= session.sizes[block];
-  session.sizes.erase(block);
+  static_cast<gpu_session *>(state)->bytes -= bytes;
   cudaFree(block);
 }
 
