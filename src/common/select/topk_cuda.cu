@@ -53,7 +53,8 @@ void radix_select(queue &queue, const rp_topk_job &topk, rp_arena *scratch) {
   rp_job select = topk.job;
   if (topk.sorted) {
     select.values = contiguous_rows(select.rows, k, select.input.bytes, scratch);
-    if (select.indices.data)
+    // By `bytes`: an output that the caller took from the arena has no address while it measures.
+    if (select.indices.bytes)
       select.indices = contiguous_rows(select.rows, k, select.indices.bytes, scratch);
   }
   const pivot_search found = find_pivots(queue, select, &rank, 1, scratch);

@@ -16,10 +16,7 @@ static rowpart_status select_winners(rowpart_context *context, const rp_rank_job
                        .outer_shape = {count}},
               .order = rp_order_of(ROWPART_F32, true),
               .input = {gains, sizeof(float), stride, {stride * job->positions}},
-              .indices = {rp_wanted_output(job->winning_positions, job->candidates),
-                          sizeof(int32_t),
-                          1,
-                          {job->winners}}},
+              .indices = {job->winning_positions, sizeof(int32_t), 1, {job->winners}}},
       .k = job->winners,
       .sorted = true};
   return RP_BACKEND(context, topk)->topk(context, &topk, scratch);

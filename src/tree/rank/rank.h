@@ -15,12 +15,6 @@ RP_EXTERN rowpart_status rp_check_rules(rowpart_context *context, const rowpart_
 RP_EXTERN rowpart_status rp_check_magnitude(rowpart_context *context, const char *name,
                                             float value);
 
-/* Top-k sizes its scratch by which outputs are there. While an arena only measures, an output taken
- * from it is NULL, so another address must stand in. */
-static inline void *rp_wanted_output(void *output, void *stand_in) {
-  return output ? output : stand_in;
-}
-
 typedef struct rp_rank_job {
   rp_histograms batch;
   rowpart_rank_options options;

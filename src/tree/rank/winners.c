@@ -2,7 +2,6 @@
 
 #include "common/call.h"
 #include "common/error.h"
-#include "tree/rank/rank.h"
 
 static const rp_fault_kind bad_node_count = {ROWPART_ERROR_DATA, "making splits", "node count",
                                              "is not from 1 to"};
@@ -12,13 +11,12 @@ static rowpart_status rank_across(rowpart_context *context, const void *checked_
   rp_across_job job = *(const rp_across_job *)checked_job;
   job.keys = RP_TAKE(scratch, uint64_t, job.count);
   job.chosen = RP_TAKE(scratch, int32_t, job.k);
-  const rp_topk_job topk = {
-      .job = {.rows = {.count = 1, .length = job.count},
-              .order = rp_order_of(ROWPART_U64, false),
-              .input = {job.keys, sizeof *job.keys, 1, {0}},
-              .indices = {rp_wanted_output(job.chosen, job.best), sizeof *job.chosen, 1, {0}}},
-      .k = job.k,
-      .sorted = true};
+  const rp_topk_job topk = {.job = {.rows = {.count = 1, .length = job.count},
+                                    .order = rp_order_of(ROWPART_U64, false),
+                                    .input = {job.keys, sizeof *job.keys, 1, {0}},
+                                    .indices = {job.chosen, sizeof *job.chosen, 1, {0}}},
+                            .k = job.k,
+                            .sorted = true};
 
   const rp_winners_backend *backend = RP_BACKEND(context, winners);
   if (scratch->base) RP_TRY(backend->make_keys(context, &job));
