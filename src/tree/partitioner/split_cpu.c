@@ -75,30 +75,48 @@ static inline uint32_t by_table(const decider *decide, uint32_t row) {
   return decide->sides[rp_load_code(&decide->column, row - decide->base_row)];
 }
 
+static inline uint32_t by_table_at_row(const decider *decide, uint32_t row) {
+  return decide->sides[decide->column.start[row]];
+}
+
 enum { BYTE_CODES = 256 };
 
-/* The calls look alike, but each is compiled with what its branch knows, and so without the rest.
- */
-// NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
-static uint32_t flag_dense(decider decide, const uint32_t *rows, uint32_t count, uint32_t *bits) {
-  const rowpart_matrix *matrix = decide.by->matrix;
-  decide.column = rp_column_of(matrix, matrix->encoding, decide.split->feature);
-  const rowpart_encoding encoding = decide.column.encoding;
-  if (encoding == ROWPART_BINS_8 && count > BYTE_CODES) {
-    uint8_t sides[BYTE_CODES];  // with more rows than codes, it is the codes that are tested
-    for (uint32_t code = 0; code < BYTE_CODES; ++code)
-      sides[code] = rp_goes_left(&decide.test, code);
-    decide.sides = sides;
-    const bool is_plain = decide.column.step == 1 && decide.base_row == 0;
-    return is_plain ? flag_rows(by_table, decide, rows, count, bits)
-                    : flag_rows(by_table, decide, rows, count, bits);
-  }
-  if (decide.test.is_categorical || encoding == ROWPART_BINS_PACKED)
-    return flag_rows(by_code, decide, rows, count, bits);
-  return decide.test.is_float ? flag_rows(by_code, decide, rows, count, bits)
-                              : flag_rows(by_code, decide, rows, count, bits);
+/* The constants restate what the caller's branch knows, which folds the other cases away. */
+static inline __attribute__((always_inline)) uint32_t flag_numbers(rowpart_encoding encoding,
+                                                                   decider decide,
+                                                                   const uint32_t *rows,
+                                                                   uint32_t count, uint32_t *bits) {
+  decide.column.encoding = encoding;
+  decide.test.is_float = encoding == ROWPART_FLOAT_32;
+  decide.test.is_categorical = false;
+  return flag_rows(by_code, decide, rows, count, bits);
 }
-// NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
+
+/* With more rows than codes, it is the codes that are tested. */
+static uint32_t flag_by_table(decider decide, const uint32_t *rows, uint32_t count,
+                              uint32_t *bits) {
+  uint8_t sides[BYTE_CODES];
+  for (uint32_t code = 0; code < BYTE_CODES; ++code) sides[code] = rp_goes_left(&decide.test, code);
+  decide.sides = sides;
+  decide.column.encoding = ROWPART_BINS_8;
+  if (decide.column.step != 1 || decide.base_row != 0)
+    return flag_rows(by_table, decide, rows, count, bits);
+  return flag_rows(by_table_at_row, decide, rows, count, bits);
+}
+
+static uint32_t flag_dense(decider decide, const uint32_t *rows, uint32_t count, uint32_t *bits) {
+  const rowpart_encoding encoding = decide.by->matrix->encoding;
+  decide.column = rp_column_of(decide.by->matrix, encoding, decide.split->feature);
+  if (encoding == ROWPART_BINS_8 && count > BYTE_CODES)
+    return flag_by_table(decide, rows, count, bits);
+  if (!decide.test.is_categorical) {
+    if (encoding == ROWPART_BINS_16)
+      return flag_numbers(ROWPART_BINS_16, decide, rows, count, bits);
+    if (encoding == ROWPART_FLOAT_32)
+      return flag_numbers(ROWPART_FLOAT_32, decide, rows, count, bits);
+  }
+  return flag_rows(by_code, decide, rows, count, bits);
+}
 
 /* False if the caller's callback gave up. */
 static bool flag_tile(const rp_tree *tree, const rp_split_job *job, const rowpart_tile *tile) {
