@@ -5,11 +5,11 @@
 #include <string.h>
 
 #include "input/number.h"
-#include "input/records.h"
 #include "support/heap.h"
 
 /* The table is dense, so a large one must not be nearly all gaps. */
 enum { SMALL_TABLE_CELLS = 1 << 27, MOST_CELLS_AN_ENTRY = 100 };
+enum { LONGEST_TOKEN = 1023 };
 
 /* Column 0, the label's, starts a row. */
 typedef struct entry {
@@ -21,13 +21,16 @@ typedef struct reading {
   table *data;
   entry *entries;
   int64_t count, capacity, line_capacity;
+  failure *why;
+  int64_t line;
   bool has_row, is_comment; /* of the current line */
+  char previous_break;      /* what ended the token before */
+  size_t length;            /* of the token so far, which may go on in the next bytes */
+  char token[LONGEST_TOKEN + 2];
 } reading;
 
-static bool refuse_token(const record_reader *reader, const char *text, size_t length,
-                         const char *cause) {
-  return REFUSE(reader->why, "line %" PRId64 ": \"%.*s\" %s", reader->line,
-                (int)(length < 60 ? length : 60), text, cause);
+static bool refuse_token(const reading *self, const char *cause) {
+  return REFUSE(self->why, "line %" PRId64 ": \"%.60s\" %s", self->line, self->token, cause);
 }
 
 static void add_entry(reading *self, int64_t column, float value) {
@@ -36,9 +39,11 @@ static void add_entry(reading *self, int64_t column, float value) {
   if (column >= self->data->columns) self->data->columns = column + 1;
 }
 
-static bool take_token(record_reader *reader, const char *text, size_t length) {
-  reading *self = reader->state;
+static bool take_token(reading *self, size_t length) {
   table *data = self->data;
+  const char *text = self->token;
+  self->token[length] = '\0';
+  if (length > LONGEST_TOKEN) return refuse_token(self, "goes on for more than 1,023 bytes");
   size_t digits = 0;
   int64_t index = 0;
   for (; '0' <= text[digits] && text[digits] <= '9'; ++digits) {
@@ -49,17 +54,17 @@ static bool take_token(record_reader *reader, const char *text, size_t length) {
   const cell_value cell = read_cell(text + skipped, length - skipped);
   if (cell.kind == CELL_TEXT || cell.kind == CELL_EMPTY || cell.mark == ',' ||
       (self->has_row && !is_pair)) {
-    return refuse_token(reader, text, length,
+    return refuse_token(self,
                         "is not LibSVM's `label index:value ...` in numbers; if the file is a "
                         "table, pass --delimiter");
   }
-  if (fabsf(cell.number) >= FLT_MAX) return refuse_token(reader, text, length, TOO_LARGE);
+  if (fabsf(cell.number) >= FLT_MAX) return refuse_token(self, TOO_LARGE);
   if (is_pair && index + 1 >= MAX_COLUMNS) {
-    return refuse_token(reader, text, length, "has an index above 1,048,574");
+    return refuse_token(self, "has an index above 1,048,574");
   }
   if (!self->has_row) {
     data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
-    data->lines[data->rows++] = reader->line;
+    data->lines[data->rows++] = self->line;
     add_entry(self, 0, is_pair ? NAN : cell.number);
     self->has_row = true;
   }
@@ -67,42 +72,48 @@ static bool take_token(record_reader *reader, const char *text, size_t length) {
   return true;
 }
 
-/* The cells are parted by spaces, and may still hold tabs. */
-static bool take_cell(record_reader *reader, const char *text, size_t length) {
-  reading *self = reader->state;
-  for (const char *end = text + length; text < end && !self->is_comment; ++text) {
-    const char *start = text;
-    while (text < end && *text != '\t' && *text != '#') ++text;
-    if (text > start && !take_token(reader, start, text - start)) return false;
-    self->is_comment = *text == '#';
+static bool is_break(char c) {
+  return c <= '#' && (c == ' ' || c == '\n' || c == '\r' || c == '\t' || c == '#');
+}
+
+static bool take_break(reading *self, char c, size_t length) {
+  if (length > 0 && !self->is_comment && !take_token(self, length)) return false;
+  self->is_comment |= c == '#';
+  if (c == '\n' || c == '\r') {
+    self->line += !(c == '\n' && self->previous_break == '\r' && length == 0);
+    self->has_row = self->is_comment = false;
   }
+  self->previous_break = c;
   return true;
 }
 
-static bool end_line(record_reader *reader) {
-  reading *self = reader->state;
-  self->has_row = self->is_comment = false;
-  return true;
-}
-
-static record_reader reader_into(reading *self, failure *why) {
-  return (record_reader){.on_cell = take_cell, .on_record = end_line, .state = self, .why = why};
+/* Tokens are a few bytes each and never quoted, so a CSV tokeniser would take most of the time. */
+static bool feed(reading *self, const char *bytes, size_t count, bool is_last) {
+  size_t length = self->length;
+  for (const char *end = bytes + count; bytes < end; ++bytes) {
+    const char c = *bytes;
+    if (is_break(c)) {
+      if (!take_break(self, c, length)) return false;
+      length = 0;
+    } else if (length <= LONGEST_TOKEN) {
+      self->token[length++] = c;
+    }
+  }
+  self->length = length;
+  return !is_last || take_break(self, '\n', length);
 }
 
 bool is_libsvm(const source *input) {
   enum { SAMPLE_BYTES = 4096 };
   table data = {0};
-  reading self = {.data = &data};
   failure why = {""};
-  record_reader reader = reader_into(&self, &why);
-  start_records(&reader, ' ');
+  reading self = {.data = &data, .why = &why, .line = 1};
   const bool is_whole = input->length <= SAMPLE_BYTES;
   const bool is_clean =
-      feed_records(&reader, input->bytes, is_whole ? input->length : SAMPLE_BYTES, is_whole);
+      feed(&self, input->bytes, is_whole ? input->length : SAMPLE_BYTES, is_whole);
   // A title such as "12:30 run" is a pair too, but has no label before it.
   const bool is_one = (data.columns > 1 && (is_clean || !isnan(self.entries[0].value))) ||
                       (data.rows == 1 && strstr(why.message, "\"qid:"));
-  free_records(&reader);
   free(self.entries);
   free_table(&data);
   return is_one;
@@ -133,9 +144,12 @@ static bool spread_entries(const reading *self, failure *why) {
 
 bool read_libsvm(source *input, table *data, failure *why) {
   *data = (table){.format = LIBSVM};
-  reading self = {.data = data};
-  record_reader reader = reader_into(&self, why);
-  const bool ok = read_records(&reader, ' ', input) && spread_entries(&self, why);
+  reading self = {.data = data, .why = why, .line = 1};
+  bool ok = feed(&self, input->bytes, input->length, input->is_last);
+  while (ok && !input->is_last) {
+    ok = advance_source(input, why) && feed(&self, input->bytes, input->length, input->is_last);
+  }
+  ok = ok && spread_entries(&self, why);
   free(self.entries);
   return ok;
 }

@@ -63,7 +63,20 @@ bool check_names(const table *data, const int64_t *columns, int64_t count, failu
 }
 
 /* In place unless the table widens, so that a large one is not held twice. */
+static bool is_one_run(const int64_t *sources, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (sources[i] == NO_COLUMN || sources[i] != sources[0] + i) return false;
+  }
+  return count > 0;
+}
+
 static void select_values(table *data, const int64_t *sources, int64_t count) {
+  if (is_one_run(sources, count)) {  // the usual case: all but a first or last label
+    for (int64_t row = 0; row < data->rows; ++row) {
+      memmove(data->values + row * count, value_at(data, row, sources[0]), count * sizeof(float));
+    }
+    return;
+  }
   float *selected = count > data->columns ? NEW_ARRAY(float, data->rows *count) : data->values;
   float *one_row = NEW_ARRAY(float, count);
   for (int64_t row = 0; row < data->rows; ++row) {

@@ -213,6 +213,18 @@ TEST(Reader, TakesLibSvmWithAbsentEntriesAsMissing) {
   EXPECT_THAT(Read("1 qid:3 0:1\n"), HasSubstr("\"qid:3\" is not LibSVM"));
   EXPECT_THAT(Read("1 0:1 0:2\n"), HasSubstr("index 0 twice"));
   EXPECT_THAT(Read("1 0:1 99999999999999999999:1\n"), HasSubstr("an index above"));
+  EXPECT_THAT(Read("1 0:1\r\n\r\n0 0:2\r0 0:x\n"), HasSubstr("line 4: \"0:x\""));
+  EXPECT_THAT(Read("1 0:1\n0 0:" + std::string(2000, '0')), HasSubstr("more than 1,023 bytes"));
+  // A token that straddles two reads, wherever up to 16 MiB those part.
+  std::string straddling;
+  for (size_t edge = 1 << 16; edge <= 1 << 24; edge *= 2) {
+    straddling += straddling.empty() ? "1 0:1" : "\n1";
+    straddling.resize(edge - 3, ' ');
+    straddling += "1:25";
+  }
+  std::string rows = "[1: 1 25]";
+  for (int i = 0; i < 8; ++i) rows += "[1: nan 25]";
+  EXPECT_EQ(Read(straddling), rows);
   std::string sparse;
   for (int i = 0; i < 1000; ++i) sparse += "1 1000000:1\n";
   EXPECT_THAT(Read(sparse), HasSubstr("too sparse"));
