@@ -9,5 +9,6 @@ set_target_properties(rowpart PROPERTIES
 target_include_directories(rowpart PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE .)
 target_link_libraries(rowpart PRIVATE OpenMP::OpenMP_C m)
 if(ROWPART_HAS_CUDA)
-  target_link_libraries(rowpart PRIVATE CUDA::cudart_static)
+  # The C++ runtime is named because a parent project in plain C would not link it.
+  target_link_libraries(rowpart PRIVATE CUDA::cudart_static stdc++)
 endif()
