@@ -54,6 +54,24 @@ TEST_P(SelectSizesTest, SeveralRowsOfManyTiles) {
   }
 }
 
+// A GPU cuts these into pieces, with light tiles and with full ones. The end ranks have pivots
+// whose last digit is the lowest and the highest.
+TEST_P(SelectSizesTest, PiecesOfARowFindTheirPlaces) {
+  for (const int64_t length : {9001, 600011}) {
+    for (const auto &[type, kind] : {std::pair(ROWPART_U8, Kind::kRandom),
+                                     {ROWPART_I16, Kind::kSpecial},
+                                     {ROWPART_U32, Kind::kSpecial},
+                                     {ROWPART_F64, Kind::kFourValued}}) {
+      const Input input(context(), Rows(type, kind, 1, length));
+      for (const int64_t rank : {int64_t{0}, length / 3, length - 1}) {
+        ASSERT_TRUE(input.Answers(Partition({rank})));
+        ASSERT_TRUE(input.Answers(KthValue({rank})));
+      }
+      ASSERT_TRUE(input.Answers(Smallest(length / 2, false)));
+    }
+  }
+}
+
 TEST_P(SelectSizesTest, EveryK) {
   for (const Rows &rows :
        {Rows(ROWPART_F32, Kind::kRandom, 70, 4100), Rows(ROWPART_F32, Kind::kRandom, 1, 270000),

@@ -7,7 +7,7 @@ namespace {
 rowpart_status kth_value(rowpart_context *context, const rp_partition_job *job, rp_arena *scratch) {
   queue queue(context, scratch);
   const pivot_search found = find_pivots(queue, job->job, job->ranks, job->rank_count, scratch);
-  scatter_by_pivots(queue, job->job, found, pivot_use::keep_rank, scratch);
+  scatter_by_pivots(queue, job->job, found, pivot_use::keep_rank);
   return queue.status();
 }
 
@@ -18,7 +18,7 @@ rowpart_status partition(rowpart_context *context, const rp_partition_job *job, 
   queue queue(context, scratch);
   const pivot_search found = find_pivots(queue, job->job, job->ranks, job->rank_count, scratch);
   if (has_one_rank) {
-    scatter_by_pivots(queue, job->job, found, pivot_use::partition, scratch);
+    scatter_by_pivots(queue, job->job, found, pivot_use::partition);
   } else {
     sort_rows(queue, job->job, &found, scratch);  // one counting pass, up to 127 ranks
   }

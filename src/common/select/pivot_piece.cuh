@@ -6,18 +6,37 @@
 
 namespace rp {
 
-constexpr int pivot_items = 16;
+template <int Threads, int Items, int DigitBits>
+struct tiling {
+  static constexpr int threads = Threads, items = Items, length = Threads * Items;
+  static constexpr int digit_bits = DigitBits, bins = 1 << DigitBits;
+  static constexpr int resident_blocks = 1024 / Threads;  // at 64 registers a thread
+};
 
 // Short rows get two warps and 8-bit digits: wider bins would cost more to scan than to fill.
+using short_tiling = tiling<64, 16, 8>;
+using long_tiling = tiling<256, 16, 11>;
+// For too little work to fill the GPU, where the time is that of one thread's instructions.
+using light_tiling = tiling<256, 4, 11>;
+
 constexpr int64_t longest_short_row = 4096;
-constexpr int short_row_threads = 64, long_row_threads = 256;
 
-// For launch bounds: 64 registers a thread.
-constexpr int pivot_resident_threads = 1024;
+// The bins of a key's last digit, which has the bits that the others leave.
+template <class Bits, class Tiling>
+constexpr int last_bins = 2 << (key_bits<Bits> - 1) % Tiling::digit_bits;
 
-template <class Bits, int Threads>
+struct tally {
+  int64_t less, equal;
+
+  __device__ tally(int64_t zero = 0) : less(zero), equal(zero) {}
+  __device__ tally(int64_t l, int64_t e) : less(l), equal(e) {}
+  __device__ tally operator+(tally other) const { return {less + other.less, equal + other.equal}; }
+  __device__ void operator+=(tally other) { *this = *this + other; }
+};
+
+template <class Bits, class Tiling>
 struct pivot_piece {
-  static constexpr int tile_length = Threads * pivot_items;
+  static constexpr int tile_length = Tiling::length, counts_a_piece = last_bins<Bits, Tiling> + 1;
 
   int64_t search, row, nth_rank;
   row_reader<Bits> reader;  // ends with the piece
@@ -45,13 +64,24 @@ struct pivot_piece {
   template <class Visit>
   __device__ void for_each_tile(Visit visit, bool backwards = false) const {
     if (begin >= reader.length) return;
-    const int own = warp_id() * warp_threads * pivot_items,
+    const int own = warp_id() * warp_threads * Tiling::items,
               step = backwards ? -tile_length : tile_length;
     const uint32_t last = uint32_t(uint64_t(reader.length - begin - 1) / tile_length);
     int64_t first = begin + (backwards ? int64_t{last} * tile_length : 0);
     for (uint32_t tile = 0; tile <= last; ++tile, first += step) {
-      visit(reader.template load<pivot_items>(first + own), first);
+      visit(reader.template load<Tiling::items>(first + own), first);
     }
+  }
+
+  // A piece ends its last pass before the pivot's last digit is known. So it leaves a table: entry
+  // d is how many of its keys are below the pivot if that digit is d.
+  __device__ uint32_t *counts_of(const pivot_search &searches, uint32_t piece) const {
+    return searches.piece_counts + (search * gridDim.y + piece) * counts_a_piece;
+  }
+
+  __device__ tally tally_of(const pivot_search &searches, uint32_t piece, pivot pivot) const {
+    const uint32_t *below = counts_of(searches, piece) + pivot.key % last_bins<Bits, Tiling>;
+    return {below[0], below[1] - below[0]};
   }
 
  private:
@@ -60,13 +90,12 @@ struct pivot_piece {
   }
 };
 
-// Calls visit(Bits{}, std::integral_constant<int, Threads>{}).
+// Calls visit(Bits{}, Tiling{}).
 template <class Visit>
-void with_bits_and_threads(const rp_job &job, Visit visit) {
+void with_bits_and_tiling(const rp_job &job, const pivot_search &searches, Visit visit) {
   with_bits(job, [&](auto bits) {
-    job.rows.length <= longest_short_row
-        ? visit(bits, std::integral_constant<int, short_row_threads>{})
-        : visit(bits, std::integral_constant<int, long_row_threads>{});
+    if (job.rows.length <= longest_short_row) return visit(bits, short_tiling{});
+    searches.has_light_tiles ? visit(bits, light_tiling{}) : visit(bits, long_tiling{});
   });
 }
 

@@ -22,9 +22,12 @@ struct pivot_search {
   const int64_t *ranks;  // in device memory; null if there is only `rank`
   int64_t rank, rank_count;
   pivot *pivots;  // by row, then rank
-  int pieces;
-  int64_t piece_length;
   rp_latch latch;
+  int pieces = 1;
+  int64_t piece_length = 0;
+  uint32_t *piece_counts =
+      nullptr;  // see pivot_piece::counts_of(); null unless the rows are cut into pieces
+  bool has_light_tiles = false;
 };
 
 // Radix select. `ranks` is in host memory; a rank past the end of a ragged row means its last.
@@ -37,8 +40,7 @@ enum class pivot_use {
   partition         // less, equal, greater; for a single rank
 };
 
-void scatter_by_pivots(queue &queue, const rp_job &job, const pivot_search &search, pivot_use use,
-                       rp_arena *scratch);
+void scatter_by_pivots(queue &queue, const rp_job &job, const pivot_search &search, pivot_use use);
 
 // A stable sort: by key or, given pivots, by where among them the key lies. Every row has the full
 // length. Offsets in the job are not used, but make the sort do nothing if the latch is raised.

@@ -58,7 +58,7 @@ void radix_select(queue &queue, const rp_topk_job &topk, rp_arena *scratch) {
       select.indices = contiguous_rows(select.rows, k, select.indices.bytes, scratch);
   }
   const pivot_search found = find_pivots(queue, select, &rank, 1, scratch);
-  scatter_by_pivots(queue, select, found, pivot_use::keep_up_to_rank, scratch);
+  scatter_by_pivots(queue, select, found, pivot_use::keep_up_to_rank);
   if (!topk.sorted) return;
 
   pad_short_rows(queue, select, k, worst_element(select.order));
