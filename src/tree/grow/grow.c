@@ -32,6 +32,7 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
              columns->rows, columns->features, matrix->rows, matrix->features);
   RP_REQUIRE(context, columns->encoding != ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
              "column_major holds floats, not bins");
+  job->histograms.likely_rows = set->bag ? set->bag_count : matrix->rows;
   if (!set->bag && set->bag_count == ROWPART_ALL_ROWS) {
     return rp_check_range(context, "the matrix's row count", matrix->rows, 0, grower->max_rows);
   }

@@ -16,6 +16,7 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
+  int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
   /* The caller vouches that the nodes are leaves, that their rows have been summed before without
    * a fault and, on a GPU, that the histograms hold zeros. A back end may then skip that work, and
    * leave out the totals. */

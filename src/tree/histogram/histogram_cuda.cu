@@ -147,6 +147,17 @@ int count_shares(int slices, int multiprocessors) {
   }
 }
 
+// Few rows leave most of the GPU to others: no more blocks than could get a narrow share.
+int64_t count_blocks(const rp_histogram_job &job, int windows, int multiprocessors) {
+  const rp_layout &layout = job.batch.layout;
+  const int slices = count_slices(layout, windows, broad_features);
+  const int64_t line_length = job.likely_rows / laps + job.batch.count * (node_cost + 1);
+  const int64_t useful =
+      ceil_div(line_length, least_share) * count_slices(layout, windows, narrow_features);
+  return std::min<int64_t>(count_shares(slices, multiprocessors), ceil_div(useful, slices)) *
+         slices;
+}
+
 plan make_plan(const rp_layout &layout, const rp_gpu &gpu, rp_arena *scratch) {
   const size_t room = gpu.shared_bytes - static_shared_bytes - window_bytes(0);
   const int bins_that_fit = int(room / sizeof(shared_bin));
@@ -171,8 +182,7 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
     queue.chain(check_nodes, {1, 256}, *job, work.lowest_flaw);
     queue.chain(clear_histograms, cell_shape(queue, batch.count, batch.layout.entries), *job);
   }
-  const int slices = count_slices(batch.layout, work.windows, broad_features);
-  const launch_shape shape{count_shares(slices, queue.gpu().multiprocessors) * slices,
+  const launch_shape shape{count_blocks(*job, work.windows, queue.gpu().multiprocessors),
                            slice_threads, window_bytes(work.window_bins)};
   for (int first = 0; first < batch.count; first += slice_threads) {
     queue.chain(kernel_for(job->matrix), shape, *job, work, first);
