@@ -95,6 +95,16 @@ TEST_P(GrowTest, EqualsASerialGrowerUnderEveryLimit) {
   }
 }
 
+// A GPU keeps no numeric histogram of the last level, and sweeps up to 256 bins in shared memory.
+TEST_P(GrowTest, TheLastLevelSplitsEveryKindAndWidthOfFeature) {
+  for (const Features &features :
+       {Features{255, 256, 257}, Features{Categorical(256)}, Features{Categorical(257)}}) {
+    const TrainingSet set = RandomSet(features, 1500);
+    for (const int depth : {1, 2, 3}) ExpectSerialTree(set, Limits(depth));
+    EXPECT_EQ(tree_.back().record.depth, 3);
+  }
+}
+
 TEST_P(GrowTest, EqualsASerialGrowerOnABagWithAMaskAndPredictsEveryRow) {
   Features features(35, 6);
   features[1] = Categorical(300);

@@ -14,9 +14,10 @@
 
 #include "common/block.cuh"
 #include "tree/grow/step.h"
-#include "tree/rank/sweep.cuh"
 
 namespace rp {
+
+constexpr int choose_threads = 256;
 
 // The whole block must make and use one.
 class lookahead {
@@ -64,7 +65,7 @@ class lookahead {
   __device__ int admit_splits() {
     for (; count_ < tree_.max_nodes; count_ += 2) {
       uint64_t key = RP_NO_LEAF;
-      for (int id = threadIdx.x; id < count_; id += sweep_threads)
+      for (int id = threadIdx.x; id < count_; id += choose_threads)
         key = min(key, tree_.leaf_keys[id]);
       key = lowest_in_block(key);
       if (key == RP_NO_LEAF) break;
@@ -99,7 +100,7 @@ class lookahead {
     int mine = lead, splits = 1;
     for (uint64_t passed = 0; splits < wanted; ++splits) {
       uint64_t key = RP_NO_LEAF;
-      for (int node = threadIdx.x; node < before_.node_count; node += sweep_threads) {
+      for (int node = threadIdx.x; node < before_.node_count; node += choose_threads) {
         const float promise = promise_of(node);
         const uint64_t its = rp_gain_key(promise, node);
         if (promise != RP_ILLEGAL && node != lead && its > passed) key = min(key, its);
@@ -115,7 +116,7 @@ class lookahead {
 
   __device__ void publish() const {
     const int words = draft_.layout.set_words;
-    for (int id = threadIdx.x; id < count_; id += sweep_threads) {
+    for (int id = threadIdx.x; id < count_; id += choose_threads) {
       rowpart_node node = draft_.nodes[tree_.drafts[id]];
       const int left =
           node.split.left == ROWPART_NO_NODE ? ROWPART_NO_NODE : tree_.ids[node.split.left];

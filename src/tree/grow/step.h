@@ -34,6 +34,7 @@ typedef struct rp_child {
 typedef struct rp_family {
   rp_child children[2]; /* the smaller, then the larger */
   bool subtracts;
+  bool has_heirs; /* false if the children's children are too deep to need histograms */
 } rp_family;
 
 /* What a leaf needs in order to split later. */
@@ -142,9 +143,9 @@ ROWPART_INLINE rp_delivery rp_delivery_of(const rp_growth *growth, int32_t index
   return delivery;
 }
 
-ROWPART_INLINE void rp_deliver_entry(const rp_delivery *delivery, int32_t entry) {
+ROWPART_INLINE rowpart_sums rp_delivered(const rp_delivery *delivery, int32_t entry) {
   const rowpart_sums built = delivery->built[entry];
-  delivery->home[entry] = delivery->subtracts ? rp_minus(delivery->home[entry], built) : built;
+  return delivery->subtracts ? rp_minus(delivery->home[entry], built) : built;
 }
 
 /* ---- Settle ---- */
@@ -179,7 +180,7 @@ ROWPART_INLINE void rp_add_leaf(const rp_growth *growth, int32_t id, int32_t par
 
 ROWPART_INLINE rp_family rp_idle_family(void) {
   const rp_child nobody = {{0, 0}, {0, 0}, ROWPART_NO_NODE, 0};
-  const rp_family idle = {{nobody, nobody}, false};
+  const rp_family idle = {{nobody, nobody}, false, true};
   return idle;
 }
 
@@ -235,7 +236,8 @@ ROWPART_INLINE void rp_split_node(const rp_growth *growth, const rp_progress *be
   /* By hessian, not by row count: workers that shard the rows agree on the sums. */
   const bool left_is_smaller = best->left_sums.hessian <= best->right_sums.hessian;
   rp_family family = {{left_is_smaller ? left : right, left_is_smaller ? right : left},
-                      bud.home != RP_NO_HOME};
+                      bud.home != RP_NO_HOME,
+                      bud.depth + 2 != growth->max_depth};
   const int32_t new_home = split.right / 2, spare = growth->lasting_homes + 2 * index;
   family.children[0].home = new_home < growth->lasting_homes ? new_home : spare;
   family.children[1].home = family.subtracts ? bud.home : spare + 1;

@@ -18,7 +18,7 @@ static void sweep_child(const rp_growth *growth, int32_t index, int which, rp_sp
     const rp_feature feature = rp_feature_of_child(growth, child, at);
     const int32_t first_entry = growth->layout.first_entry[at];
     for (int32_t bin = 0; bin < feature.bin_count; ++bin)
-      rp_deliver_entry(&delivery, first_entry + bin);
+      delivery.home[first_entry + bin] = rp_delivered(&delivery, first_entry + bin);
     offers[at] = rp_best_offer(&node, &feature, best_gain);
     if (offers[at].gain > best_gain) best_gain = offers[at].gain;
   }

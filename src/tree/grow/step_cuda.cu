@@ -3,23 +3,54 @@
 #include "common/cells.cuh"
 #include "common/last_block.cuh"
 #include "tree/grow/lookahead.cuh"
+#include "tree/rank/sweep.cuh"
 
 namespace rp {
 namespace {
+
+constexpr int settling_warps = choose_threads / warp_threads;
 
 __global__ void plant_root(const __grid_constant__ rp_growth growth) {
   await_previous_kernel();
   rp_plant_root(&growth);
 }
 
+// Returns where a feature's bins can be read after a barrier: in shared memory if they fit. Those
+// go home only if they are `needed_later`, which spares the widest level half of its traffic.
+__device__ const rowpart_sums *deliver(const rp_delivery &delivery, int first_entry, int bins,
+                                       bool needed_later) {
+  constexpr int most_staged = sweep_threads * sweep_items;
+  __shared__ rowpart_sums staged[most_staged];
+  rowpart_sums *home = delivery.home + first_entry;
+  if (bins > most_staged) {
+#pragma unroll 1
+    for (int bin = threadIdx.x; bin < bins; bin += sweep_threads) {
+      home[bin] = rp_delivered(&delivery, first_entry + bin);
+    }
+    return home;
+  }
+  rowpart_sums sums[sweep_items] = {};  // all are loaded before any is stored
+#pragma unroll
+  for (int i = 0, bin = threadIdx.x; i < sweep_items; ++i, bin += sweep_threads) {
+    if (bin < bins) sums[i] = rp_delivered(&delivery, first_entry + bin);
+  }
+#pragma unroll
+  for (int i = 0, bin = threadIdx.x; i < sweep_items; ++i, bin += sweep_threads) {
+    staged[bin] = sums[i];
+    if (bin < bins && needed_later) home[bin] = sums[i];
+  }
+  return staged;
+}
+
 // A block for each child, feature and family. Siblings are neighbours, and share the inbox in L2.
-__global__ void __launch_bounds__(sweep_threads, 4)
+__global__ void __launch_bounds__(sweep_threads, 8)
     sweep_children(const __grid_constant__ rp_growth growth) {
   const int index = blockIdx.y, feature_index = blockIdx.x / 2, which = blockIdx.x % 2;
   const int first_entry = growth.layout.first_entry[feature_index];
   rp_feature feature = rp_feature_of(&growth.layout, &growth.rules, growth.homes, feature_index);
   await_previous_kernel();
   const rp_child child = growth.families[index].children[which];
+  const bool has_heirs = growth.families[index].has_heirs;
   const rp_delivery delivery = rp_delivery_of(&growth, index, which);
   const rowpart_scale scale = *growth.scale;
   if (child.node == ROWPART_NO_NODE) return;
@@ -29,12 +60,11 @@ __global__ void __launch_bounds__(sweep_threads, 4)
     return;
   }
 
-  for (int bin = threadIdx.x; bin < feature.bin_count; bin += sweep_threads) {
-    rp_deliver_entry(&delivery, first_entry + bin);
-  }
+  // Settling reads a sorted feature's bins again, for the winner's set.
+  feature.bins =
+      deliver(delivery, first_entry, feature.bin_count, has_heirs || feature.kind == RP_SORTED);
   const rp_ranked_node node = rp_ranked_node_of(&growth.rules, scale, child.total, child.interval);
   __syncthreads();
-  feature.bins = delivery.home + first_entry;
   store_best_offer(node, feature, best);
 }
 
@@ -59,7 +89,7 @@ __device__ void settle(const rp_growth &growth, const rp_child child, const rp_o
 // This thread's part of the first `count` nodes of a group.
 __device__ uint64_t lowest_key(const rp_growth &growth, int group, int count) {
   uint64_t key = RP_NO_LEAF;
-  for (int i = threadIdx.x; i < count; i += sweep_threads) {
+  for (int i = threadIdx.x; i < count; i += choose_threads) {
     key = min(key, rp_leaf_key(&growth, group * RP_GROUP_NODES + i));
   }
   return key;
@@ -69,7 +99,7 @@ __device__ uint64_t lowest_key(const rp_growth &growth, int group, int count) {
 __device__ void update_group(const rp_growth &growth, int group) {
   __syncthreads();
   const uint64_t key = lowest_in_block(lowest_key(growth, group, RP_GROUP_NODES));
-  if (threadIdx.x == group % sweep_threads) growth.group_keys[group] = key;  // its one reader
+  if (threadIdx.x == group % choose_threads) growth.group_keys[group] = key;  // its one reader
 }
 
 // These two return the number of splits to the whole block.
@@ -77,7 +107,7 @@ __device__ int split_largest_gain(const rp_growth &growth, const rp_progress &be
   const int groups = before.node_count / RP_GROUP_NODES;
   if (rp_has_new_group(&before)) update_group(growth, groups - 1);
   uint64_t key = lowest_key(growth, groups, before.node_count % RP_GROUP_NODES);
-  for (int group = threadIdx.x; group < groups; group += sweep_threads) {
+  for (int group = threadIdx.x; group < groups; group += choose_threads) {
     key = min(key, growth.group_keys[group]);
   }
   key = lowest_in_block(key);
@@ -95,7 +125,7 @@ __device__ int split_in_turn(const rp_growth &growth, const rp_progress &before,
     return int{growth.gains[before.next_node + turn] != RP_ILLEGAL};
   };
   const int worthy =
-      block_inclusive_scan<int, sweep_threads, 1>(turns, is_worthy, [&](int turn, int through) {
+      block_inclusive_scan<int, choose_threads, 1>(turns, is_worthy, [&](int turn, int through) {
         if (!is_worthy(turn) || through > allowed) return;
         rp_split_node(&growth, &before, before.next_node + turn, through - 1);
       });
@@ -105,15 +135,15 @@ __device__ int split_in_turn(const rp_growth &growth, const rp_progress &before,
 // The next build adds to zeros.
 __device__ void clear_inbox(const rp_growth &growth, int width, int block, int blocks) {
   const int64_t entries = rp_inbox_of(&growth, width) - growth.inbox;
-  for (int64_t entry = block * sweep_threads + threadIdx.x; entry < entries;
-       entry += blocks * sweep_threads) {
+  for (int64_t entry = block * choose_threads + threadIdx.x; entry < entries;
+       entry += blocks * choose_threads) {
     growth.inbox[entry] = {};
   }
 }
 
 // In the first `settlers` blocks a warp settles each child, and the last of them to finish chooses.
 // The other blocks clear the inbox meanwhile.
-__global__ void __launch_bounds__(sweep_threads)
+__global__ void __launch_bounds__(choose_threads)
     settle_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width,
                       int settlers) {
   await_previous_kernel();
@@ -123,7 +153,7 @@ __global__ void __launch_bounds__(sweep_threads)
                               growth.progress->is_finished,    0,
                               growth.progress->admitted_count, 0};
   const int allowed = rp_allowed_splits(&growth, &before, next_width);
-  const int warp = blockIdx.x * sweep_warps + warp_id(), index = warp / 2;
+  const int warp = blockIdx.x * settling_warps + warp_id(), index = warp / 2;
   if (index < width) {
     settle(growth, growth.families[index].children[warp % 2],
            rp_offers_of(&growth, index, warp % 2));
@@ -138,10 +168,10 @@ __global__ void __launch_bounds__(sweep_threads)
                  ? split_largest_gain(growth, before)
                  : split_in_turn(growth, before, rp_turns(&before, next_width), allowed);
   }
-  for (int idle = splits + threadIdx.x; idle < next_width; idle += sweep_threads) {
+  for (int idle = splits + threadIdx.x; idle < next_width; idle += choose_threads) {
     rp_leave_idle(&growth, idle);
   }
-  if (threadIdx.x == sweep_threads - 1) rp_end_step(&growth, &before, next_width, splits);
+  if (threadIdx.x == choose_threads - 1) rp_end_step(&growth, &before, next_width, splits);
 }
 
 rowpart_status plant(rowpart_context *context, const rp_growth *growth) {
@@ -153,11 +183,11 @@ rowpart_status plant(rowpart_context *context, const rp_growth *growth) {
 rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
                        int32_t next_width) {
   queue queue(context);
-  const int settlers = ceil_div(2 * width, sweep_warps);
+  const int settlers = ceil_div(2 * width, settling_warps);
   const int64_t clearers =
       cell_shape(queue, width * growth->builds_a_family, growth->layout.entries).blocks;
   queue.chain(sweep_children, {2 * growth->layout.features, sweep_threads, 0, width}, *growth);
-  queue.chain(settle_and_choose, {settlers + clearers, sweep_threads}, *growth, width, next_width,
+  queue.chain(settle_and_choose, {settlers + clearers, choose_threads}, *growth, width, next_width,
               settlers);
   return queue.status();
 }

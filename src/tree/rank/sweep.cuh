@@ -11,7 +11,9 @@
 
 namespace rp {
 
-constexpr int sweep_threads = 256;
+// A sweep is bound by instructions, half of them the same for any number of bins a thread. More
+// than two would gain a little on wide data, and lose as much on small trees.
+constexpr int sweep_threads = 128, sweep_items = 2;
 constexpr int sweep_warps = sweep_threads / warp_threads;
 
 // A warp sweeps from one end. Only the ends of the order are ever needed, so the codes are never
@@ -60,7 +62,7 @@ __device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feat
 #pragma unroll 1
     for (int missing_left = 0; missing_left < 2; ++missing_left) {
       const auto bin_at = [&](int step) { return missing_left ? count - 1 - step : step; };
-      const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, 1>(
+      const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, sweep_items>(
           count, [&](int step) { return feature.bins[bin_at(step)]; },
           [&](int step, rowpart_sums taken) {
             take(missing_left * count + step, bin_at(step), missing_left, taken);
@@ -68,7 +70,7 @@ __device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feat
       if (rp_is_empty(rp_minus(node.total, present))) break;
     }
   } else if (feature.kind == RP_ONE_HOT) {
-    const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, 1>(
+    const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, sweep_items>(
         count, [&](int code) { return feature.bins[code]; }, [](int, rowpart_sums) {});
     for (int position = threadIdx.x; position < 2 * count; position += sweep_threads) {
       consider(position, rp_one_hot_offer(&node, &feature, present, position));
