@@ -176,7 +176,7 @@ static bool end_row(const record_reader *reader) {
   data->empty_rows += is_kept && self->is_blank;
   self->is_blank = true;
   if (!is_kept) return true;
-  if (!check_width(reader)) return false;
+  if (!check_width(reader) || !has_room_after(self->rows_seen, reader->why)) return false;
   for (int64_t column = reader->column; column < data->columns; ++column) {
     *value_at(data, data->rows, column) = NAN;
   }

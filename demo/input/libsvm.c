@@ -79,6 +79,7 @@ static bool take_token(reading *self, size_t length) {
     return refuse_token(self, "has an index above 1,048,574");
   }
   if (!self->has_row) {
+    if (!has_room_after(self->rows_seen, self->why)) return false;
     self->is_kept = is_my_row(self->rows_seen++) || self->is_sample;
     data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
     if (self->is_kept) data->lines[data->rows++] = self->line;

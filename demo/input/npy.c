@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "input/number.h"
-#include "rowpart/partitioner.h"
 #include "support/heap.h"
 
 static const char magic[] = "\x93NUMPY";
@@ -76,9 +75,8 @@ static bool read_header(source *input, array_header *array, failure *why) {
   }
   array->is_column_major = *value_of(header, "'fortran_order'") == 'T';
   if (array->rows == 0 || array->columns == 0) return REFUSE(why, "it has no rows of data");
-  return (array->rows <= ROWPART_MAX_ROWS && array->columns <= MAX_COLUMNS) ||
-         REFUSE(why, "it has more than %" PRId64 " rows or %d columns", ROWPART_MAX_ROWS,
-                MAX_COLUMNS);
+  return (array->rows <= MAX_ROWS && array->columns <= MAX_COLUMNS) ||
+         REFUSE(why, "it has more than %" PRId64 " rows or %d columns", MAX_ROWS, MAX_COLUMNS);
 }
 
 static float from_half(uint64_t bits) {

@@ -7,7 +7,6 @@
 #include "input/delimited.h"
 #include "input/libsvm.h"
 #include "input/npy.h"
-#include "rowpart/partitioner.h"
 #include "support/heap.h"
 
 /* For the formats that hold only numbers, and so can be planned after the reading. */
@@ -51,6 +50,5 @@ bool read_table(const char *path, const request *wanted, table *data, failure *w
                   read_any(&input, wanted, data, why) && is_same_everywhere(&input, why) &&
                   (data->format == DELIMITED || follow_plan(wanted, data, why));
   close_source(&input);
-  return ok && (rows_in_all(data) <= ROWPART_MAX_ROWS ||
-                REFUSE(why, "it has more than %" PRId64 " rows", ROWPART_MAX_ROWS));
+  return ok;
 }

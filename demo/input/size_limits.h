@@ -2,11 +2,15 @@
 #ifndef DEMO_INPUT_SIZE_LIMITS_H
 #define DEMO_INPUT_SIZE_LIMITS_H
 
+#include "rowpart/partitioner.h"
+
 /* A fuzzer's inputs are small, so it gets limits that it can reach. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 enum { SOURCE_HEAD_BYTES = 1 << 10, MAX_COLUMNS = 1 << 8 };
+#define MAX_ROWS INT64_C(1000)
 #else
 enum { SOURCE_HEAD_BYTES = 16 << 20, MAX_COLUMNS = 1 << 20 };
+#define MAX_ROWS ROWPART_MAX_ROWS
 #endif
 
 enum { MAX_CELL_BYTES = 1 << 20, MAX_LINE_BYTES = 64 << 20 };

@@ -50,6 +50,11 @@ phrase first_place_of(const table *data, int64_t column, float value);
  * Returns whether none failed. Every rank must call this. */
 bool agree_on_fault(const table *data, int64_t row, failure *why);
 
+/* For text, whose length is not known in advance: fails at the first row past the limit. */
+static inline bool has_room_after(int64_t rows_seen, failure *why) {
+  return rows_seen < MAX_ROWS || REFUSE(why, "it has more than %" PRId64 " rows", MAX_ROWS);
+}
+
 bool is_utf8(const char *text);
 
 /* Fails unless the names of these columns are there, distinct, and text that a model can hold. */
