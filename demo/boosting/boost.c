@@ -193,7 +193,8 @@ bool boost(binned_table *binned, const dataset *data, const dataset *validation,
            const boost_options *options, listener progress, outcome *result, failure *why) {
   rowpart_context *context = binned->memory.context;
   const double start = seconds_now();
-  *result = (outcome){.trained = start_model(data, options->goal, options->base_score)};
+  *result = (outcome){.trained = start_model(data, options->goal, options->base_score,
+                                             rowpart_context_threads(context))};
   booster self = {.batch = {.context = context}, .progress = progress, .result = result};
   self.round = (routine){.context = context, .queue_work = queue_round_of, .state = &self.work};
   rowpart_status status =

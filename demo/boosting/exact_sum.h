@@ -17,16 +17,21 @@ typedef struct sum_term {
   uint32_t word, amount;
 } sum_term;
 
+/* Without a branch, which labels of 0 and 1 would mislead at every other row. */
 ROWPART_INLINE sum_term term_of(float value) {
   const uint32_t exponent = bits_of(value) >> 23 & 0xff, fraction = bits_of(value) & 0x7fffff;
-  const sum_term term = {exponent / 8,
-                         exponent ? (fraction | 0x800000) << exponent % 8 : fraction << 1};
+  const uint32_t is_normal = exponent != 0;
+  const sum_term term = {exponent / 8, (fraction | is_normal << 23) << (exponent % 8 + !is_normal)};
   return term;
 }
 
 ROWPART_INLINE void add_exactly(exact_sum *sum, float value) {
   const sum_term term = term_of(value);
-  sum->words[term.word] += value < 0 ? -(int64_t)term.amount : (int64_t)term.amount;
+  sum->words[term.word] += (1 - 2 * (int64_t)(value < 0)) * term.amount;
+}
+
+ROWPART_INLINE void add_sum(exact_sum *sum, const exact_sum *more) {
+  for (int word = 0; word < SUM_WORDS; ++word) sum->words[word] += more->words[word];
 }
 
 /* Infinite if a term was 2^121 or more, or not a number. */

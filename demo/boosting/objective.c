@@ -126,14 +126,29 @@ double weight_of(const dataset *data) {
   return team_total_of(sum);
 }
 
-void find_base_scores(objective goal, const dataset *data, float *scores) {
+/* Adds each class's weight to its sum or, with one output, the weighted labels. */
+static void sum_labels(objective goal, const dataset *data, int64_t outputs, int32_t threads,
+                       exact_sum *sums) {
+  enum { ROWS_WORTH_THREADS = 1 << 18 };
+#pragma omp parallel num_threads(data->features.rows > ROWS_WORTH_THREADS ? threads : 1)
+  {
+    exact_sum *mine = NEW_ARRAY(exact_sum, outputs);
+#pragma omp for nowait
+    for (int64_t row = 0; row < data->features.rows; ++row) {
+      const float label = data->labels[row], weight = data->weights ? data->weights[row] : 1;
+      add_exactly(&mine[goal == SOFTMAX ? (int64_t)label : 0],
+                  goal == SOFTMAX ? weight : weight * label);
+    }
+#pragma omp critical
+    for (int64_t k = 0; k < outputs; ++k) add_sum(&sums[k], &mine[k]);
+    free(mine);
+  }
+}
+
+void find_base_scores(objective goal, const dataset *data, int32_t threads, float *scores) {
   const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
   exact_sum *sums = NEW_ARRAY(exact_sum, outputs);
-  for (int64_t row = 0; row < data->features.rows; ++row) {
-    const float label = data->labels[row], weight = data->weights ? data->weights[row] : 1;
-    add_exactly(&sums[goal == SOFTMAX ? (int64_t)label : 0],
-                goal == SOFTMAX ? weight : weight * label);
-  }
+  sum_labels(goal, data, outputs, threads, sums);
   const double weight = weight_of(data);
   for (int64_t k = 0; k < outputs; ++k) scores[k] = (float)(team_total_of(sums[k]) / weight);
   free(sums);

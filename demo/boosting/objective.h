@@ -26,7 +26,7 @@ bool code_labels(objective goal, dataset *data, failure *why);
 bool check_quantities(objective goal, const dataset *data, failure *why);
 
 /* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. */
-void find_base_scores(objective goal, const dataset *data, float *scores);
+void find_base_scores(objective goal, const dataset *data, int32_t threads, float *scores);
 
 double team_total_of(exact_sum sum);
 

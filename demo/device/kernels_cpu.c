@@ -54,7 +54,7 @@ static rowpart_status take_loss(rowpart_context *context, const loss_job *job) {
       take_block(*job, first, smaller(job->rows - first, BLOCK_ROWS), &mine);
     }
 #pragma omp critical
-    for (int word = 0; word < SUM_WORDS; ++word) job->loss->words[word] += mine.words[word];
+    add_sum(job->loss, &mine);
   }
   return ROWPART_OK;
 }

@@ -2,14 +2,14 @@
 
 #include "support/heap.h"
 
-model start_model(const dataset *data, objective goal, float base_score) {
+model start_model(const dataset *data, objective goal, float base_score, int32_t threads) {
   const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
   const model start = {.goal = goal,
                        .outputs = outputs,
                        .base_scores = NEW_ARRAY(float, outputs),
                        .columns = copy_schema(&data->columns)};
   for (int64_t k = 0; k < outputs; ++k) start.base_scores[k] = base_score;
-  if (isnan(base_score)) find_base_scores(goal, data, start.base_scores);
+  if (isnan(base_score)) find_base_scores(goal, data, threads, start.base_scores);
   return start;
 }
 

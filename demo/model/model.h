@@ -25,7 +25,7 @@ typedef struct model {
 } model;
 
 /* A model of no trees. `base_score` is NaN for the best constant. */
-model start_model(const dataset *data, objective goal, float base_score);
+model start_model(const dataset *data, objective goal, float base_score, int32_t threads);
 
 float base_margin(const model *trained, int64_t output);
 

@@ -187,6 +187,14 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
   }
 }
 
+TEST_P(BoostingTest, StartsFromTheMeanOfRowsEnoughForThreads) {
+  std::string text;
+  for (int row = 0; row < 100000; ++row) text += "-1,0\n0,1\n7,2\n";
+  boost_options options = OneTree(1);
+  options.base_score = NAN;
+  EXPECT_EQ(Trained(context(), text, options).base_scores[0], 2);
+}
+
 TEST_P(BoostingTest, AWeightOfTwoIsARowTwice) {
   boost_options options = OneTree(2);
   options.base_score = NAN;
