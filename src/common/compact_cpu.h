@@ -6,10 +6,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Copies the first `count` elements whose bit equals `wanted`, of which there must be that many.
- * With no `from`, each element is its own index.
- * It reads nothing past the last of them, and writes nothing past to[count - 1]. */
-void rp_compact(uint32_t *to, size_t count, const uint32_t *from, const uint32_t *bits,
-                bool wanted);
+/* For a stream that is read or written in short spells, which the hardware is slow to notice. The
+ * address may be past the array's end, so it is not formed as a pointer into it. */
+static inline void rp_prefetch_ahead(const void *at) {
+  __builtin_prefetch((const void *)((uintptr_t)at + 1024));  // NOLINT(performance-no-int-to-ptr)
+}
+
+size_t rp_count_ones(const uint32_t *bits, size_t words);
+
+/* Writes the indices of the first `count` set bits, of which there must be that many. */
+void rp_list_ones(uint32_t *indices, size_t count, const uint32_t *bits);
+
+/* Copies each of `count` elements to `ones` or `zeros` by its bit, of which `one_count` are set.
+ * Like rp_list_ones(), it reads and writes nothing past the end of an array. */
+void rp_split_by_bits(uint32_t *ones, uint32_t *zeros, size_t count, size_t one_count,
+                      const uint32_t *from, const uint32_t *bits);
 
 #endif

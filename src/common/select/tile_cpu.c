@@ -163,7 +163,7 @@ int64_t rp_write_from_tile(const rp_row *row, const rp_tile *tile, rp_key_range 
   tile_marks marks;
   uint32_t offsets[RP_TILE];
   const int64_t count = mark_tile(tile, range, &marks);
-  rp_compact(offsets, (size_t)count, NULL, marks.halves, true);
+  rp_list_ones(offsets, (size_t)count, marks.halves);
   rp_write_offsets(row, tile->span.begin, offsets, count, first);
   return count;
 }

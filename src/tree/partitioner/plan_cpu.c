@@ -1,7 +1,7 @@
 #include "tree/partitioner/plan_cpu.h"
 
 /* A band of a column should stay in the last-level cache beside the rows that stream through. */
-enum { BAND_BYTES = 1 << 20 };
+enum { BAND_BYTES = 4 << 20 };
 
 void rp_list_tiles_cpu(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands) {
   uint64_t footprint = 0;

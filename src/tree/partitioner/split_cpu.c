@@ -36,19 +36,20 @@ static inline __attribute__((always_inline)) uint32_t flag_rows(decide_row goes_
                                                                 decider decide,
                                                                 const uint32_t *rows,
                                                                 uint32_t count, uint32_t *bits) {
-  uint32_t lefts = 0;
-  for (const uint32_t *end = rows + count; rows < end; ++bits) {
+  size_t words = 0;
+  for (const uint32_t *end = rows + count; rows < end; ++words) {
     uint32_t word = 0;
     if (end - rows >= 32) {
+      rp_prefetch_ahead(rows);
+      rp_prefetch_ahead(rows + 16);
 #pragma GCC unroll 32
       for (int i = 0; i < 32; ++i) word |= goes_left(&decide, *rows++) << i;
     } else {
       for (int i = 0; rows < end; ++i) word |= goes_left(&decide, *rows++) << i;
     }
-    *bits = word;
-    lefts += (uint32_t)__builtin_popcount(word);
+    bits[words] = word;
   }
-  return lefts;
+  return (uint32_t)rp_count_ones(bits, words);
 }
 
 static inline uint32_t by_callback(const decider *decide, uint32_t row) {
@@ -157,8 +158,8 @@ static void scatter_tile(const rp_row_tree *tree, const rowpart_tile *tile) {
 
   uint32_t spare[ROWPART_TILE_SLOTS];
   const uint32_t *rows = rows_of(tile, spare), *bits = bits_of(tree, tile);
-  rp_compact(rp_rows_in(tree, buffer) + to.left, lefts, rows, bits, true);
-  rp_compact(rp_rows_in(tree, buffer) + to.right, rights, rows, bits, false);
+  uint32_t *slots = rp_rows_in(tree, buffer);
+  rp_split_by_bits(slots + to.left, slots + to.right, tile->count, lefts, rows, bits);
   if (tree->positions) {
     fill(rp_positions_in(tree, buffer) + to.left, lefts, run->left);
     fill(rp_positions_in(tree, buffer) + to.right, rights, run->right);
