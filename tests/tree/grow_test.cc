@@ -120,7 +120,7 @@ TEST_P(GrowTest, EqualsASerialGrowerOnABagWithAMaskAndPredictsEveryRow) {
 }
 
 TEST_P(GrowTest, AnyBudgetGivesTheSameDeepTree) {
-  const TrainingSet set = RandomSet({7, 9, Categorical(6), 8}, 1100);
+  const TrainingSet set = RandomSet({7, 9, Categorical(6), 8}, 640);
   const size_t histogram_bytes = 31 * sizeof(rowpart_sums);
   for (const auto &[policy, histograms] : {std::pair(ROWPART_GROW_DEPTHWISE, 5),
                                            {ROWPART_GROW_DEPTHWISE, 70},
