@@ -25,8 +25,7 @@ struct pivot_search {
   rp_latch latch;
   int pieces = 1;
   int64_t piece_length = 0;
-  uint32_t *piece_counts =
-      nullptr;  // see pivot_piece::counts_of(); null unless the rows are cut into pieces
+  uint32_t *piece_counts = nullptr;  // only with several pieces; see pivot_piece::counts_of()
   bool has_light_tiles = false;
 };
 
