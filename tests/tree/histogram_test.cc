@@ -270,6 +270,19 @@ TEST_P(HistogramTest, NamesTheLowestRowWithABadBinOrPair) {
   }
 }
 
+// A CPU checks no bin if the bins and the missing code leave no value of a byte free.
+TEST_P(HistogramTest, RefusesTheOneByteThatIsNeitherABinNorMissing) {
+  const auto partitioner = MakePartitioner(1);
+  for (const auto [bins, missing, spare] :
+       {std::array{255, -1, 255}, {255, 0, 255}, {254, 254, 255}, {254, 255, 254}}) {
+    const Problem problem{{256, bins}, {{1, 1}}, {255, spare}, {-1, missing}};
+    EXPECT_TRUE(Refused(Build(problem, partitioner.get(), {0}), ROWPART_ERROR_DATA,
+                        "row 0: feature 1 has a bin that is neither"));
+  }
+  ExpectExactOnATree<uint8_t>(RandomProblem(4000, {256, 255, 256, 255, 256}, 255),
+                              Storage::kRowMajor);
+}
+
 TEST_P(HistogramTest, RefusesAMatrixThatDoesNotFitTheLayout) {
   const auto layout = MakeLayout({3, 3});
   const auto partitioner = MakePartitioner(0);
