@@ -224,7 +224,7 @@ uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32
   block slots;
   slots.row_bytes = job->matrix.row_stride * bin_bytes;
   uint64_t flaw = RP_NO_FLAW;
-  for (int turn = 0; begin < end; turn ^= 1) {
+  for (int turn = 0; lists[turn].count; turn ^= 1) {
     row_list *next = &lists[!turn];
     slots.own = &lists[turn];
     begin += (uint32_t)slots.own->count;
