@@ -11,7 +11,7 @@ find_path(ROWPART_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 
 # All but main(), so that the tests can reach it.
 add_library(rowpart-demo STATIC)
-rowpart_add_folders(rowpart-demo support input device boosting model team cli)
+rowpart_add_folders(rowpart-demo support ranks input kernels device model boosting cli)
 rowpart_configure(rowpart-demo)
 target_compile_definitions(rowpart-demo PUBLIC _XOPEN_SOURCE=700)
 # Lets the loops over rows compute both sides of a choice, as vectors must. No result changes.
@@ -41,5 +41,5 @@ if(MPI_C_FOUND AND ROWPART_HAS_CUDA)
 endif()
 if(MPI_C_FOUND AND ROWPART_HAS_CUDA AND ROWPART_NCCL_INCLUDE)
   target_include_directories(rowpart-demo SYSTEM PRIVATE ${ROWPART_NCCL_INCLUDE})
-  set_source_files_properties(team/reducer.c PROPERTIES COMPILE_DEFINITIONS ROWPART_HAS_NCCL=1)
+  set_source_files_properties(ranks/reducer.c PROPERTIES COMPILE_DEFINITIONS ROWPART_HAS_NCCL=1)
 endif()

@@ -5,9 +5,9 @@
 
 #include "cli/predict.h"
 #include "cli/train.h"
+#include "ranks/ranks.h"
 #include "support/say.h"
 #include "support/suggest.h"
-#include "team/team.h"
 
 enum { EXIT_USAGE = 2 };
 

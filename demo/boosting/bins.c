@@ -1,6 +1,6 @@
 #include "boosting/bins.h"
 
-#include "device/kernels.h"
+#include "kernels/kernels.h"
 #include "support/heap.h"
 #include "support/smaller.h"
 

@@ -2,9 +2,9 @@
 #ifndef DEMO_BOOSTING_BINS_H
 #define DEMO_BOOSTING_BINS_H
 
-#include "boosting/cuts.h"
 #include "device/pool.h"
 #include "input/table.h"
+#include "kernels/cuts.h"
 
 /* Leaves 16-bit codes free for missing values, and for those past the closing cut. */
 enum { HIGHEST_MAX_BIN = ROWPART_MAX_BINS - 2 };

@@ -1,8 +1,8 @@
 /* The host queues a batch of rounds, waits once, and then reads their trees and losses. */
 #include "boosting/boost.h"
 
+#include "device/captured_graph.h"
 #include "device/device.h"
-#include "device/routine.h"
 #include "support/clock.h"
 #include "support/heap.h"
 #include "support/smaller.h"

@@ -1,9 +1,9 @@
 #ifndef DEMO_BOOSTING_OPTIONS_H
 #define DEMO_BOOSTING_OPTIONS_H
 
-#include "boosting/loss.h"
+#include "kernels/loss.h"
+#include "ranks/reducer.h"
 #include "rowpart/grow.h"
-#include "team/reducer.h"
 
 typedef struct boost_options {
   objective goal;

@@ -1,6 +1,6 @@
 #include "boosting/round.h"
 
-#include "device/kernels.h"
+#include "kernels/kernels.h"
 #include "support/heap.h"
 
 static rowpart_status create_layout(learner *self) {

@@ -5,7 +5,7 @@
 
 #include "boosting/bins.h"
 #include "boosting/options.h"
-#include "device/journal.h"
+#include "device/result_buffer.h"
 #include "model/model.h"
 
 /* Rows whose margins follow the trees. */

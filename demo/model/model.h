@@ -2,7 +2,7 @@
 #ifndef DEMO_MODEL_MODEL_H
 #define DEMO_MODEL_MODEL_H
 
-#include "boosting/objective.h"
+#include "model/objective.h"
 #include "rowpart/tree.h"
 
 /* The library's nodes, with tests on floats: a value below `split.threshold` goes left, and a

@@ -1,5 +1,5 @@
-#ifndef DEMO_DEVICE_ROUTINE_H
-#define DEMO_DEVICE_ROUTINE_H
+#ifndef DEMO_DEVICE_CAPTURED_GRAPH_H
+#define DEMO_DEVICE_CAPTURED_GRAPH_H
 
 #include "device/gpu.h"
 

@@ -1,4 +1,4 @@
-#include "device/journal.h"
+#include "device/result_buffer.h"
 
 static rowpart_status grow(journal *self, size_t capacity) {
   void *larger;

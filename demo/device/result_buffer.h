@@ -1,6 +1,6 @@
 /* Results that pile up in device memory, so that the host waits once for many of them. */
-#ifndef DEMO_DEVICE_JOURNAL_H
-#define DEMO_DEVICE_JOURNAL_H
+#ifndef DEMO_DEVICE_RESULT_BUFFER_H
+#define DEMO_DEVICE_RESULT_BUFFER_H
 
 #include "device/pool.h"
 

@@ -1,8 +1,8 @@
 /* exp and log from operations that IEEE 754 defines exactly, because those of libm differ in their
  * last bit between versions, and from CUDA's. They have no branch, so loops over them vectorise.
  * Compiles as C and CUDA. */
-#ifndef DEMO_BOOSTING_PORTABLE_MATH_H
-#define DEMO_BOOSTING_PORTABLE_MATH_H
+#ifndef DEMO_KERNELS_PORTABLE_MATH_H
+#define DEMO_KERNELS_PORTABLE_MATH_H
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "device/routine.h"
+#include "device/captured_graph.h"
 
-#include "team/team.h"
+#include "ranks/ranks.h"
 
 rowpart_status run_routine(routine *self) {
 #if ROWPART_HAS_CUDA

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "device/kernels.h"
+#include "kernels/kernels.h"
 
 namespace {
 

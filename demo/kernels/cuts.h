@@ -1,7 +1,7 @@
 /* One feature's cuts from its sorted values, and one row's bins from the cuts: `bin <= b` means
  * `value < cuts[b]`. Compiles as C and CUDA. */
-#ifndef DEMO_BOOSTING_CUTS_H
-#define DEMO_BOOSTING_CUTS_H
+#ifndef DEMO_KERNELS_CUTS_H
+#define DEMO_KERNELS_CUTS_H
 
 #include <float.h>
 #include <math.h>

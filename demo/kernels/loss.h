@@ -1,9 +1,9 @@
 /* Each objective's loss at one row, and its derivatives. Compiles as C and CUDA. */
-#ifndef DEMO_BOOSTING_LOSS_H
-#define DEMO_BOOSTING_LOSS_H
+#ifndef DEMO_KERNELS_LOSS_H
+#define DEMO_KERNELS_LOSS_H
 
-#include "boosting/exact_sum.h"
-#include "boosting/sampling.h"
+#include "kernels/exact_sum.h"
+#include "kernels/sampling.h"
 #include "rowpart/scale.h"
 
 typedef enum objective { SQUARED_ERROR, LOGISTIC, SOFTMAX, OBJECTIVE_COUNT } objective;

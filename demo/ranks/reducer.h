@@ -1,9 +1,9 @@
 /* The library's reduce hook for a team: NCCL if each rank has its own GPU, and otherwise MPI. */
-#ifndef DEMO_TEAM_REDUCER_H
-#define DEMO_TEAM_REDUCER_H
+#ifndef DEMO_RANKS_REDUCER_H
+#define DEMO_RANKS_REDUCER_H
 
+#include "ranks/ranks.h"
 #include "rowpart/context.h"
-#include "team/team.h"
 
 typedef struct reducer {
   rowpart_reduce_hook reduce; /* NULL in a plain run */

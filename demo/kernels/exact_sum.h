@@ -1,9 +1,9 @@
 /* A sum of floats with no rounding, and so the same in any order. Each run of eight exponents has
  * an integer of its own, with room for 2^32 terms. Compiles as C and CUDA. */
-#ifndef DEMO_BOOSTING_EXACT_SUM_H
-#define DEMO_BOOSTING_EXACT_SUM_H
+#ifndef DEMO_KERNELS_EXACT_SUM_H
+#define DEMO_KERNELS_EXACT_SUM_H
 
-#include "boosting/portable_math.h"
+#include "kernels/portable_math.h"
 
 enum { SUM_WORDS = 32 };
 

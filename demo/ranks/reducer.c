@@ -1,4 +1,4 @@
-#include "team/reducer.h"
+#include "ranks/reducer.h"
 
 #include "support/heap.h"
 

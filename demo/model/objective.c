@@ -1,4 +1,4 @@
-#include "boosting/objective.h"
+#include "model/objective.h"
 
 #include "support/float_text.h"
 #include "support/heap.h"

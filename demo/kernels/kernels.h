@@ -1,10 +1,10 @@
 /* The demo's own loops over features and rows, once for each device. What they do to one feature or
  * row is in headers that both share, so both give the same bytes. None waits. */
-#ifndef DEMO_DEVICE_KERNELS_H
-#define DEMO_DEVICE_KERNELS_H
+#ifndef DEMO_KERNELS_KERNELS_H
+#define DEMO_KERNELS_KERNELS_H
 
-#include "boosting/cuts.h"
-#include "boosting/loss.h"
+#include "kernels/cuts.h"
+#include "kernels/loss.h"
 
 typedef struct kernels {
   rowpart_status (*find_cuts)(rowpart_context *context, const cut_job *job);

@@ -1,10 +1,10 @@
 /* What is being learned: the names, the labels that fit, and where the boosting starts. Every
  * rank must make each of these calls. */
-#ifndef DEMO_BOOSTING_OBJECTIVE_H
-#define DEMO_BOOSTING_OBJECTIVE_H
+#ifndef DEMO_MODEL_OBJECTIVE_H
+#define DEMO_MODEL_OBJECTIVE_H
 
-#include "boosting/loss.h"
 #include "input/dataset.h"
+#include "kernels/loss.h"
 
 /* A gain is about rows * label^2, and has to fit in a float. */
 #define LARGEST_LABEL 1e14f

@@ -1,4 +1,4 @@
-#include "team/team.h"
+#include "ranks/ranks.h"
 
 #include <dlfcn.h>
 #include <math.h>
