@@ -44,7 +44,7 @@ static int run_train(int count, char **arguments, failure *why) {
 }
 
 static int run_predict(int count, char **arguments, failure *why) {
-  if (my_seat().ranks > 1) {
+  if (this_process().ranks > 1) {
     set_failure(why, "only train runs on several ranks; run predict without mpirun");
     return EXIT_USAGE;
   }
@@ -55,7 +55,7 @@ static int run_predict(int count, char **arguments, failure *why) {
 
 static int run(int count, char **arguments, failure *why) {
   if (has_argument(count, arguments, "--help") || has_argument(count, arguments, "-h")) {
-    if (my_seat().rank == 0) print_help();
+    if (this_process().rank == 0) print_help();
     return EXIT_SUCCESS;
   }
   if (has_argument(count, arguments, "--version")) {
@@ -82,11 +82,11 @@ static void report(int code, const failure *why) {
 int main(int count, char **arguments) {
   signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error that can be cleaned up
   failure why;
-  int code = join_team(&why) ? run(count, arguments, &why) : EXIT_FAILURE;
+  int code = join_ranks(&why) ? run(count, arguments, &why) : EXIT_FAILURE;
   if (code == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
     set_failure(&why, "cannot write to standard output: %s", strerror(errno));
     code = EXIT_FAILURE;
   }
-  leave_team(code, report, &why);
+  leave_ranks(code, report, &why);
   return code;
 }

@@ -15,9 +15,9 @@ static rowpart_status cut_features(binned_table *binned, int64_t first, int64_t 
   rowpart_context *context = temporary->context;
   const int64_t most_cuts = binned->most_cuts;
   const int64_t batch = smaller(count, 1 + (VALUES_SORTED_AT_ONCE - 1) / rows);
-  float *sorted = TAKE(temporary, float, batch *rows);
-  float *cuts = TAKE(temporary, float, count *most_cuts);
-  feature_bins *bins = TAKE(temporary, feature_bins, count);
+  float *sorted = POOL_ARRAY(temporary, float, batch *rows);
+  float *cuts = POOL_ARRAY(temporary, float, count *most_cuts);
+  feature_bins *bins = POOL_ARRAY(temporary, feature_bins, count);
   TRY(temporary->status);
   TRY(rowpart_fill(context, cuts, 0, count * most_cuts * sizeof *cuts));
   TRY(rowpart_fill(context, bins, 0, count * sizeof *bins));
@@ -37,32 +37,32 @@ static rowpart_status cut_features(binned_table *binned, int64_t first, int64_t 
   return rowpart_download(context, binned->bins + first, bins, count * sizeof *bins);
 }
 
-/* Gives each rank the whole of one feature from `first` on, as far as they go. */
-static float *deal_features(const table *data, int64_t first, int64_t *rows) {
-  float *own = NEW_ARRAY(float, data->rows), *dealt = NULL;
-  for (int rank = 0; rank < my_seat().ranks && first + rank < data->columns; ++rank) {
+/* Gathers all rows of feature `first + r` on rank r. NULL on a rank past the last feature. */
+static float *gather_features(const table *data, int64_t first, int64_t *rows) {
+  float *own = NEW_ARRAY(float, data->rows), *gathered = NULL;
+  for (int rank = 0; rank < this_process().ranks && first + rank < data->columns; ++rank) {
     for (int64_t row = 0; row < data->rows; ++row) own[row] = *value_at(data, row, first + rank);
     float *whole = gather_floats(own, data->rows, rank, rows);
-    if (whole) dealt = whole;
+    if (whole) gathered = whole;
   }
   free(own);
-  return dealt;
+  return gathered;
 }
 
-static rowpart_status cut_as_a_team(binned_table *binned, const table *data) {
-  for (int64_t first = 0, rows; first < data->columns; first += my_seat().ranks) {
-    float *feature = deal_features(data, first, &rows);
+static rowpart_status cut_across_ranks(binned_table *binned, const table *data) {
+  for (int64_t first = 0, rows; first < data->columns; first += this_process().ranks) {
+    float *feature = gather_features(data, first, &rows);
     if (!feature) continue;
     pool temporary = {.context = binned->memory.context};
     const rowpart_status status =
-        cut_features(binned, first + my_seat().rank, 1,
+        cut_features(binned, first + this_process().rank, 1,
                      on_device(&temporary, feature, rows * sizeof *feature), rows, 1, &temporary);
     free_pool(&temporary);
     free(feature);
     TRY(status);
   }
-  merge_over_team(binned->cuts, binned->features * binned->most_cuts * sizeof *binned->cuts);
-  merge_over_team(binned->bins, binned->features * sizeof *binned->bins);
+  merge_over_ranks(binned->cuts, binned->features * binned->most_cuts * sizeof *binned->cuts);
+  merge_over_ranks(binned->bins, binned->features * sizeof *binned->bins);
   return ROWPART_OK;
 }
 
@@ -79,7 +79,7 @@ static uint32_t missing_code(rowpart_encoding encoding) {
   return encoding == ROWPART_BINS_8 ? UINT8_MAX : UINT16_MAX;
 }
 
-/* Rows are read in no order, so a long one is padded to start where a sector of memory does. */
+/* Rows are read in random order, so long ones are padded to start on a 32-byte memory sector. */
 static int64_t padded_width(int64_t features, rowpart_encoding encoding) {
   const int64_t sector = SECTOR_BYTES / code_bytes(encoding);
   return features <= sector / 2 ? features : (features + sector - 1) / sector * sector;
@@ -101,8 +101,8 @@ static rowpart_status encode(binned_table *binned, const float *values, int64_t 
                     .row_stride = width};
   job.cuts = on_device(temporary, binned->cuts, features * binned->most_cuts * sizeof(float));
   job.bins = on_device(temporary, binned->bins, features * sizeof(feature_bins));
-  job.by_row = take_bytes(memory, width * column_bytes);
-  job.by_feature = by_feature ? take_bytes(memory, features * column_bytes) : NULL;
+  job.by_row = pool_allocate(memory, width * column_bytes);
+  job.by_feature = by_feature ? pool_allocate(memory, features * column_bytes) : NULL;
   TRY(temporary->status);
   TRY(memory->status);
   if (width > features) TRY(rowpart_fill(memory->context, job.by_row, 0, width * column_bytes));
@@ -119,10 +119,10 @@ static rowpart_status encode(binned_table *binned, const float *values, int64_t 
   return kernels_of(memory->context)->encode(memory->context, &job);
 }
 
-/* A feature with nothing missing may need the missing code for its last bin. */
+/* A feature with no missing values has no missing code, since its last bin may be that code. */
 static rowpart_status set_missing_codes(binned_table *binned) {
   const size_t bytes = binned->features * sizeof(int64_t);
-  int64_t *on_the_device = take_bytes(&binned->memory, bytes);
+  int64_t *on_the_device = pool_allocate(&binned->memory, bytes);
   TRY(binned->memory.status);
   int64_t *codes = NEW_ARRAY(int64_t, binned->features);
   for (int64_t feature = 0; feature < binned->features; ++feature) {
@@ -141,8 +141,8 @@ static const float *values_on_device(pool *temporary, const table *data) {
 
 static rowpart_status cut_and_encode(binned_table *binned, const table *data, pool *temporary) {
   const float *values = values_on_device(temporary, data);
-  TRY(my_seat().ranks > 1
-          ? cut_as_a_team(binned, data)
+  TRY(this_process().ranks > 1
+          ? cut_across_ranks(binned, data)
           : cut_features(binned, 0, data->columns, values, data->rows, data->columns, temporary));
   for (int64_t feature = 0; data->categories && feature < data->columns; ++feature) {
     if (data->categories[feature].count == 0) continue;
@@ -168,7 +168,7 @@ rowpart_status bin_table(rowpart_context *context, const table *data, int32_t ma
   return status;
 }
 
-rowpart_status bin_alike(binned_table *binned, const table *data, rowpart_matrix *matrix) {
+rowpart_status bin_with_same_cuts(binned_table *binned, const table *data, rowpart_matrix *matrix) {
   pool temporary = {.context = binned->memory.context};
   const rowpart_status status = encode(binned, values_on_device(&temporary, data), data->rows,
                                        ROWPART_BINS_16, &temporary, matrix, NULL);

@@ -6,7 +6,7 @@
 #include "input/table.h"
 #include "kernels/cuts.h"
 
-/* Leaves 16-bit codes free for missing values, and for those past the closing cut. */
+/* Leaves 16-bit codes free for missing values, and for those past the last cut. */
 enum { HIGHEST_MAX_BIN = ROWPART_MAX_BINS - 2 };
 
 typedef struct binned_table {
@@ -23,8 +23,8 @@ typedef struct binned_table {
 rowpart_status bin_table(rowpart_context *context, const table *data, int32_t max_bin,
                          binned_table *binned);
 
-/* Other rows under the same cuts, for applying trees to. They last as long as `binned`. */
-rowpart_status bin_alike(binned_table *binned, const table *data, rowpart_matrix *matrix);
+/* Bins other rows, such as the validation rows. `binned` owns the matrix. */
+rowpart_status bin_with_same_cuts(binned_table *binned, const table *data, rowpart_matrix *matrix);
 
 /* The value below which a row is in `bin` or a lower one. No value is below that of bin -1. */
 float threshold_of(const binned_table *binned, int32_t feature, int64_t bin);

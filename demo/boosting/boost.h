@@ -10,12 +10,12 @@ typedef struct round_report {
   double training, validation; /* NaN without validation data */
 } round_report;
 
-typedef struct listener {
+typedef struct progress_callback {
   void (*on_round)(void *state, const round_report *report); /* may be NULL */
   void *state;
-} listener;
+} progress_callback;
 
-typedef struct outcome {
+typedef struct boost_result {
   model trained;
   round_report kept; /* the model's last round */
   int64_t rounds_run;
@@ -23,13 +23,14 @@ typedef struct outcome {
   /* The model's margins for the validation rows or, without those, the training rows. */
   float *margins;
   root_candidates explained;
-} outcome;
+} boost_result;
 
-/* The labels are as code_labels() leaves them. `validation` may be NULL. Free the outcome whether
+/* The labels are as code_labels() leaves them. `validation` may be NULL. Free the result whether
  * or not this succeeds. */
 bool boost(binned_table *binned, const dataset *data, const dataset *validation,
-           const boost_options *options, listener progress, outcome *result, failure *why);
+           const boost_options *options, progress_callback progress, boost_result *result,
+           failure *why);
 
-void free_outcome(outcome *result);
+void free_boost_result(boost_result *result);
 
 #endif

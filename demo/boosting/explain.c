@@ -5,31 +5,32 @@
 static rowpart_status sum_root(const learner *work, rowpart_partitioner *rows, pool *memory,
                                rowpart_histograms *root) {
   const loss_job *job = &work->training.job;
-  rowpart_exponent_counts *counts = TAKE(memory, rowpart_exponent_counts, 1);
-  rowpart_scale *scale = TAKE(memory, rowpart_scale, 1);
+  rowpart_exponent_counts *counts = POOL_ARRAY(memory, rowpart_exponent_counts, 1);
+  rowpart_scale *scale = POOL_ARRAY(memory, rowpart_scale, 1);
   const int64_t entries = rowpart_layout_entries(work->layout);
-  rowpart_sums *sums = TAKE(memory, rowpart_sums, entries);
+  rowpart_sums *sums = POOL_ARRAY(memory, rowpart_sums, entries);
   TRY(memory->status);
   TRY(rowpart_count_exponents(rows, job->pairs, job->rows, counts));
-  TRY(sum_on_device(&work->options->team, memory->context, counts, sizeof *counts));
+  TRY(sum_on_device(&work->options->all_reduce, memory->context, counts, sizeof *counts));
   TRY(rowpart_choose_scale(memory->context, counts, scale));
   rowpart_histograms_init(root, work->layout, scale, sums, 1);
   TRY(rowpart_build_histograms(root, rows, &work->binned->by_row, job->pairs));
-  return sum_on_device(&work->options->team, memory->context, sums, entries * sizeof *sums);
+  return sum_on_device(&work->options->all_reduce, memory->context, sums, entries * sizeof *sums);
 }
 
-/* `plan` is round 1's, in host memory. */
-static rowpart_status rank(const learner *work, const rowpart_histograms *root, void *plan,
+/* `sampling` is round 1's, in host memory. */
+static rowpart_status rank(const learner *work, const rowpart_histograms *root, void *sampling,
                            int64_t wanted, pool *memory, root_candidates *found) {
   const int64_t words = wanted * rowpart_layout_set_words(work->layout);
   rowpart_rank_options options;
   rowpart_rank_options_init(&options);
   options.rules = work->options->tree.rules;
-  options.set_words = TAKE(memory, uint32_t, words);
-  if (work->plan)
-    options.feature_mask = on_device(memory, mask_in(work, plan, 0), work->binned->features);
-  rowpart_candidate *best = TAKE(memory, rowpart_candidate, wanted);
-  int32_t *count = TAKE(memory, int32_t, 1);
+  options.set_words = POOL_ARRAY(memory, uint32_t, words);
+  if (work->sampling)
+    options.feature_mask =
+        on_device(memory, feature_mask_in(work, sampling, 0), work->binned->features);
+  rowpart_candidate *best = POOL_ARRAY(memory, rowpart_candidate, wanted);
+  int32_t *count = POOL_ARRAY(memory, int32_t, 1);
   TRY(memory->status);
   rowpart_context *context = memory->context;
   TRY(rowpart_fill(context, options.set_words, 0, words * sizeof(uint32_t)));
@@ -49,14 +50,14 @@ rowpart_status rank_root(const learner *work, int64_t wanted, root_candidates *f
   options.positions = false;
   rowpart_partitioner *rows;
   TRY(rowpart_partitioner_create(memory.context, work->training.job.rows, &options, &rows));
-  char *plan = NEW_ARRAY(char, work->plan_bytes);
-  if (work->plan) plan_round(work, 1, plan);
+  char *sampling = NEW_ARRAY(char, work->sampling_bytes);
+  if (work->sampling) draw_sampling(work, 1, sampling);
 
   rowpart_histograms root;
   rowpart_status status = sum_root(work, rows, &memory, &root);
-  if (status == ROWPART_OK) status = rank(work, &root, plan, wanted, &memory, found);
+  if (status == ROWPART_OK) status = rank(work, &root, sampling, wanted, &memory, found);
   free_pool(&memory);
-  free(plan);
+  free(sampling);
   rowpart_partitioner_destroy(rows);
   return status;
 }

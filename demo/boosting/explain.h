@@ -1,4 +1,5 @@
-/* The best ways to split the first tree's root, from the library's pieces, not its grower. */
+/* The best ways to split the first tree's root, found with the library's histogram and ranking
+ * calls instead of its grower. */
 #ifndef DEMO_BOOSTING_EXPLAIN_H
 #define DEMO_BOOSTING_EXPLAIN_H
 

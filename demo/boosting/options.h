@@ -15,8 +15,8 @@ typedef struct boost_options {
   float subsample, colsample; /* the shares of rows and features that a tree sees */
   int64_t seed;
   int64_t patience;  /* rounds without a better validation loss before stopping; 0 for no limit */
-  int64_t explained; /* candidates to find at the first root */
-  reducer team;
+  int64_t explained; /* how many of the first root's best splits to find */
+  reducer all_reduce;
 } boost_options;
 
 enum { DEFAULT_MAX_BIN = 256 };

@@ -27,7 +27,8 @@ static rowpart_status create_layout(learner *self) {
   return status;
 }
 
-/* Doubling one value on the device is quicker than uploading many. */
+/* Uploads one value and doubles the filled part by device copies, which beats uploading them all.
+ */
 static rowpart_status fill_floats(rowpart_context *context, float *array, int64_t count,
                                   float value) {
   if (count > 0) TRY(rowpart_upload(context, array, &value, sizeof value));
@@ -43,14 +44,14 @@ static rowpart_status score_rows(learner *self, const dataset *data, const model
   pool *memory = &self->memory;
   const int64_t rows = data->features.rows;
   scored->weight = weight_of(data);
-  scored->margins = TAKE(memory, float, self->outputs *rows);
+  scored->margins = POOL_ARRAY(memory, float, self->outputs *rows);
   loss_job *job = &scored->job;
   *job = (loss_job){
       .goal = start->goal, .rows = rows, .outputs = self->outputs, .margins = scored->margins};
   job->labels = on_device(memory, data->labels, rows * sizeof(float));
   job->weights = on_device(memory, data->weights, rows * sizeof(float));
-  job->pairs = TAKE(memory, rowpart_pair, self->outputs * rows);
-  job->loss = TAKE(memory, exact_sum, 1);
+  job->pairs = POOL_ARRAY(memory, rowpart_pair, self->outputs * rows);
+  job->loss = POOL_ARRAY(memory, exact_sum, 1);
   TRY(memory->status);
   for (int64_t k = 0; k < self->outputs; ++k) {
     TRY(fill_floats(memory->context, scored->margins + k * rows, rows, base_margin(start, k)));
@@ -58,9 +59,8 @@ static rowpart_status score_rows(learner *self, const dataset *data, const model
   return ROWPART_OK;
 }
 
-/* A plan is a row key for each output, then a feature mask for each. */
-uint8_t *mask_in(const learner *self, void *plan, int64_t output) {
-  return (uint8_t *)plan + self->outputs * sizeof(uint64_t) + output * self->binned->features;
+uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t output) {
+  return (uint8_t *)sampling + self->outputs * sizeof(uint64_t) + output * self->binned->features;
 }
 
 rowpart_status create_learner(binned_table *binned, const dataset *data, const dataset *validation,
@@ -75,20 +75,20 @@ rowpart_status create_learner(binned_table *binned, const dataset *data, const d
                     .trees = NEW_ARRAY(rowpart_tree, start->outputs)};
   TRY(create_layout(self));
   rowpart_grower_options growing = options->tree;
-  growing.reduce = options->team.reduce;
-  growing.reduce_state = options->team.state;
+  growing.reduce = options->all_reduce.reduce;
+  growing.reduce_state = options->all_reduce.state;
   TRY(rowpart_grower_create(self->layout, data->features.rows, &growing, &self->grower));
   TRY(score_rows(self, data, start, &self->training));
   if (validation) {
-    TRY(bin_alike(binned, &validation->features, &self->validation.matrix));
+    TRY(bin_with_same_cuts(binned, &validation->features, &self->validation.matrix));
     TRY(score_rows(self, validation, start, &self->validation));
   }
   if (options->subsample < 1 || options->colsample < 1) {
-    self->plan_bytes = self->outputs * (sizeof(uint64_t) + binned->features);
-    self->plan = take_bytes(&self->memory, self->plan_bytes);
+    self->sampling_bytes = self->outputs * (sizeof(uint64_t) + binned->features);
+    self->sampling = pool_allocate(&self->memory, self->sampling_bytes);
   }
   if (options->subsample < 1) {
-    self->training.job.row_keys = self->plan;
+    self->training.job.row_keys = self->sampling;
     self->training.job.row_numbers =
         on_device(&self->memory, data->row_numbers, data->features.rows * sizeof(uint32_t));
   }
@@ -96,7 +96,7 @@ rowpart_status create_learner(binned_table *binned, const dataset *data, const d
   return self->memory.status;
 }
 
-/* Takes each feature with the odds of those still wanted among those still to come. */
+/* Selection sampling: takes each feature with probability (still wanted) / (still to come). */
 static void draw_features(uint64_t key, float share, int64_t features, uint8_t *mask) {
   int64_t wanted = (int64_t)fmaxf(1, share * (float)features);
   for (int64_t feature = 0; feature < features; ++feature) {
@@ -105,24 +105,24 @@ static void draw_features(uint64_t key, float share, int64_t features, uint8_t *
   }
 }
 
-void plan_round(const learner *self, int64_t round, void *plan) {
+void draw_sampling(const learner *self, int64_t round, void *sampling) {
   const boost_options *options = self->options;
   for (int64_t k = 0; k < self->outputs; ++k) {
-    // A round ends with the derivatives for the next, so it draws that one's rows.
+    // A round ends by computing the next round's gradients, so it samples the next round's rows.
     const int64_t next_tree = round * self->outputs + k;
     const uint64_t row_key = sampling_key(options->seed, next_tree, SAMPLED_ROWS);
-    memcpy((char *)plan + k * sizeof row_key, &row_key, sizeof row_key);
+    memcpy((char *)sampling + k * sizeof row_key, &row_key, sizeof row_key);
     draw_features(sampling_key(options->seed, next_tree - self->outputs, SAMPLED_FEATURES),
-                  options->colsample, self->binned->features, mask_in(self, plan, k));
+                  options->colsample, self->binned->features, feature_mask_in(self, sampling, k));
   }
 }
 
 static rowpart_status queue_loss(learner *self, const loss_job *job) {
   rowpart_context *context = self->memory.context;
   TRY(rowpart_fill(context, job->loss, 0, sizeof *job->loss));
-  TRY(kernels_of(context)->take_loss(context, job));
-  TRY(sum_on_device(&self->options->team, context, job->loss, sizeof *job->loss));
-  return append(&self->results, job->loss, sizeof *job->loss);
+  TRY(kernels_of(context)->compute_loss(context, job));
+  TRY(sum_on_device(&self->options->all_reduce, context, job->loss, sizeof *job->loss));
+  return append_result(&self->results, job->loss, sizeof *job->loss);
 }
 
 rowpart_status queue_losses(learner *self) {
@@ -135,7 +135,8 @@ static rowpart_status apply_tree(learner *self, int64_t output, scored_rows *sco
                             scored->margins + output * scored->job.rows, 1, NULL);
 }
 
-/* A deep tree has room for far more nodes than it grows, and on the CPU their number is at hand. */
+/* A deep tree reserves far more nodes than it uses. The CPU can read the count without waiting, and
+ * so copies only the used ones. */
 static void trim_view(rowpart_tree *grown) {
   grown->max_nodes = *grown->node_count;
   grown->set_word_count = 0;
@@ -151,7 +152,8 @@ static rowpart_status queue_tree(learner *self, int64_t output) {
   rowpart_training_set set;
   rowpart_training_set_init(&set, &self->binned->by_row, job->pairs + output * job->rows);
   set.column_major = &self->binned->by_feature;
-  if (self->options->colsample < 1) set.feature_mask = mask_in(self, self->plan, output);
+  if (self->options->colsample < 1)
+    set.feature_mask = feature_mask_in(self, self->sampling, output);
 
   rowpart_tree *grown = &self->trees[output];
   rowpart_tree_init(grown);
@@ -160,9 +162,9 @@ static rowpart_status queue_tree(learner *self, int64_t output) {
   if (self->validation.margins) TRY(apply_tree(self, output, &self->validation));
 
   if (rowpart_context_device(self->memory.context) == ROWPART_DEVICE_CPU) trim_view(grown);
-  TRY(append(&self->results, grown->node_count, sizeof(int32_t)));
-  TRY(append(&self->results, grown->nodes, grown->max_nodes * sizeof(rowpart_node)));
-  return append(&self->results, grown->set_words, grown->set_word_count * sizeof(uint32_t));
+  TRY(append_result(&self->results, grown->node_count, sizeof(int32_t)));
+  TRY(append_result(&self->results, grown->nodes, grown->max_nodes * sizeof(rowpart_node)));
+  return append_result(&self->results, grown->set_words, grown->set_word_count * sizeof(uint32_t));
 }
 
 rowpart_status queue_round(learner *self) {
@@ -174,7 +176,7 @@ rowpart_status queue_round(learner *self) {
 void free_learner(learner *self) {
   rowpart_grower_destroy(self->grower);
   rowpart_layout_destroy(self->layout);
-  free_journal(&self->results);
+  free_result_buffer(&self->results);
   free_pool(&self->memory);
   free(self->trees);
 }

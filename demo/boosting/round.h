@@ -8,7 +8,7 @@
 #include "device/result_buffer.h"
 #include "model/model.h"
 
-/* Rows whose margins follow the trees. */
+/* The training or the validation rows. Each new tree is added to their margins. */
 typedef struct scored_rows {
   rowpart_matrix matrix;
   float *margins;
@@ -23,15 +23,16 @@ typedef struct learner {
   int64_t outputs;
   rowpart_layout *layout;
   rowpart_grower *grower;
-  scored_rows training, validation; /* the second has no margins if there is none */
+  scored_rows training, validation; /* without a validation file, its margins are NULL */
 
-  /* A round's random choices. They lie in device memory, so a graph can replay with new ones. */
-  void *plan;
-  size_t plan_bytes; /* 0 without sampling */
+  /* A round's random choices: a row-sampling key for each output, then a feature mask for each.
+   * They are in device memory, so that a captured graph can be replayed with new ones. */
+  void *sampling;
+  size_t sampling_bytes; /* 0 without sampling */
 
   /* What the latest round made. For each output: the tree's node count, nodes and set words, with
    * the lengths in `trees`. Then the exact_sum of the training loss, and of any validation loss. */
-  journal results;
+  result_buffer results;
   rowpart_tree *trees;
 } learner;
 
@@ -39,11 +40,11 @@ typedef struct learner {
 rowpart_status create_learner(binned_table *binned, const dataset *data, const dataset *validation,
                               const boost_options *options, const model *start, learner *self);
 
-/* Writes `plan_bytes` for a round, from 0, to host memory. */
-void plan_round(const learner *self, int64_t round, void *plan);
+/* Writes a round's random choices, `sampling_bytes` of them, to host memory. */
+void draw_sampling(const learner *self, int64_t round, void *sampling);
 
-/* Where a plan has the feature mask for an output's tree. */
-uint8_t *mask_in(const learner *self, void *plan, int64_t output);
+/* The feature mask for an output's tree, within a round's random choices. */
+uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t output);
 
 /* Round 0, which has the loss but no trees. */
 rowpart_status queue_losses(learner *self);

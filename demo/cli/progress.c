@@ -43,10 +43,10 @@ static void show_round(void *state, const round_report *report) {
           left / 60, left % 60);
 }
 
-listener start_progress(progress *self, const boost_options *options) {
-  *self =
-      (progress){.options = options, .is_terminal = my_seat().rank == 0 && isatty(STDERR_FILENO)};
-  return (listener){show_round, self};
+progress_callback start_progress(progress *self, const boost_options *options) {
+  *self = (progress){.options = options,
+                     .is_terminal = this_process().rank == 0 && isatty(STDERR_FILENO)};
+  return (progress_callback){show_round, self};
 }
 
 void end_progress(const progress *self) {

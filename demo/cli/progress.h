@@ -11,7 +11,7 @@ typedef struct progress {
   round_report latest;
 } progress;
 
-listener start_progress(progress *self, const boost_options *options);
+progress_callback start_progress(progress *self, const boost_options *options);
 void end_progress(const progress *self);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum { FEATURES_SHOWN = 10 };
 
-rowpart_status say_quality(rowpart_context *context, const dataset *data, outcome *result) {
+rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_result *result) {
   const model *trained = &result->trained;
   const bool is_validated = !isnan(result->kept.validation);
   listing figures = {0};

@@ -4,8 +4,8 @@
 
 #include "boosting/boost.h"
 
-/* `data` is the rows of the outcome's margins, which become predictions. */
-rowpart_status say_quality(rowpart_context *context, const dataset *data, outcome *result);
+/* Turns the result's margins, which belong to the rows of `data`, into predictions in place. */
+rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_result *result);
 
 void say_features_by_gain(const model *trained);
 

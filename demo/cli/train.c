@@ -19,12 +19,13 @@ typedef struct training {
   device processor;
   dataset data, validation;
   binned_table binned;
-  outcome result;
+  boost_result result;
   double reading_seconds, binning_seconds;
   size_t binning_bytes, boosting_bytes;
 } training;
 
-/* Nothing can be learned from these, and each would cost a tree a round. */
+/* A label that is nearly unique to each row is probably an ID, and each class costs a tree a round.
+ */
 static bool check_for_identifiers(const dataset *data, failure *why) {
   enum { FEWEST_IDENTIFIERS = 20 };
   const int64_t classes = data->columns.classes.count, rows = rows_in_all(&data->features);
@@ -97,7 +98,7 @@ static bool fit_threads(training *self, failure *why) {
   rowpart_context_options options = self->options->common.context;
   if (self->processor.gpu || options.threads) return true;
   const table *features = &self->data.features;
-  const long share = sysconf(_SC_NPROCESSORS_ONLN) / my_seat().local_ranks;
+  const long share = sysconf(_SC_NPROCESSORS_ONLN) / this_process().local_ranks;
   options.threads =
       features->rows * features->columns < VALUES_WORTH_THREADS || share < 1 ? 1 : (int32_t)share;
   if (options.threads >= rowpart_context_threads(self->processor.context)) return true;
@@ -128,23 +129,24 @@ static bool fit(training *self, failure *why) {
   say("training %s%s on %s", objective_names[self->boosting.goal],
       self->options->has_objective ? "" : ", chosen from the labels,",
       rowpart_context_device_name(context));
-  reducer *team = &self->boosting.team;
-  if (!open_reducer(context, team, why)) return false;
-  if (team->reduce) say("ranks: %d, reducing through %s", my_seat().ranks, team->how);
+  reducer *all_reduce = &self->boosting.all_reduce;
+  if (!open_reducer(context, all_reduce, why)) return false;
+  if (all_reduce->reduce)
+    say("ranks: %d, reducing through %s", this_process().ranks, all_reduce->how);
   const double start = seconds_now();
   const rowpart_status status =
       bin_table(context, &self->data.features, (int32_t)self->options->max_bin, &self->binned);
   if (!succeeded(context, status, why) || !fit_histograms(self, why)) return false;
   self->binning_seconds = seconds_now() - start;
-  self->binning_bytes = take_peak_bytes(&self->processor);
+  self->binning_bytes = read_and_reset_peak_bytes(&self->processor);
 
   progress line;
   const bool ok =
       boost(&self->binned, &self->data, self->options->validation_path ? &self->validation : NULL,
             &self->boosting, start_progress(&line, &self->boosting), &self->result, why);
   end_progress(&line);
-  if (ok) close_reducer(team);
-  self->boosting_bytes = take_peak_bytes(&self->processor);
+  if (ok) close_reducer(all_reduce);
+  self->boosting_bytes = read_and_reset_peak_bytes(&self->processor);
   return ok;
 }
 
@@ -155,15 +157,15 @@ static void print_json(FILE *file, const void *trained) {
 
 static bool summarise(training *self, failure *why) {
   const train_options *options = self->options;
-  outcome *result = &self->result;
+  boost_result *result = &self->result;
   if (self->boosting.patience) {
     say("%s after round %" PRId64 ", and kept the trees up to the best, round %" PRId64,
         result->rounds_run < self->boosting.rounds ? "stopped early" : "ended", result->rounds_run,
         result->kept.round);
   }
   rowpart_context *context = self->processor.context;
-  const dataset *judged = options->validation_path ? &self->validation : &self->data;
-  if (!succeeded(context, say_quality(context, judged, result), why)) return false;
+  const dataset *evaluated = options->validation_path ? &self->validation : &self->data;
+  if (!succeeded(context, say_quality(context, evaluated, result), why)) return false;
   say_features_by_gain(&result->trained);
   if (self->boosting.explained)
     print_candidates(&result->explained, &self->binned, &self->data.columns);
@@ -181,15 +183,15 @@ static bool summarise(training *self, failure *why) {
 
 bool train(const train_options *options, failure *why) {
   training self = {.options = options, .boosting = options->boosting};
-  const char *path = my_seat().rank == 0 ? options->model_path : NULL;
-  if (options->common.context.device != ROWPART_DEVICE_CPU) take_a_gpu();
+  const char *path = this_process().rank == 0 ? options->model_path : NULL;
+  if (options->common.context.device != ROWPART_DEVICE_CPU) choose_gpu_for_rank();
   const char *const inputs[] = {options->data_path, options->validation_path, NULL};
   const bool ok =
       (!path || can_replace_file(path, inputs, why)) &&
       open_device(&self.processor, options->common.context, why) && read_files(&self, why) &&
       check_against_data(&self, why) && fit_threads(&self, why) && fit(&self, why) &&
       (!path || replace_file(path, print_json, &self.result.trained, why)) && summarise(&self, why);
-  free_outcome(&self.result);
+  free_boost_result(&self.result);
   free_binned_table(&self.binned);
   free_dataset(&self.validation);
   free_dataset(&self.data);

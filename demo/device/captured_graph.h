@@ -3,18 +3,20 @@
 
 #include "device/gpu.h"
 
-/* Work that is queued again and again. On a GPU its first run sizes the scratch memory, and the
- * later ones are a CUDA graph. Set the first four fields and zero the rest. */
-typedef struct routine {
+/* Work that is repeated unchanged. On a GPU, the first run is queued directly, which allocates the
+ * scratch memory; the second is captured as a CUDA graph, and later runs replay that. On the CPU,
+ * or if the work has to wait, every run calls `queue_work`. Set the first four fields and zero the
+ * rest. */
+typedef struct captured_graph {
   rowpart_context *context;
   rowpart_status (*queue_work)(void *state);
   void *state;
   bool never_waits;
   int64_t runs;
   gpu_graph *graph;
-} routine;
+} captured_graph;
 
-rowpart_status run_routine(routine *self);
-void free_routine(routine *self);
+rowpart_status run_captured_graph(captured_graph *self);
+void free_captured_graph(captured_graph *self);
 
 #endif

@@ -23,9 +23,9 @@ void close_device(device *self) {
 #endif
 }
 
-size_t take_peak_bytes(const device *self) {
+size_t read_and_reset_peak_bytes(const device *self) {
 #if ROWPART_HAS_CUDA
-  if (self->gpu) return take_gpu_peak(self->gpu);
+  if (self->gpu) return read_and_reset_gpu_peak(self->gpu);
 #endif
   (void)self;
   return 0;

@@ -15,9 +15,9 @@ bool open_device(device *self, rowpart_context_options options, failure *why);
 void close_device(device *self);
 
 /* The most GPU memory in use at once since the last call; 0 on the CPU. */
-size_t take_peak_bytes(const device *self);
+size_t read_and_reset_peak_bytes(const device *self);
 
-/* Passes on whether a call succeeded, with the library's reason if it did not. */
+/* True for ROWPART_OK. Otherwise puts the library's message in `why`. */
 bool succeeded(const rowpart_context *context, rowpart_status status, failure *why);
 
 #endif

@@ -50,7 +50,9 @@ void close_gpu_session(gpu_session *session) {
   delete session;
 }
 
-size_t take_gpu_peak(gpu_session *session) { return std::exchange(session->peak, session->bytes); }
+size_t read_and_reset_gpu_peak(gpu_session *session) {
+  return std::exchange(session->peak, session->bytes);
+}
 
 gpu_graph *record_gpu_graph(rowpart_context *context, rowpart_status (*queue_work)(void *state),
                             void *state) {
@@ -64,7 +66,7 @@ gpu_graph *record_gpu_graph(rowpart_context *context, rowpart_status (*queue_wor
     if (!is_whole || cudaGraphInstantiate(&replayable, graph) != cudaSuccess) replayable = nullptr;
     if (graph) cudaGraphDestroy(graph);
   }
-  cudaGetLastError();  // a refusal must not be blamed on the next launch
+  cudaGetLastError();  // or the next launch would report a failed capture's error
   return reinterpret_cast<gpu_graph *>(replayable);
 }
 

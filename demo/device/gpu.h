@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* A stream, as the default one cannot be captured, and a count of the memory in use. */
+/* Owns a stream, because the default stream cannot be captured, and counts the memory in use. */
 typedef struct gpu_session gpu_session;
 
 /* Sets the stream and the allocator of `options`. */
@@ -16,7 +16,7 @@ gpu_session *open_gpu_session(rowpart_context_options *options);
 void close_gpu_session(gpu_session *session);
 
 /* The most bytes that were allocated at once since the last call. */
-size_t take_gpu_peak(gpu_session *session);
+size_t read_and_reset_gpu_peak(gpu_session *session);
 
 typedef struct gpu_graph gpu_graph;
 

@@ -2,10 +2,10 @@
 
 #include "support/heap.h"
 
-void *take_bytes(pool *memory, size_t bytes) {
+void *pool_allocate(pool *memory, size_t bytes) {
   void *block = NULL;
   if (memory->status == ROWPART_OK) {
-    // Never NULL, which means "not wanted", even on a rank with no rows.
+    // At least a byte, even on a rank with no rows, as the library takes NULL for "not wanted".
     memory->status = rowpart_allocate(memory->context, bytes ? bytes : 1, &block);
   }
   if (!block) return NULL;
@@ -15,7 +15,7 @@ void *take_bytes(pool *memory, size_t bytes) {
 
 const void *on_device(pool *memory, const void *host, size_t bytes) {
   if (!host || rowpart_context_device(memory->context) == ROWPART_DEVICE_CPU) return host;
-  void *copy = take_bytes(memory, bytes);
+  void *copy = pool_allocate(memory, bytes);
   if (copy) memory->status = rowpart_upload(memory->context, copy, host, bytes);
   return copy;
 }

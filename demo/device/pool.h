@@ -10,8 +10,8 @@
     if (status_ != ROWPART_OK) return status_; \
   } while (0)
 
-/* Set the context and zero the rest. After a failure every block is NULL, so a run of calls needs
- * one look at `status`. */
+/* Set the context and zero the rest. Once an allocation has failed, all later ones return NULL,
+ * so it is enough to check `status` after the last. */
 typedef struct pool {
   rowpart_context *context;
   rowpart_status status;
@@ -19,9 +19,10 @@ typedef struct pool {
   int64_t count, capacity;
 } pool;
 
-void *take_bytes(pool *memory, size_t bytes);
+void *pool_allocate(pool *memory, size_t bytes);
 
-#define TAKE(memory, type, count) ((type *)take_bytes(memory, (size_t)(count) * sizeof(type)))
+#define POOL_ARRAY(memory, type, count) \
+  ((type *)pool_allocate(memory, (size_t)(count) * sizeof(type)))
 
 /* A host array where the device can read it: a copy on a GPU, and the array itself on the CPU.
  * NULL stays NULL. */

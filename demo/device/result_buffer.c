@@ -1,6 +1,6 @@
 #include "device/result_buffer.h"
 
-static rowpart_status grow(journal *self, size_t capacity) {
+static rowpart_status grow(result_buffer *self, size_t capacity) {
   void *larger;
   TRY(rowpart_allocate(self->context, capacity, &larger));
   const rowpart_status status = rowpart_copy(self->context, larger, self->bytes, self->size);
@@ -10,7 +10,7 @@ static rowpart_status grow(journal *self, size_t capacity) {
   return status;
 }
 
-rowpart_status append(journal *self, const void *from, size_t bytes) {
+rowpart_status append_result(result_buffer *self, const void *from, size_t bytes) {
   enum { LEAST_CAPACITY = 1 << 20 };
   if (bytes == 0) return ROWPART_OK;
   const size_t end = self->size + bytes;
@@ -20,4 +20,4 @@ rowpart_status append(journal *self, const void *from, size_t bytes) {
   return ROWPART_OK;
 }
 
-void free_journal(journal *self) { rowpart_free(self->context, self->bytes); }
+void free_result_buffer(result_buffer *self) { rowpart_free(self->context, self->bytes); }

@@ -23,8 +23,8 @@ typedef struct cut_job {
   feature_bins *bins;
 } cut_job;
 
-/* The first place from `low` on whose value is above `bound`, or missing. The step doubles at
- * first, since that place is mostly near. */
+/* The first index from `low` on whose value is above `bound`, or missing. It is a galloping search,
+ * since that index is usually near. */
 ROWPART_INLINE int64_t first_above(const float *sorted, int64_t low, int64_t high, float bound) {
   int64_t step = 1;
   for (; low + step <= high && sorted[low + step - 1] <= bound; step *= 2) low += step;
@@ -34,8 +34,9 @@ ROWPART_INLINE int64_t first_above(const float *sorted, int64_t low, int64_t hig
   return low;
 }
 
-/* The cuts are the distinct values but the smallest, among all the values or, if that would be too
- * many, among evenly spaced ones. A closing cut above the largest follows. */
+/* Every distinct value except the smallest becomes a cut. If that makes too many, evenly spaced
+ * order statistics are used instead. A last cut lies above the largest value. For example, the
+ * values 1, 1, 2, 5 give the cuts 2, 5, 10.00001 and the bins 0, 0, 1, 2. */
 ROWPART_INLINE void cut_feature(const cut_job *job, int64_t feature) {
   const float *sorted = job->sorted + feature * job->rows;
   float *cuts = job->cuts + feature * job->most_cuts;
@@ -73,7 +74,7 @@ typedef struct encode_job {
 } encode_job;
 
 /* The number of cuts that are not above the value. Only data that the cuts were not made from can
- * pass the closing one. */
+ * pass the last one. */
 ROWPART_INLINE uint32_t bin_of(const float *cuts, int32_t count, float value) {
   uint32_t bin = 0;
   for (uint32_t choices = (uint32_t)count + 1; choices > 1; choices -= choices / 2) {

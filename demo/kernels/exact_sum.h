@@ -17,7 +17,7 @@ typedef struct sum_term {
   uint32_t word, amount;
 } sum_term;
 
-/* Without a branch, which labels of 0 and 1 would mislead at every other row. */
+/* Branchless, because a branch on labels of 0 and 1 is mispredicted half the time. */
 ROWPART_INLINE sum_term term_of(float value) {
   const uint32_t exponent = bits_of(value) >> 23 & 0xff, fraction = bits_of(value) & 0x7fffff;
   const uint32_t is_normal = exponent != 0;

@@ -1,5 +1,5 @@
-/* The demo's own loops over features and rows, once for each device. What they do to one feature or
- * row is in headers that both share, so both give the same bytes. None waits. */
+/* The demo's own loops over features and rows, for the CPU and for CUDA. Both call the same inline
+ * functions for each feature or row, so both give the same bytes. None synchronises the stream. */
 #ifndef DEMO_KERNELS_KERNELS_H
 #define DEMO_KERNELS_KERNELS_H
 
@@ -9,7 +9,7 @@
 typedef struct kernels {
   rowpart_status (*find_cuts)(rowpart_context *context, const cut_job *job);
   rowpart_status (*encode)(rowpart_context *context, const encode_job *job);
-  rowpart_status (*take_loss)(rowpart_context *context, const loss_job *job);
+  rowpart_status (*compute_loss)(rowpart_context *context, const loss_job *job);
 } kernels;
 
 #ifdef __cplusplus

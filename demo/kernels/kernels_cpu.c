@@ -26,8 +26,8 @@ static rowpart_status encode(rowpart_context *context, const encode_job *job) {
   return ROWPART_OK;
 }
 
-/* A loop for each objective, and the sum apart, so that the compiler can use vectors. */
-static void take_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
+/* Each objective has its own loop, and so has the sum, so that the compiler can vectorise them. */
+static void compute_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
   float losses[BLOCK_ROWS];
   if (job.goal == SQUARED_ERROR) {  // NOLINT(bugprone-branch-clone): it cannot see into the pragmas
 #pragma omp simd
@@ -45,13 +45,13 @@ static int threads_for(const rowpart_context *context, int64_t rows) {
   return rows > ROWS_WORTH_THREADS ? rowpart_context_threads(context) : 1;
 }
 
-static rowpart_status take_loss(rowpart_context *context, const loss_job *job) {
+static rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
 #pragma omp parallel num_threads(threads_for(context, job->rows))
   {
     exact_sum mine = {{0}};
 #pragma omp for nowait
     for (int64_t first = 0; first < job->rows; first += BLOCK_ROWS) {
-      take_block(*job, first, smaller(job->rows - first, BLOCK_ROWS), &mine);
+      compute_block(*job, first, smaller(job->rows - first, BLOCK_ROWS), &mine);
     }
 #pragma omp critical
     add_sum(job->loss, &mine);
@@ -59,4 +59,4 @@ static rowpart_status take_loss(rowpart_context *context, const loss_job *job) {
   return ROWPART_OK;
 }
 
-const kernels cpu_kernels = {find_cuts, encode, take_loss};
+const kernels cpu_kernels = {find_cuts, encode, compute_loss};

@@ -8,7 +8,7 @@ constexpr int lanes = 32, threads = 256;
 
 __device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
-// A warp to itself for each feature, as their searches have no step in common.
+// One block of one thread per feature: in a shared warp the features' searches would diverge.
 __global__ void cut_features(const __grid_constant__ cut_job job) { cut_feature(&job, blockIdx.x); }
 
 __global__ void __launch_bounds__(threads) encode_rows(const __grid_constant__ encode_job job) {
@@ -17,10 +17,10 @@ __global__ void __launch_bounds__(threads) encode_rows(const __grid_constant__ e
 
 // A block sums in shared memory, where only 32-bit atomics are fast. So each word of the sum is two
 // halves, with room for 65,536 terms, and each lane has its own bank.
-constexpr int64_t most_rows_a_block = lanes << 15;
+constexpr int64_t most_rows_per_block = lanes << 15;
 
 template <objective goal>
-__global__ void __launch_bounds__(threads) take_losses(const __grid_constant__ loss_job job) {
+__global__ void __launch_bounds__(threads) compute_losses(const __grid_constant__ loss_job job) {
   __shared__ uint32_t low[SUM_WORDS][lanes], high[SUM_WORDS][lanes];
   const int lane = threadIdx.x % lanes, warp = threadIdx.x / lanes;
   for (int word = warp; word < SUM_WORDS; word += threads / lanes) {
@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(threads) take_losses(const __grid_constant__ l
   }
 }
 
-int64_t pieces(int64_t count, int64_t each) { return (count + each - 1) / each; }
+int64_t divide_up(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
 template <class Job>
 rowpart_status launch(rowpart_context *context, void (*kernel)(Job), int64_t blocks, int width,
@@ -63,21 +63,21 @@ rowpart_status find_cuts(rowpart_context *context, const cut_job *job) {
 }
 
 rowpart_status encode(rowpart_context *context, const encode_job *job) {
-  return launch(context, encode_rows, pieces(job->rows, threads), threads, *job);
+  return launch(context, encode_rows, divide_up(job->rows, threads), threads, *job);
 }
 
-rowpart_status take_loss(rowpart_context *context, const loss_job *job) {
+rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
   int gpu = 0, multiprocessors = 1;
   cudaGetDevice(&gpu);
   cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu);
-  const int64_t filling = std::min<int64_t>(pieces(job->rows, 2 * threads), 8 * multiprocessors);
-  const auto kernel = job->goal == SQUARED_ERROR ? take_losses<SQUARED_ERROR>
-                      : job->goal == LOGISTIC    ? take_losses<LOGISTIC>
-                                                 : take_losses<SOFTMAX>;
-  return launch(context, kernel, std::max(filling, pieces(job->rows, most_rows_a_block)), threads,
-                *job);
+  const int64_t blocks = std::min<int64_t>(divide_up(job->rows, 2 * threads), 8 * multiprocessors);
+  const auto kernel = job->goal == SQUARED_ERROR ? compute_losses<SQUARED_ERROR>
+                      : job->goal == LOGISTIC    ? compute_losses<LOGISTIC>
+                                                 : compute_losses<SOFTMAX>;
+  return launch(context, kernel, std::max(blocks, divide_up(job->rows, most_rows_per_block)),
+                threads, *job);
 }
 
 }  // namespace
 
-const kernels cuda_kernels = {find_cuts, encode, take_loss};
+const kernels cuda_kernels = {find_cuts, encode, compute_loss};

@@ -17,14 +17,15 @@ typedef struct loss_job {
   int64_t rows, outputs;
   const float *labels, *weights; /* `weights` may be NULL */
   const float *margins;
-  const uint64_t *row_keys;    /* by output: the key of its next tree; NULL to keep every row */
-  const uint32_t *row_numbers; /* what the rows are drawn by; NULL if they count from 0 */
+  const uint64_t
+      *row_keys; /* by output: the sampling key of its next tree; NULL to keep every row */
+  const uint32_t *row_numbers; /* what sampling hashes; NULL for 0, 1, 2... */
   float subsample;
   rowpart_pair *pairs;
   exact_sum *loss; /* is added to */
 } loss_job;
 
-/* Through e^-|margin|, which cannot overflow. */
+/* Uses e^-|margin|, which cannot overflow. */
 ROWPART_INLINE float sigmoid(float margin) {
   const float odds_against = portable_exp(-fabsf(margin));
   return (margin < 0 ? odds_against : 1) / (1 + odds_against);
@@ -46,7 +47,7 @@ ROWPART_INLINE float class_probability(softmax all, float margin) {
   return portable_exp(margin - all.largest) / all.sum;
 }
 
-/* These three store the row's pairs and return its loss, all before weighing. */
+/* These three store the row's gradients and hessians and return its loss, all unweighted. */
 ROWPART_INLINE float squared_error(const loss_job *job, int64_t row) {
   const float error = job->margins[row] - job->labels[row];
   job->pairs[row].gradient = error;
@@ -73,8 +74,8 @@ ROWPART_INLINE float softmax_loss(const loss_job *job, int64_t row) {
   return (all.largest - margins[label * job->rows]) + portable_log(all.sum);
 }
 
-/* Weighs the row's pairs and its loss. A row that is not drawn for a tree weighs nothing in it:
- * unlike a bag, whose size the host would have to learn, that needs no wait. */
+/* Multiplies the row's pairs and its loss by its weight. A row that --subsample leaves out of a
+ * tree gets zero pairs. A list of the sampled rows would make the host wait to learn its length. */
 ROWPART_INLINE float weigh_row(const loss_job *job, int64_t row, float loss) {
   if (!job->weights && !job->row_keys) return loss;
   const float weight = job->weights ? job->weights[row] : 1;

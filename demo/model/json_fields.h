@@ -1,4 +1,4 @@
-/* Looking into parsed JSON that may be damaged. Each call that fails names the field. */
+/* Checked access to parsed JSON. Each call that fails names the field. */
 #ifndef DEMO_MODEL_JSON_FIELDS_H
 #define DEMO_MODEL_JSON_FIELDS_H
 

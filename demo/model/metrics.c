@@ -16,7 +16,7 @@ double accuracy_of(const dataset *data, int64_t outputs, const float *prediction
     if (likeliest_class(outputs, rows, predictions, row) == label)
       add_exactly(&right, weight_at(data, row));
   }
-  const double weight_right = team_total_of(right);
+  const double weight_right = total_over_ranks(right);
   return weight_right / weight_of(data);
 }
 
@@ -28,8 +28,9 @@ static rowpart_status sort_along(pool *memory, const float *keys, const float *p
   const rowpart_array by = rowpart_array_1d(on_device(memory, keys, bytes), ROWPART_F32, rows);
   const rowpart_array moved =
       rowpart_array_1d(on_device(memory, payload, bytes), ROWPART_F32, rows);
-  const rowpart_array new_keys = rowpart_array_1d(take_bytes(memory, bytes), ROWPART_F32, rows);
-  const rowpart_array new_payload = rowpart_array_1d(take_bytes(memory, bytes), ROWPART_F32, rows);
+  const rowpart_array new_keys = rowpart_array_1d(pool_allocate(memory, bytes), ROWPART_F32, rows);
+  const rowpart_array new_payload =
+      rowpart_array_1d(pool_allocate(memory, bytes), ROWPART_F32, rows);
   TRY(memory->status);
   TRY(rowpart_sort_by_key(memory->context, &by, &moved, NULL, &new_keys, &new_payload));
   if (sorted_keys) TRY(rowpart_download(memory->context, sorted_keys, new_keys.data, bytes));
@@ -76,7 +77,7 @@ static rowpart_status find_auc_of(rowpart_context *context, const float *probabi
 rowpart_status find_auc(rowpart_context *context, const dataset *data, const float *probabilities,
                         double *auc) {
   const int64_t rows = data->features.rows;
-  if (my_seat().ranks == 1)
+  if (this_process().ranks == 1)
     return find_auc_of(context, probabilities, data->labels, data->weights, rows, auc);
   int64_t total;
   float *scores = gather_floats(probabilities, rows, 0, &total);

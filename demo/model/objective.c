@@ -114,8 +114,8 @@ bool code_labels(objective goal, dataset *data, failure *why) {
   return true;
 }
 
-double team_total_of(exact_sum sum) {
-  reduce_over_team(sum.words, SUM_WORDS, ROWPART_REDUCE_SUM);
+double total_over_ranks(exact_sum sum) {
+  reduce_over_ranks(sum.words, SUM_WORDS, ROWPART_REDUCE_SUM);
   return total_of(&sum);
 }
 
@@ -123,7 +123,7 @@ double weight_of(const dataset *data) {
   if (!data->weights) return (double)rows_in_all(&data->features);
   exact_sum sum = {{0}};
   for (int64_t row = 0; row < data->features.rows; ++row) add_exactly(&sum, data->weights[row]);
-  return team_total_of(sum);
+  return total_over_ranks(sum);
 }
 
 /* Adds each class's weight to its sum or, with one output, the weighted labels. */
@@ -150,7 +150,7 @@ void find_base_scores(objective goal, const dataset *data, int32_t threads, floa
   exact_sum *sums = NEW_ARRAY(exact_sum, outputs);
   sum_labels(goal, data, outputs, threads, sums);
   const double weight = weight_of(data);
-  for (int64_t k = 0; k < outputs; ++k) scores[k] = (float)(team_total_of(sums[k]) / weight);
+  for (int64_t k = 0; k < outputs; ++k) scores[k] = (float)(total_over_ranks(sums[k]) / weight);
   free(sums);
 
   if (goal == LOGISTIC) scores[0] = fminf(fmaxf(scores[0], 1e-6f), 1 - 1e-6f);

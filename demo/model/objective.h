@@ -1,4 +1,4 @@
-/* What is being learned: the names, the labels that fit, and where the boosting starts. Every
+/* The objectives: their names, the labels that each accepts, and their base scores. Every
  * rank must make each of these calls. */
 #ifndef DEMO_MODEL_OBJECTIVE_H
 #define DEMO_MODEL_OBJECTIVE_H
@@ -16,7 +16,8 @@ enum { MAX_CLASSES = 1000 };
 extern const char *const objective_names[OBJECTIVE_COUNT + 1];
 extern const char *const metric_names[OBJECTIVE_COUNT];
 
-/* Classes, if the labels are words, or two whole numbers, or count from 0 or 1 to at most 10. */
+/* Chooses classification if the labels are words, two whole numbers, or whole numbers that run from
+ * 0 or 1 to at most 10, with no gaps. Otherwise chooses regression. */
 objective objective_for(const dataset *data);
 
 /* Checks the labels. Where they stand for classes, lists those and replaces each with its rank. */
@@ -28,9 +29,9 @@ bool check_quantities(objective goal, const dataset *data, failure *why);
 /* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. */
 void find_base_scores(objective goal, const dataset *data, int32_t threads, float *scores);
 
-double team_total_of(exact_sum sum);
+double total_over_ranks(exact_sum sum);
 
-/* Of all the rows. */
+/* The total weight of the rows on all ranks. */
 double weight_of(const dataset *data);
 
 #endif

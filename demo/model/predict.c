@@ -3,14 +3,15 @@
 #include "device/pool.h"
 #include "support/heap.h"
 
-/* Every tree is applied to this many values before the next are read, to keep them in cache. */
+/* The CPU applies all trees to one block of this many values at a time, so that it stays in cache.
+ */
 enum { CPU_BLOCK_VALUES = 1 << 20 };
 
 static rowpart_status upload_trees(pool *memory, const model *trained, rowpart_tree *views) {
   for (int64_t id = 0; id < trained->tree_count; ++id) {
     const tree *grown = &trained->trees[id];
     const int32_t count = (int32_t)grown->count;
-    int32_t *node_count = TAKE(memory, int32_t, 1);
+    int32_t *node_count = POOL_ARRAY(memory, int32_t, 1);
     rowpart_tree_init(&views[id]);
     views[id].node_count = node_count;
     views[id].max_nodes = count;
@@ -31,7 +32,7 @@ static rowpart_status apply_trees(pool *memory, const model *trained, const rowp
   const int64_t rows = features->rows, columns = features->columns;
   const size_t bytes = trained->outputs * rows * sizeof(float);
   const float *values = on_device(memory, features->values, rows * columns * sizeof(float));
-  float *sums = take_bytes(memory, bytes);
+  float *sums = pool_allocate(memory, bytes);
   TRY(memory->status);
   TRY(rowpart_upload(context, sums, margins, bytes));
 

@@ -11,7 +11,7 @@ rowpart_status predict_margins(rowpart_context *context, const model *trained,
 /* Turns margins into what the objective predicts: values, or probabilities. */
 void link_margins(objective goal, int64_t outputs, int64_t rows, float *margins);
 
-/* From probabilities. The lower class wins a tie. */
+/* `predictions` are probabilities. The lower class wins a tie. */
 int64_t likeliest_class(int64_t outputs, int64_t rows, const float *predictions, int64_t row);
 
 #endif

@@ -8,7 +8,7 @@
 #include "support/heap.h"
 
 /* json-c has no error for a lack of memory, and returns what it has so far. */
-static json_object *parse_piece(json_tokener *tokener, const char *bytes, size_t length) {
+static json_object *parse_chunk(json_tokener *tokener, const char *bytes, size_t length) {
   errno = 0;
   json_object *json = json_tokener_parse_ex(tokener, bytes, (int)length);
   if (errno == ENOMEM) out_of_memory();
@@ -22,7 +22,7 @@ static bool parse_source(source *input, json_tokener *tokener, json_object **roo
   }
   for (size_t before = 0;; before += input->length) {
     if (before && !advance_source(input, why)) return false;
-    *root = parse_piece(tokener, input->bytes, input->length);
+    *root = parse_chunk(tokener, input->bytes, input->length);
     const enum json_tokener_error error = json_tokener_get_error(tokener);
     const size_t end = json_tokener_get_parse_end(tokener);
     if (error == json_tokener_continue && input->is_last)
@@ -122,7 +122,7 @@ static bool read_attribute(json_object *learner, const char *name,
   const char *text = text_at(field_at(learner, "attributes"), name);
   if (!*text) return true;
   json_tokener *tokener = allocated(json_tokener_new());
-  json_object *array = parse_piece(tokener, text, strlen(text));
+  json_object *array = parse_chunk(tokener, text, strlen(text));
   json_tokener_free(tokener);
   const bool ok = json_object_is_type(array, json_type_array) && read(array, loaded);
   json_object_put(array);

@@ -1,5 +1,5 @@
-/* The nodes are numbered afresh, level by level from the root. That puts children side by side and
- * after their parent, as the library wants them, drops pruned nodes, and shows up any cycle. */
+/* The nodes are renumbered, level by level from the root. That puts children side by side and
+ * after their parent, as the library wants them, drops pruned nodes, and detects any cycle. */
 #include "model/read_tree.h"
 
 #include "support/heap.h"

@@ -7,11 +7,11 @@
 #include "support/heap.h"
 #include "support/say.h"
 
-/* A process has one MPI, and so one team. */
+/* Global, because a process can initialise MPI only once. */
 static const transport *mpi;
-static seat mine = {0, 1, 0, 1};
+static process_info mine = {0, 1, 0, 1};
 
-bool join_team(failure *why) {
+bool join_ranks(failure *why) {
   const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
   if (!ranks) return true;
   // Open MPI's own modules look for its symbols in the global scope.
@@ -26,41 +26,42 @@ bool join_team(failure *why) {
   return true;
 }
 
-void leave_team(int exit_code, void (*report)(int, const failure *), const failure *why) {
+void leave_ranks(int exit_code, void (*report)(int, const failure *), const failure *why) {
   mute(false);
-  const int claim = exit_code ? mine.ranks - mine.rank : 0;  // the lowest that has failed speaks
-  // Ranks mostly fail together, on the same line. If some are slower, rank 0 gives up first.
-  const double patience = !exit_code ? HUGE_VAL : mine.rank ? 2 : 1;
-  const int highest = mpi ? mpi->meet(claim, patience) : claim;
-  if (exit_code && (highest == claim || highest < 0)) report(exit_code, why);
+  // Of the ranks that have failed, the lowest has the highest priority, and reports.
+  const int priority = exit_code ? mine.ranks - mine.rank : 0;
+  // Ranks usually all fail on the same line. If some are late, rank 0 times out first, and reports.
+  const double seconds = !exit_code ? HUGE_VAL : mine.rank ? 2 : 1;
+  const int highest = mpi ? mpi->max_at_exit(priority, seconds) : priority;
+  if (exit_code && (highest == priority || highest < 0)) report(exit_code, why);
   if (!mpi) return;
   if (highest < 0) mpi->abort(exit_code);
   mpi->leave();
 }
 
-bool is_under_mpirun(void) { return mpi != NULL; }
+bool is_under_mpi(void) { return mpi != NULL; }
 
-seat my_seat(void) { return mine; }
+process_info this_process(void) { return mine; }
 
-void reduce_over_team(int64_t *values, int64_t count, rowpart_reduction operation) {
+void reduce_over_ranks(int64_t *values, int64_t count, rowpart_reduction operation) {
   if (mine.ranks > 1) mpi->all_reduce(values, count, operation);
 }
 
-int64_t team_sum(int64_t value) {
-  reduce_over_team(&value, 1, ROWPART_REDUCE_SUM);
+int64_t sum_over_ranks(int64_t value) {
+  reduce_over_ranks(&value, 1, ROWPART_REDUCE_SUM);
   return value;
 }
 
-int64_t team_max(int64_t value) {
-  reduce_over_team(&value, 1, ROWPART_REDUCE_MAX);
+int64_t max_over_ranks(int64_t value) {
+  reduce_over_ranks(&value, 1, ROWPART_REDUCE_MAX);
   return value;
 }
 
-void merge_over_team(void *bytes, size_t count) {
+void merge_over_ranks(void *bytes, size_t count) {
   if (mine.ranks == 1) return;
   const int64_t length = (int64_t)(count + sizeof(int64_t) - 1) / (int64_t)sizeof(int64_t);
   int64_t *words = memcpy(NEW_ARRAY(int64_t, length), bytes, count);
-  reduce_over_team(words, length, ROWPART_REDUCE_SUM);
+  reduce_over_ranks(words, length, ROWPART_REDUCE_SUM);
   memcpy(bytes, words, count);
   free(words);
 }
@@ -81,7 +82,7 @@ static float *receive_all(const float *own, const int64_t *counts, int64_t total
 float *gather_floats(const float *own, int64_t count, int to, int64_t *total) {
   int64_t *counts = NEW_ARRAY(int64_t, mine.ranks), sum = 0;
   counts[mine.rank] = count;
-  reduce_over_team(counts, mine.ranks, ROWPART_REDUCE_SUM);
+  reduce_over_ranks(counts, mine.ranks, ROWPART_REDUCE_SUM);
   for (int rank = 0; rank < mine.ranks; ++rank) sum += counts[rank];
   *total = sum;
 

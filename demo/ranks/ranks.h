@@ -1,47 +1,48 @@
-/* The processes that train together. A plain run is a team of one, for which all this is trivial.
+/* The MPI ranks that train together. A run without MPI is rank 0 of 1, and exchanges nothing.
  *
- * Every rank scans the whole of a file, and keeps every Nth row, starting from its own number. What
- * depends on all the rows is summed as integers or gathered, so the rank count never shows. */
+ * Every rank reads the whole file. Of N ranks, rank r keeps rows r, r + N, r + 2N and so on.
+ * Whatever depends on all the rows is summed as integers or gathered, so no result depends on N. */
 #ifndef DEMO_RANKS_RANKS_H
 #define DEMO_RANKS_RANKS_H
 
 #include "mpi/transport.h"
 #include "support/failure.h"
 
-/* Joins the others if mpirun started this process. From then on only rank 0 is heard. */
-bool join_team(failure *why);
+/* Joins the others if mpirun started this process. From then on only rank 0 prints. */
+bool join_ranks(failure *why);
 
-/* Ends this rank's part with an exit code, and calls `report` on one rank if any has failed. A
- * failure ends the whole job at once, unless the others are about to end too. */
-void leave_team(int exit_code, void (*report)(int, const failure *), const failure *why);
+/* Call this last. If any rank has failed, one of the failed ranks calls `report`. A failed rank
+ * waits a moment for the others to finish, and aborts the whole job if they do not. */
+void leave_ranks(int exit_code, void (*report)(int, const failure *), const failure *why);
 
-bool is_under_mpirun(void);
-seat my_seat(void);
+bool is_under_mpi(void);
+process_info this_process(void);
 
 /* Rows of a file are numbered from 0. */
 static inline bool is_my_row(int64_t file_row) {
-  const seat mine = my_seat();
+  const process_info mine = this_process();
   return mine.ranks == 1 || file_row % mine.ranks == mine.rank;
 }
 
 static inline int64_t file_row_of(int64_t my_row) {
-  const seat mine = my_seat();
+  const process_info mine = this_process();
   return my_row * mine.ranks + mine.rank;
 }
 
 /* ---- Every rank must make each of these calls, in the same order. Memory is the host's. ---- */
 
-void reduce_over_team(int64_t *values, int64_t count, rowpart_reduction operation);
-int64_t team_sum(int64_t value);
-int64_t team_max(int64_t value);
+void reduce_over_ranks(int64_t *values, int64_t count, rowpart_reduction operation);
+int64_t sum_over_ranks(int64_t value);
+int64_t max_over_ranks(int64_t value);
 
-/* Each byte must be 0 on all ranks but one, and becomes that one's. */
-void merge_over_team(void *bytes, size_t count);
+/* Combines buffers that the ranks have filled in different places. Each byte must be 0 on all ranks
+ * but one, and every rank receives that one's value. */
+void merge_over_ranks(void *bytes, size_t count);
 
 enum { EVERY_RANK = -1 };
 
-/* Gives the rank `to` the values of all ranks, end to end, which it must free, and their number.
- * The others get NULL. */
+/* Concatenates the values of all ranks on rank `to`, which must free them. The other ranks get
+ * NULL. Every rank gets the number of values in `total`. */
 float *gather_floats(const float *own, int64_t count, int to, int64_t *total);
 
 #endif

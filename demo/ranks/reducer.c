@@ -5,17 +5,17 @@
 static int reduce_by_mpi(void *state, int64_t *values, int64_t count, rowpart_reduction operation,
                          void *stream) {
   (void)state, (void)stream;
-  reduce_over_team(values, count, operation);
+  reduce_over_ranks(values, count, operation);
   return 0;
 }
 
 #if ROWPART_HAS_CUDA
 #include <cuda_runtime_api.h>
 
-void take_a_gpu(void) {
+void choose_gpu_for_rank(void) {
   int gpus = 0;
-  if (is_under_mpirun() && cudaGetDeviceCount(&gpus) == cudaSuccess && gpus > 0) {
-    cudaSetDevice(my_seat().local_rank % gpus);
+  if (is_under_mpi() && cudaGetDeviceCount(&gpus) == cudaSuccess && gpus > 0) {
+    cudaSetDevice(this_process().local_rank % gpus);
   }
   cudaGetLastError();  // if there is none, the library will say why
 }
@@ -33,7 +33,7 @@ static int reduce_through_host(void *state, int64_t *values, int64_t count,
   return (int)error;
 }
 #else
-void take_a_gpu(void) {}
+void choose_gpu_for_rank(void) {}
 #endif
 
 #if ROWPART_HAS_NCCL
@@ -65,29 +65,29 @@ static int reduce_by_nccl(void *communicator, int64_t *values, int64_t count,
                               stream);
 }
 
-/* A GPU's number depends on what its process is shown, so this goes by UUID. */
-static bool has_each_a_gpu(const rowpart_context *context) {
-  const seat mine = my_seat();
+/* Compares UUIDs, because a GPU's number depends on each process's CUDA_VISIBLE_DEVICES. */
+static bool has_every_rank_its_own_gpu(const rowpart_context *context) {
+  const process_info mine = this_process();
   struct cudaDeviceProp gpu;
   bool has_own = rowpart_context_device(context) == ROWPART_DEVICE_CUDA &&
                  cudaGetDeviceProperties(&gpu, rowpart_context_gpu(context)) == cudaSuccess;
   cudaUUID_t *ids = NEW_ARRAY(cudaUUID_t, mine.ranks);
   if (has_own) ids[mine.rank] = gpu.uuid;
-  merge_over_team(ids, mine.ranks * sizeof *ids);
+  merge_over_ranks(ids, mine.ranks * sizeof *ids);
   for (int rank = 0; rank < mine.rank; ++rank) {
     has_own = has_own && memcmp(&ids[rank], &ids[mine.rank], sizeof *ids) != 0;
   }
   free(ids);
-  return team_sum(has_own) == mine.ranks;
+  return sum_over_ranks(has_own) == mine.ranks;
 }
 
 static bool open_nccl(reducer *self, failure *why) {
-  const seat mine = my_seat();
+  const process_info mine = this_process();
   ncclUniqueId id = {{0}};
   ncclResult_t result = mine.rank == 0 ? nccl.get_id(&id) : ncclSuccess;
   ncclComm_t communicator = NULL;
   if (result == ncclSuccess) {
-    merge_over_team(&id, sizeof id);
+    merge_over_ranks(&id, sizeof id);
     result = nccl.open(&communicator, mine.ranks, id, mine.rank);
   }
   *self = (reducer){reduce_by_nccl, communicator, false, "NCCL"};
@@ -98,14 +98,14 @@ static bool open_nccl(reducer *self, failure *why) {
 bool open_reducer(const rowpart_context *context, reducer *self, failure *why) {
   (void)context, (void)why;
   *self = (reducer){0};
-  if (!is_under_mpirun()) return true;
+  if (!is_under_mpi()) return true;
   *self = (reducer){reduce_by_mpi, NULL, true, "MPI"};
 #if ROWPART_HAS_CUDA
   if (rowpart_context_device(context) == ROWPART_DEVICE_CUDA) self->reduce = reduce_through_host;
 #endif
 #if ROWPART_HAS_NCCL
-  if (!has_each_a_gpu(context)) return true;
-  if (team_sum(load_nccl()) == my_seat().ranks) return open_nccl(self, why);
+  if (!has_every_rank_its_own_gpu(context)) return true;
+  if (sum_over_ranks(load_nccl()) == this_process().ranks) return open_nccl(self, why);
   self->how = "MPI, as libnccl.so.2 was not found";
 #endif
   return true;

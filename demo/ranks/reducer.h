@@ -1,4 +1,4 @@
-/* The library's reduce hook for a team: NCCL if each rank has its own GPU, and otherwise MPI. */
+/* The library's reduce hook for the ranks: NCCL if each rank has its own GPU, and otherwise MPI. */
 #ifndef DEMO_RANKS_REDUCER_H
 #define DEMO_RANKS_REDUCER_H
 
@@ -6,20 +6,21 @@
 #include "rowpart/context.h"
 
 typedef struct reducer {
-  rowpart_reduce_hook reduce; /* NULL in a plain run */
+  rowpart_reduce_hook reduce; /* NULL without MPI */
   void *state;
-  bool waits;      /* so it cannot be captured in a graph */
-  const char *how; /* for the report */
+  bool waits;      /* for the stream, so it cannot be captured in a graph */
+  const char *how; /* its name, for the user */
 } reducer;
 
-/* Deals a machine's GPUs out to its ranks, by making one current. */
-void take_a_gpu(void);
+/* Makes a GPU current. A machine's ranks take its GPUs round-robin. */
+void choose_gpu_for_rank(void);
 
-/* Every rank must call these two. After a failure the others may never come, so do not close. */
+/* Every rank must call these two. Do not close after a failure: that can wait for ranks which
+ * never make the call. */
 bool open_reducer(const rowpart_context *context, reducer *self, failure *why);
 void close_reducer(const reducer *self);
 
-/* Sums device memory over the team, in the order of the context's stream. */
+/* Sums device memory over the ranks, in the order of the context's stream. */
 static inline rowpart_status sum_on_device(const reducer *self, const rowpart_context *context,
                                            void *values, size_t bytes) {
   const bool has_failed =

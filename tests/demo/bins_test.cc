@@ -92,7 +92,7 @@ TEST_P(BinsTest, OtherRowsMayBeMissingOrPassTheClosingCut) {
   std::vector<float> others{0, 2, 100, NAN};
   const table data = TableOf(others);
   rowpart_matrix matrix;
-  ASSERT_OK(bin_alike(binned_.get(), &data, &matrix));
+  ASSERT_OK(bin_with_same_cuts(binned_.get(), &data, &matrix));
   EXPECT_THAT(Codes(matrix), ElementsAre(0, 1, 2, matrix.missing_bin));
 }
 

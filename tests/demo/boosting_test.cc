@@ -48,7 +48,7 @@ struct Trained : model {
     if (!boost(&binned, &data, nullptr, &options, {note, this}, &result, &why)) error = why.message;
     static_cast<model &>(*this) = result.trained;
   }
-  ~Trained() { free_outcome(&result); }
+  ~Trained() { free_boost_result(&result); }
 
   std::string Json() const { return JsonOf(*this); }
 
@@ -71,7 +71,7 @@ struct Trained : model {
   }
 
   Loaded data;
-  outcome result{};
+  boost_result result{};
   std::string error;
   std::vector<double> losses;
 };
