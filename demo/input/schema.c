@@ -1,6 +1,7 @@
 #include "input/schema.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "support/heap.h"
 
@@ -15,15 +16,21 @@ phrase name_of(const schema *columns, int64_t feature) {
 }
 
 schema copy_schema(const schema *columns) {
-  const schema copy = {.features = columns->features,
-                       .names = copy_words(&columns->names),
-                       .categories = NEW_ARRAY(word_list, columns->features),
-                       .classes = copy_words(&columns->classes),
-                       .other_columns = NEW_ARRAY(int64_t, columns->other_count),
-                       .other_count = columns->other_count};
+  schema copy = {.features = columns->features,
+                 .missing = copy_words(&columns->missing),
+                 .is_one_based = columns->is_one_based,
+                 .names = copy_words(&columns->names),
+                 .categories = NEW_ARRAY(word_list, columns->features),
+                 .classes = copy_words(&columns->classes),
+                 .other_columns = NEW_ARRAY(int64_t, columns->other_count),
+                 .other_count = columns->other_count};
   for (int64_t i = 0; i < copy.features; ++i)
     copy.categories[i] = copy_words(&columns->categories[i]);
   for (int64_t i = 0; i < copy.other_count; ++i) copy.other_columns[i] = columns->other_columns[i];
+  if (columns->takes_codes) {
+    copy.takes_codes =
+        memcpy(NEW_ARRAY(bool, copy.features), columns->takes_codes, copy.features * sizeof(bool));
+  }
   return copy;
 }
 
@@ -32,7 +39,9 @@ void free_schema(schema *columns) {
     free_words(&columns->categories[i]);
   }
   free(columns->categories);
+  free(columns->takes_codes);
   free(columns->other_columns);
+  free_words(&columns->missing);
   free_words(&columns->names);
   free_words(&columns->classes);
   *columns = (schema){0};

@@ -9,6 +9,10 @@ typedef struct schema {
   word_list names; /* by feature; may be empty */
   /* By feature: the words that its codes stand for. Empty where the file holds the numbers. */
   word_list *categories;
+  /* By feature, or NULL: the model splits it as categorical, but does not name its categories. */
+  bool *takes_codes;
+  word_list missing; /* the --missing list of training; empty for the default list */
+  bool is_one_based; /* the training file was LibSVM, and never had index 0 */
   word_list classes; /* what the labels 0, 1... stand for; may be empty */
   /* The indices, rising, of the file's columns that were not features. */
   int64_t *other_columns, other_count;
