@@ -68,7 +68,7 @@ cell_value read_any_cell(const char *text, size_t length) {
 
   float magnitude = NAN;
   const char *end = digits.data() + digits.size();
-  const fast_float::parse_options options(fast_float::general, mark ? mark : '.');
+  const fast_float::parse_options options(fast_float::chars_format::general, mark ? mark : '.');
   const char *stop = fast_float::from_chars_advanced(digits.data(), end, magnitude, options).ptr;
   if (stop != end || std::isnan(magnitude) || std::signbit(magnitude)) {
     return {means_missing(cell) ? CELL_MISSING : CELL_TEXT, NAN, 0, false};
