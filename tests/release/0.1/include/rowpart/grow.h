@@ -1,0 +1,98 @@
+/* Growing one tree from gradients: scale, histograms, ranking and partitioning in one call.
+ *
+ * A node splits by its best legal candidate if that gains more than ROWPART_NEGLIGIBLE_GAIN and the
+ * limits allow. Its children take the next two ids, left first.
+ */
+#ifndef ROWPART_GROW_H
+#define ROWPART_GROW_H
+
+#include "rowpart/rank.h"
+#include "rowpart/reduce.h"
+#include "rowpart/tree.h"
+
+typedef struct rowpart_grower rowpart_grower;
+
+typedef enum rowpart_grow_policy {
+  ROWPART_GROW_DEPTHWISE = 0, /* split by rising node id */
+  ROWPART_GROW_LEAFWISE = 1   /* split the largest gain first, the lower id on a tie */
+} rowpart_grow_policy;
+
+typedef struct rowpart_grower_options {
+  size_t size;
+  rowpart_split_rules rules;
+  rowpart_grow_policy policy; /* default ROWPART_GROW_DEPTHWISE */
+  float eta;                  /* the learning rate; default 0.3 */
+  int32_t max_depth;          /* default 6; 0 is no limit */
+  int32_t max_leaves;         /* default 0, no limit */
+  /* The most memory for histograms; default 512 MiB. It must hold 5, or all that the limits call
+   * for. It changes the speed, never the tree. */
+  size_t histogram_bytes;
+  /* Makes this one of several workers, each with its own rows. All must create their growers and
+   * grow their trees in step, with the same layout, options and feature masks. Default NULL. */
+  rowpart_reduce_hook reduce;
+  void *reduce_state; /* must outlive the grower */
+} rowpart_grower_options;
+
+static inline void rowpart_grower_options_init(rowpart_grower_options *options) {
+  memset(options, 0, sizeof *options);
+  options->size = sizeof *options;
+  rowpart_split_rules_init(&options->rules);
+  options->eta = 0.3f;
+  options->max_depth = 6;
+  options->histogram_bytes = (size_t)512 << 20;
+}
+
+/* For trees on up to `max_rows` rows, or slots of a bag. The layout must outlive the grower.
+ *
+ * With a reduce hook this waits, and returns ROWPART_ERROR_WORKERS on every worker if their options
+ * or their layouts' sizes differ. */
+ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
+                                                 const rowpart_grower_options *options,
+                                                 rowpart_grower **grower);
+
+/* Frees its memory as rowpart_free() does. NULL is allowed. */
+ROWPART_API void rowpart_grower_destroy(rowpart_grower *grower);
+
+/* Whether rowpart_grow_tree() waits. It does not if the limits allow at most 65,536 leaves
+ * (leaf-wise, 4,096) and 4,096 levels, and the budget holds such a tree's histograms. What a reduce
+ * hook does is not counted. */
+ROWPART_API bool rowpart_grower_waits(const rowpart_grower *grower);
+
+#define ROWPART_ALL_ROWS (-1)
+
+typedef struct rowpart_training_set {
+  size_t size;
+  /* Host. Dense 8 or 16-bit bins of the layout's features; fastest row-major, and on a GPU with
+   * 8-bit rows of a multiple of 4 features that start on multiples of 32 bytes. */
+  const rowpart_matrix *matrix;
+  /* Host. The same bins column-major, which makes partitioning faster. Default NULL: `matrix`. */
+  const rowpart_matrix *column_major;
+  const rowpart_pair *pairs; /* one for each row of the matrix */
+  /* The rows to grow on, in any order, repeats allowed. */
+  const uint32_t *bag;
+  int64_t bag_count;           /* default ROWPART_ALL_ROWS, with no bag */
+  const uint8_t *feature_mask; /* by feature: 0 leaves it out. Default NULL, all are in */
+} rowpart_training_set;
+
+static inline void rowpart_training_set_init(rowpart_training_set *set,
+                                             const rowpart_matrix *matrix,
+                                             const rowpart_pair *pairs) {
+  memset(set, 0, sizeof *set);
+  set->size = sizeof *set;
+  set->matrix = matrix;
+  set->pairs = pairs;
+  set->bag_count = ROWPART_ALL_ROWS;
+}
+
+/* Grows a tree in the grower's own memory, and points `tree`, set up by rowpart_tree_init(), at it.
+ * It lasts until the next call or the grower's end; if the grower never waits, every call gives the
+ * same view.
+ *
+ * A pair that is NaN or infinite, a bin past its feature's count or a row outside the matrix
+ * latches ROWPART_ERROR_DATA, which a grower that waits then returns at once, and leaves a tree of
+ * no nodes. If one worker has a latched error, the others latch ROWPART_ERROR_WORKERS and all stay
+ * in step. After any other failure they are out of step, and the caller must end them all. */
+ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
+                                             const rowpart_training_set *set, rowpart_tree *tree);
+
+#endif

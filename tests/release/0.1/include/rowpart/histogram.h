@@ -1,0 +1,68 @@
+/* Histograms: for each node, the sums of its rows' gradients and hessians by feature and bin.
+ *
+ * A histogram is rowpart_layout_entries() sums, with the node's total first. It is nothing but
+ * int64_t, so workers that share a scale can add theirs up, and a test can write one by hand. A
+ * missing value has no bin: a feature's missing mass is the total less its bins.
+ */
+#ifndef ROWPART_HISTOGRAM_H
+#define ROWPART_HISTOGRAM_H
+
+#include "rowpart/layout.h"
+#include "rowpart/scale.h"
+
+/* In fixed point. 16 bytes, in a layout that never changes. */
+typedef struct rowpart_sums {
+  int64_t gradient;
+  int64_t hessian;
+} rowpart_sums;
+
+/* A batch of histograms in the caller's memory. Calls on it run on the layout's context. */
+typedef struct rowpart_histograms {
+  size_t size;
+  const rowpart_layout *layout;
+  const rowpart_scale *scale;
+  rowpart_sums *sums; /* `count` histograms, back to back */
+  int64_t count;      /* up to ROWPART_MAX_NODES */
+  /* The node of each. A histogram of ROWPART_NO_NODE is skipped, and stays as it is. Default NULL:
+   * the nodes are 0 to count - 1. */
+  const int32_t *nodes;
+} rowpart_histograms;
+
+static inline void rowpart_histograms_init(rowpart_histograms *histograms,
+                                           const rowpart_layout *layout, const rowpart_scale *scale,
+                                           rowpart_sums *sums, int64_t count) {
+  memset(histograms, 0, sizeof *histograms);
+  histograms->size = sizeof *histograms;
+  histograms->layout = layout;
+  histograms->scale = scale;
+  histograms->sums = sums;
+  histograms->count = count;
+}
+
+/* Overwrites each histogram with the sums over its node's slots. `matrix` is dense, with the
+ * layout's features in 8 or 16-bit bins; row-major is fastest. `pairs` has one element for each of
+ * its rows. The scale must come from the counts of these same pairs and slots: under another, the
+ * sums can wrap around unnoticed.
+ *
+ * A node that is not a leaf latches ROWPART_ERROR_BATCH, and a row outside the matrix
+ * ROWPART_ERROR_DATA; then nothing is written. A bin past its feature's count, or a pair that is
+ * not below 2^62 once scaled, is found only while summing: it is left out of the sums, and latches
+ * ROWPART_ERROR_DATA with the lowest such row. */
+ROWPART_API rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
+                                                    const rowpart_partitioner *partitioner,
+                                                    const rowpart_matrix *matrix,
+                                                    const rowpart_pair *pairs);
+
+/* Sets each histogram i of `siblings` to histogram parent_indices[i] of `parents`, less histogram i
+ * of `children`. So only the smaller child of a split has to be built.
+ *
+ * A NULL `parent_indices` means 0, 1, 2..., and then the siblings may replace the parents. They may
+ * always replace the children. Any other overlap is refused. An index that is not below
+ * `parent_count` latches ROWPART_ERROR_BATCH, and then nothing is written. */
+ROWPART_API rowpart_status rowpart_subtract_histograms(const rowpart_histograms *siblings,
+                                                       const rowpart_sums *parents,
+                                                       int64_t parent_count,
+                                                       const int32_t *parent_indices,
+                                                       const rowpart_sums *children);
+
+#endif

@@ -1,0 +1,249 @@
+/* The row partitioner: which rows are in which node of a growing tree.
+ *
+ * It holds one *slot* for each row, and a node is a run of slots. A split reorders its node's run,
+ * left rows first, and keeps the order on both sides:
+ *
+ *     reset to 6 rows            node 0: 0 1 2 3 4 5
+ *     bins 7 2 9 1 2 8, <= 2     node 1: 1 3 4       node 2: 0 2 5
+ *
+ * Matrices, flags and per-row outputs are indexed by row id less the reset's `base_row`. If one of
+ * them is too short for a row that the partitioner holds, the call latches ROWPART_ERROR_DATA.
+ */
+#ifndef ROWPART_PARTITIONER_H
+#define ROWPART_PARTITIONER_H
+
+#include "rowpart/context.h"
+#include "rowpart/matrix.h"
+
+typedef struct rowpart_partitioner rowpart_partitioner;
+
+/* The most slots. Any uint32_t is a row id. */
+#define ROWPART_MAX_ROWS INT64_C(4294967295)
+/* The most node ids. */
+#define ROWPART_MAX_NODES (1 << 30)
+#define ROWPART_NO_NODE (-1)
+
+/* ---- Creating and resetting ---- */
+
+typedef struct rowpart_partitioner_options {
+  size_t size;
+  bool positions;    /* keep each slot's node; default true. Off saves 8 of 16 bytes a row */
+  int64_t max_nodes; /* node ids are below this; default 1,024 */
+} rowpart_partitioner_options;
+
+static inline void rowpart_partitioner_options_init(rowpart_partitioner_options *options) {
+  memset(options, 0, sizeof *options);
+  options->size = sizeof *options;
+  options->positions = true;
+  options->max_nodes = 1024;
+}
+
+/* Allocates room for `max_rows` slots, and resets to rows 0 to max_rows - 1. The context must
+ * outlive the partitioner. */
+ROWPART_API rowpart_status rowpart_partitioner_create(rowpart_context *context, int64_t max_rows,
+                                                      const rowpart_partitioner_options *options,
+                                                      rowpart_partitioner **partitioner);
+
+/* Frees its memory as rowpart_free() does. NULL is allowed. */
+ROWPART_API void rowpart_partitioner_destroy(rowpart_partitioner *partitioner);
+
+ROWPART_API rowpart_context *rowpart_partitioner_context(const rowpart_partitioner *partitioner);
+ROWPART_API int64_t rowpart_partitioner_max_nodes(const rowpart_partitioner *partitioner);
+
+/* Raises max_nodes and keeps the tree. If it has to grow it waits, and device views and captured
+ * graphs made before it must not be used again. */
+ROWPART_API rowpart_status rowpart_partitioner_reserve(rowpart_partitioner *partitioner,
+                                                       int64_t max_nodes);
+
+/* Starts a tree whose only node, 0, holds rows base_row to base_row + rows - 1. */
+ROWPART_API rowpart_status rowpart_partitioner_reset(rowpart_partitioner *partitioner, int64_t rows,
+                                                     int64_t base_row);
+
+/* Starts a tree whose node 0 holds a copy of `bag`: row ids in any order, repeats allowed. The bag
+ * must not be a view of this partitioner. Waits if the bag is in host memory. */
+ROWPART_API rowpart_status rowpart_partitioner_reset_to_bag(rowpart_partitioner *partitioner,
+                                                            const uint32_t *bag, int64_t count,
+                                                            rowpart_memory memory,
+                                                            int64_t base_row);
+
+/* ---- Splitting ---- */
+
+enum {
+  ROWPART_SPLIT_MISSING_LEFT = 1, /* missing values go left, not right */
+  ROWPART_SPLIT_OR_EQUAL = 2,     /* floats: value <= threshold goes left, not value < threshold */
+  ROWPART_SPLIT_CATEGORICAL = 4,  /* test `set`: its members go right, and other codes left */
+  ROWPART_SPLIT_SET_LEFT = 8      /* with CATEGORICAL: members go left, and other codes right */
+};
+
+/* Code c is a member if c / 32 < words and bit c % 32 of set_words[offset + c / 32] is 1. A float
+ * is cut to an integer code; a negative one is no member. */
+typedef struct rowpart_category_set {
+  uint32_t offset;
+  uint32_t words;
+} rowpart_category_set;
+
+/* One record of a batch: 32 bytes, in a layout that never changes. */
+typedef struct rowpart_split {
+  int32_t node; /* a leaf; or ROWPART_NO_NODE, and then the record is skipped */
+  int32_t left; /* the children: ids unused since the reset, though one may be `node` itself */
+  int32_t right;
+  int32_t feature;
+  union {
+    int64_t bin;     /* bins: those <= this go left; -1 sends none */
+    float threshold; /* floats */
+    rowpart_category_set set;
+  };
+  uint32_t flags; /* ROWPART_SPLIT_* */
+  uint32_t tag;   /* the caller's own, for its callback or functor */
+} rowpart_split;
+
+typedef struct rowpart_batch {
+  size_t size;
+  /* Where `splits` and `set_words` lie. Host memory is copied before the call returns, and so is
+   * frozen into a captured graph. Device memory is read when the work runs. */
+  rowpart_memory memory;
+  const rowpart_split *splits;
+  int64_t count; /* up to max_nodes */
+  const uint32_t *set_words;
+  int64_t set_word_count;
+} rowpart_batch;
+
+static inline void rowpart_batch_init(rowpart_batch *batch, const rowpart_split *splits,
+                                      int64_t count, rowpart_memory memory) {
+  memset(batch, 0, sizeof *batch);
+  batch->size = sizeof *batch;
+  batch->memory = memory;
+  batch->splits = splits;
+  batch->count = count;
+}
+
+/* Splits every leaf of the batch by its record's test on `matrix`. Either child may be empty.
+ *
+ * A bad record latches ROWPART_ERROR_BATCH, and then none of the batch takes effect: a node that is
+ * not a leaf before the batch, a node named twice, a child id in use, an id, feature or set out of
+ * range, or an unknown flag. The message names the first such record, its field and the value.
+ *
+ * Only a host batch's `set_words` take scratch memory: 4 bytes each. */
+ROWPART_API rowpart_status rowpart_partitioner_split(rowpart_partitioner *partitioner,
+                                                     const rowpart_batch *batch,
+                                                     const rowpart_matrix *matrix);
+
+/* The same, for a decision made elsewhere: a row goes left if its flag is not 0. Of each record,
+ * this and the next call read only `node`, `left` and `right`. */
+ROWPART_API rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitioner *partitioner,
+                                                              const rowpart_batch *batch,
+                                                              const uint8_t *goes_left,
+                                                              int64_t rows);
+
+/* Returns 1 for left and 0 for right. It is called once a slot with its row id, from several
+ * threads and in no fixed order, and must give the same answer for every copy of a row. If any call
+ * returns a negative number, the split returns ROWPART_ERROR_DATA and changes nothing. */
+typedef int (*rowpart_split_callback)(void *state, const rowpart_split *split, uint32_t row);
+
+/* The same, by a callback, on a CPU context. For a GPU, predicate.cuh takes a device functor. */
+ROWPART_API rowpart_status rowpart_partitioner_split_by_callback(rowpart_partitioner *partitioner,
+                                                                 const rowpart_batch *batch,
+                                                                 rowpart_split_callback goes_left,
+                                                                 void *state);
+
+/* ---- Results by row ---- */
+
+/* Sets leaves[r] to the leaf of row base_row + r, or ROWPART_NO_NODE if it is out of the bag. */
+ROWPART_API rowpart_status rowpart_partitioner_row_leaves(rowpart_partitioner *partitioner,
+                                                          int32_t *leaves, int64_t rows);
+
+/* Adds values[leaf] to predictions[r * stride] for each row base_row + r that the partitioner
+ * holds: once, however often the bag repeats it. `values` is indexed by node id; a leaf at or past
+ * `value_count` latches ROWPART_ERROR_DATA. The stride is 1 or more. A sum that is NaN has the bits
+ * 0x7fffffff. */
+ROWPART_API rowpart_status rowpart_partitioner_add_leaf_values(rowpart_partitioner *partitioner,
+                                                               const float *values,
+                                                               int64_t value_count,
+                                                               float *predictions, int64_t rows,
+                                                               int64_t stride);
+
+/* ---- Looking from the host ----
+ *
+ * All of these wait. A view points to device memory, and lasts until the next split, reset or
+ * gather. Viewing a split node, all rows or the positions is a gather. */
+
+/* A node's rows. Those of a split node are its leaves' rows, left to right. */
+ROWPART_API rowpart_status rowpart_partitioner_node_rows(rowpart_partitioner *partitioner,
+                                                         int32_t node, const uint32_t **rows,
+                                                         int64_t *count);
+
+/* Copies a node's rows to a host array with room for `capacity`. *count is set even if that is too
+ * few, which is ROWPART_ERROR_RANGE. */
+ROWPART_API rowpart_status rowpart_partitioner_copy_node_rows(rowpart_partitioner *partitioner,
+                                                              int32_t node, uint32_t *rows,
+                                                              int64_t capacity, int64_t *count);
+
+/* The row in each slot. */
+ROWPART_API rowpart_status rowpart_partitioner_all_rows(rowpart_partitioner *partitioner,
+                                                        const uint32_t **rows, int64_t *count);
+
+/* The leaf of each slot. ROWPART_ERROR_UNSUPPORTED if positions are off. */
+ROWPART_API rowpart_status rowpart_partitioner_positions(rowpart_partitioner *partitioner,
+                                                         const int32_t **positions, int64_t *count);
+
+/* Copies the ids of the leaves, rising and empty ones included, to a host array. `capacity` and
+ * *count are as above. */
+ROWPART_API rowpart_status rowpart_partitioner_copy_leaves(rowpart_partitioner *partitioner,
+                                                           int32_t *leaves, int64_t capacity,
+                                                           int64_t *count);
+
+enum { ROWPART_NODE_UNUSED = 0, ROWPART_NODE_LEAF = 1, ROWPART_NODE_SPLIT = 2 };
+
+/* The `buffer` of a root fresh from rowpart_partitioner_reset(). Its rows are stored nowhere: slot
+ * s holds row base_row + s. */
+#define ROWPART_BUFFER_NONE 2
+
+/* A node's run of slots: 16 bytes, in a layout that never changes. */
+typedef struct rowpart_segment {
+  uint32_t begin;
+  uint32_t count;
+  uint32_t buffer; /* for a leaf, where its rows are: 0, 1 or ROWPART_BUFFER_NONE */
+  uint32_t state;  /* ROWPART_NODE_* */
+} rowpart_segment;
+
+/* Copies the segments of nodes first to first + count - 1 to a host array. */
+ROWPART_API rowpart_status rowpart_partitioner_copy_segments(rowpart_partitioner *partitioner,
+                                                             int32_t first, int64_t count,
+                                                             rowpart_segment *segments);
+
+/* ---- Looking from a kernel ---- */
+
+/* What the latest reset put into the root. */
+typedef struct rowpart_root {
+  uint32_t count;
+  uint32_t base_row;
+  uint32_t lowest_row; /* these two mean nothing if count is 0 */
+  uint32_t highest_row;
+} rowpart_root;
+
+/* Pointers to the live state in device memory. Work queued after a split sees its outcome. */
+typedef struct rowpart_device_view {
+  const rowpart_root *root;
+  const rowpart_segment *segments; /* by node id */
+  int64_t max_nodes;
+  const uint32_t *rows[2];     /* by buffer, then slot */
+  const int32_t *positions[2]; /* likewise; NULL if positions are off */
+  const uint32_t *latched;     /* not 0 while the context holds a latched error */
+  const void *reserved[4];
+} rowpart_device_view;
+
+/* Neither waits nor queues work. The view lasts until a reserve call grows the partitioner. */
+ROWPART_API rowpart_status rowpart_partitioner_device_view(const rowpart_partitioner *partitioner,
+                                                           rowpart_device_view *view);
+
+/* The row id at place `i` of a leaf. */
+ROWPART_INLINE uint32_t rowpart_leaf_row(const rowpart_device_view *view, rowpart_segment leaf,
+                                         uint32_t i) {
+  if (leaf.buffer == ROWPART_BUFFER_NONE) return view->root->base_row + leaf.begin + i;
+  return (leaf.buffer ? view->rows[1] : view->rows[0])[leaf.begin + i];
+}
+
+/* Moves every leaf to buffer 0, so that rows[0] and positions[0] are whole. Does not wait. */
+ROWPART_API rowpart_status rowpart_partitioner_gather(rowpart_partitioner *partitioner);
+
+#endif

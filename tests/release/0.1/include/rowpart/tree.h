@@ -1,0 +1,48 @@
+/* A tree in device memory, and applying it to a matrix. */
+#ifndef ROWPART_TREE_H
+#define ROWPART_TREE_H
+
+#include "rowpart/partitioner.h"
+
+/* 56 bytes, in a layout that never changes. */
+typedef struct rowpart_node {
+  /* `node` is its own id. At a leaf `left` and `right` are ROWPART_NO_NODE. Otherwise `left` is
+   * above its own id, and `right` is left + 1. */
+  rowpart_split split;
+  int32_t parent; /* ROWPART_NO_NODE at the root */
+  int32_t depth;  /* 0 at the root */
+  float gain;     /* 0 at a leaf */
+  float hessian;  /* the sum over its rows */
+  float weight;
+  float value; /* weight * eta: what a leaf adds to a prediction */
+} rowpart_node;
+
+/* A view. To keep a tree, copy the three arrays and point a view at the copies. */
+typedef struct rowpart_tree {
+  size_t size;
+  /* Whether its numeric tests are in `threshold`, for floats. Default false: they are in `bin`, as
+   * in a grown tree. */
+  bool tests_floats;
+  const rowpart_node *nodes; /* by id; the root is 0 */
+  const int32_t *node_count; /* in device memory too */
+  int64_t max_nodes;         /* the length of `nodes` */
+  const uint32_t *set_words; /* what the category sets point into */
+  int64_t set_word_count;
+} rowpart_tree;
+
+static inline void rowpart_tree_init(rowpart_tree *tree) {
+  memset(tree, 0, sizeof *tree);
+  tree->size = sizeof *tree;
+}
+
+/* Walks every row of `matrix`, which holds floats or bins as the tree says, down to its leaf. Adds
+ * the leaf's value to predictions[row * stride], and stores its id in leaves[row]. Either may be
+ * NULL. The stride is 1 or more.
+ *
+ * A node count, child, feature or set out of range latches ROWPART_ERROR_DATA, and then nothing is
+ * written. Takes 16 bytes of scratch memory for each of max_nodes. */
+ROWPART_API rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *tree,
+                                              const rowpart_matrix *matrix, float *predictions,
+                                              int64_t stride, int32_t *leaves);
+
+#endif
