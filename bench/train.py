@@ -1,228 +1,151 @@
 #!/usr/bin/env python3
-"""Time rowpart-gbdt on the train/ workloads and, on the CPU, XGBoost and LightGBM beside it.
+"""Time rowpart-gbdt beside XGBoost and Falcata on a GPU, or XGBoost and LightGBM on the CPU.
 
-    bench/train.py build/h100/rowpart-gbdt --device cuda
-    bench/train.py build/h100/rowpart-gbdt --device cuda --filter 'train/(100k|1m)$'
-    bench/train.py build/cpu/rowpart-gbdt --device cpu --rounds 20 --repeats 3
+    bench/train.py build/default/rowpart-gbdt --device cuda --json bench/results/gpu_train.json
+    bench/train.py build/default/rowpart-gbdt --device cuda --filter 'train/(100k|1m)$'
+    bench/train.py build/default/rowpart-gbdt --device cpu --max-rows 100000 --repeats 3
 
-Every case is logistic, with eta 0.1 and 256 bins. The time of a round leaves out reading and
-binning, and is the least of the repeats. Only NumPy is needed; a peer that is not installed is left
-out. Making 10M rows takes seconds, so the files are kept in --data for the next run, where they
-can also be given to a profiler: --show prints each command.
+The time of a round leaves out reading and binning. A peer that is not installed is left out, and a
+trainer that refuses a case does not stop the run. It needs NumPy; the peers need CuPy on a GPU, and
+train/words needs scikit-learn. All the cases' files take 14 GB, and are kept in --data for the next
+run. They can also be given to a profiler: --show prints each command.
 """
 
 import argparse
-import importlib
+import importlib.metadata
 import importlib.util
+import json
+import math
+import multiprocessing
 import os
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from train_cases import CASES, Case, path_of, write
+from train_timers import Figures, Results, Run, rowpart_command, time_peer, time_rowpart
 
-ETA, BINS, DEPTH, LEAVES = 0.1, 256, 8, 255
-SEED, INFORMATIVE_FEATURES, BLOCK_ROWS = 2026, 28, 1 << 14
-
-Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class Workload:
-    rows: int
-    features: int
-    missing_share: float = 0
+PEERS = {"cuda": ("xgboost", "falcata"), "cpu": ("xgboost", "lightgbm")}
+DEFAULT_FILTER = {"cuda": "", "cpu": "train/(1m|1m-leafwise|year|covtype|deep12)$"}
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str
-    workload: Workload
-    leafwise: bool = False
+def device_name(device: str) -> str:
+    if device == "cuda":
+        command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.check_output(command, text=True).splitlines()[0]
+    description = subprocess.check_output(["lscpu"], text=True, env=os.environ | {"LC_ALL": "C"})
+    return str(re.findall(r"Model name: *(.+)", description)[0])
 
 
-CASES = [
-    Case("train/100k", Workload(100_000, 28)),
-    Case("train/1m", Workload(1_000_000, 28)),
-    Case("train/1m-leafwise", Workload(1_000_000, 28), leafwise=True),
-    Case("train/1m-missing", Workload(1_000_000, 28, 0.1)),
-    Case("train/10m", Workload(10_000_000, 28)),
-    Case("train/10m-leafwise", Workload(10_000_000, 28), leafwise=True),
-    Case("train/wide", Workload(400_000, 500)),
-]
-DEFAULT_FILTER = {"cuda": "", "cpu": "train/1m(-leafwise)?$"}
+def chosen_cases(options: argparse.Namespace) -> list[Case]:
+    wanted = DEFAULT_FILTER[options.device] if options.filter is None else options.filter
+    return [
+        replace(
+            case,
+            data=replace(case.data, rows=min(case.data.rows, options.max_rows)),
+            rounds=min(case.rounds, options.max_rounds),
+        )
+        for case in CASES
+        if re.search(wanted, case.name)
+    ]
 
 
-@dataclass(frozen=True)
-class Result:
-    round_ms: float
-    loss: float
-    binning_seconds: float
-    peak_mb: float | None = None
+def write_data(cases: list[Case], folder: Path, processes: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(partial(write, folder=folder), {case.data for case in cases}))
 
 
-def signal_of(features: Floats) -> Floats:
-    """Each pair of neighbouring features adds an interaction, weaker than the pair before."""
-    signal = np.zeros(len(features), np.float32)
-    for pair in range(min(features.shape[1], INFORMATIVE_FEATURES) // 2):
-        first, second = features[:, 2 * pair], features[:, 2 * pair + 1]
-        signal += (first * second + np.sin(2 * first) + 0.5 * second) / (1 + pair / 2)
-    return signal
+def describe(figures: Figures) -> str:
+    if "round_ms" in figures:
+        return f"{figures['round_ms']:11.3f}{figures['loss']:10.5f}"
+    return "".join(f" {outcome}: {reason}" for outcome, reason in figures.items())
 
 
-def generate(workload: Workload) -> Floats:
-    """The label, then the features. Blocks keep the work in cache, and draw the same stream."""
-    random = np.random.default_rng(SEED)
-    table = np.empty((workload.rows, 1 + workload.features), np.float32)
-    blocks = [table[first : first + BLOCK_ROWS] for first in range(0, workload.rows, BLOCK_ROWS)]
-
-    def fill(block: Floats, features: Floats) -> None:
-        block[:, 0], block[:, 1:] = signal_of(features), features
-
-    with ThreadPoolExecutor(4) as helpers:
-        shapes = [(len(block), workload.features) for block in blocks]
-        drawn = (random.standard_normal(shape, dtype=np.float32) for shape in shapes)
-        list(helpers.map(fill, blocks, drawn))
-    table[:, 0] = table[:, 0] + random.logistic(size=workload.rows) > 0
-    for block in blocks if workload.missing_share else []:
-        features = block[:, 1:]
-        features[random.random(features.shape) < workload.missing_share] = np.nan
-    return table
-
-
-def file_of(workload: Workload, folder: Path) -> Path:
-    path = folder / f"{workload.rows}x{workload.features}-{workload.missing_share}.npy"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(unfinished, generate(workload))
-        unfinished.rename(path)
-    return path
-
-
-def time_rowpart(case: Case, path: Path, options: argparse.Namespace) -> Result:
-    flags = f"--objective binary:logistic --eta {ETA} --max-bin {BINS} --rounds {options.rounds}"
-    flags += f" --device {options.device} --threads {options.threads}"
-    if case.leafwise:
-        flags += f" --grow-policy lossguide --max-leaves {LEAVES} --max-depth 0"
-    else:
-        flags += f" --max-depth {DEPTH}"
-    command = [options.program, "train", str(path), *flags.split()]
-    if options.show:
-        print(shlex.join(command))
-    # Kernels are loaded up front, so that the times are those of a warm process.
-    environment = {"CUDA_MODULE_LOADING": "EAGER", **os.environ}
-    done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    if done.returncode:
-        sys.exit(f"{case.name} failed:\n{done.stderr}")
-
-    def last(pattern: str) -> float:
-        return float(re.findall(pattern, done.stderr)[-1])
-
-    return Result(
-        1000 * last(r"boosting ([\d.]+) s") / options.rounds,
-        last(r"round \d+: logloss ([\d.e-]+)"),
-        last(r"binning ([\d.]+) s"),
-        last(r"(\d+) MB once binned") if options.device == "cuda" else None,
+def time_case(case: Case, peers: list[str], options: argparse.Namespace) -> dict[str, Any]:
+    run = Run(
+        case, path_of(case.data, options.data), options.device, options.threads, options.timeout
     )
+    if options.show:
+        print(shlex.join(rowpart_command(options.program, run)))
+    timers = [partial(time_rowpart, options.program), *(partial(time_peer, peer) for peer in peers)]
+
+    best: Results = {}
+    # The trainers take turns, so that a busy spell of the machine slows all of them.
+    for timer in timers * options.repeats:
+        for trainer, figures in timer(run).items():
+            print(f"{case.name:20}{trainer:19}{describe(figures)}", flush=True)
+            runs = best.get(trainer, figures), figures
+            best[trainer] = min(runs, key=lambda each: each.get("round_ms", math.inf))
+    return {
+        "name": case.name,
+        "data": case.data.description,
+        "rounds": case.rounds,
+        "parameters": case.parameters,
+        "trainers": best,
+    }
 
 
-def log_loss(labels: Floats, probabilities: Floats) -> float:
-    of_the_label = np.where(labels > 0, probabilities, 1 - probabilities)
-    return float(-np.log(of_the_label, dtype=np.float64).mean())
-
-
-def load(path: Path) -> tuple[Floats, Floats]:
-    table = np.load(path)
-    return table[:, 1:].copy(), table[:, 0].copy()
-
-
-def time_xgboost(case: Case, path: Path, options: argparse.Namespace) -> Result:
-    xgboost = importlib.import_module("xgboost")
-    features, labels = load(path)
-    settings = {"objective": "binary:logistic", "eta": ETA, "max_bin": BINS, "max_depth": DEPTH}
-    if case.leafwise:
-        settings |= {"grow_policy": "lossguide", "max_leaves": LEAVES, "max_depth": 0}
-    start = time.perf_counter()
-    data = xgboost.QuantileDMatrix(features, labels, max_bin=BINS, nthread=options.threads)
-    binned = time.perf_counter()
-    model = xgboost.train(settings | {"nthread": options.threads}, data, options.rounds)
-    round_ms = 1000 * (time.perf_counter() - binned) / options.rounds
-    return Result(round_ms, log_loss(labels, model.inplace_predict(features)), binned - start)
-
-
-def time_lightgbm(case: Case, path: Path, options: argparse.Namespace) -> Result:
-    lightgbm = importlib.import_module("lightgbm")
-    features, labels = load(path)
-    # The last line brings its regularisation to XGBoost's defaults.
-    settings = {"objective": "binary", "learning_rate": ETA, "max_bin": BINS - 1, "verbose": -1}
-    settings |= {"num_leaves": LEAVES} if case.leafwise else {"num_leaves": 2**DEPTH}
-    settings |= {"max_depth": -1 if case.leafwise else DEPTH, "num_threads": options.threads}
-    settings |= {"lambda_l2": 1, "min_sum_hessian_in_leaf": 1, "min_data_in_leaf": 1}
-    start = time.perf_counter()
-    model = lightgbm.Booster(settings, lightgbm.Dataset(features, labels, params=settings))
-    binned = time.perf_counter()
-    for _ in range(options.rounds):
-        model.update()
-    round_ms = 1000 * (time.perf_counter() - binned) / options.rounds
-    return Result(round_ms, log_loss(labels, model.predict(features)), binned - start)
-
-
-def run_case(case: Case, options: argparse.Namespace) -> None:
-    path = file_of(case.workload, options.data)
-    trainers: dict[str, Callable[[], Result]] = {}
-    for name, timer in (
-        ("rowpart", time_rowpart),
-        ("xgboost", time_xgboost),
-        ("lightgbm", time_lightgbm),
-    ):
-        if name == "rowpart" or (options.device == "cpu" and importlib.util.find_spec(name)):
-            trainers[name] = partial(timer, case, path, options)
-
-    # In turns, so that a busy spell of the machine falls on all of them.
-    turns = [{name: run() for name, run in trainers.items()} for _ in range(options.repeats)]
-    times = {name: min(turn[name].round_ms for turn in turns) for name in trainers}
-    for name, result in turns[0].items():
-        binning = min(turn[name].binning_seconds for turn in turns)
-        peak = "" if result.peak_mb is None else f"{result.peak_mb:9.0f}"
-        print(f"{case.name:20}{name:10}{times[name]:11.3f}{result.loss:9.5f}{binning:11.3f}{peak}")
-    ours = times.pop("rowpart")
-    if times:
-        print(f"{case.name:20}{ours / min(times.values()):.2f} of the faster peer's time")
-    sys.stdout.flush()
-
-
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("program", help="the path of rowpart-gbdt")
-    parser.add_argument("--device", choices=list(DEFAULT_FILTER), default="cuda")
-    parser.add_argument("--filter", help="a regular expression; default: all, or 1M rows on a CPU")
-    parser.add_argument("--rounds", type=int, default=100)
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--data", type=Path, default=Path(tempfile.gettempdir(), "rowpart-train"))
-    parser.add_argument("--show", action="store_true", help="print rowpart-gbdt's command lines")
+    add = parser.add_argument
+    add("program", help="the path of rowpart-gbdt")
+    add("--device", choices=list(PEERS), default="cuda")
+    add("--filter", help="a regular expression for the cases; default: all, or five on the CPU")
+    add("--max-rows", type=int, default=sys.maxsize, help="shrink the cases that have more")
+    add("--max-rounds", type=int, default=sys.maxsize, help="shorten the cases that have more")
+    add("--repeats", type=int, default=1, help="keep the fastest of this many runs")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--timeout", type=float, default=300, help="seconds for a peer's run, binning included")
+    add("--data", type=Path, default=Path(tempfile.gettempdir(), "rowpart-train"))
+    add("--json", type=Path, help="also write the figures to this file, after each case")
+    add("--show", action="store_true", help="print rowpart-gbdt's command lines")
     options = parser.parse_args()
-
-    wanted = DEFAULT_FILTER[options.device] if options.filter is None else options.filter
-    cases = [case for case in CASES if re.search(wanted, case.name)]
-    if not cases:
+    if options.max_rounds < 2:
+        parser.error("--max-rounds must be at least 2, as a peer's first round is not timed")
+    if min(options.max_rows, options.repeats, options.threads, options.timeout) <= 0:
+        parser.error("--max-rows, --repeats, --threads and --timeout must be above 0")
+    if not chosen_cases(options):
         parser.error(f"no case matches; they are {', '.join(case.name for case in CASES)}")
-    print(f"{'case':20}{'trainer':10}{'ms a round':>11}{'loss':>9}{'binning, s':>11}{'peak MB':>9}")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    peers = [peer for peer in PEERS[options.device] if importlib.util.find_spec(peer)]
+    # Each peer's process is forked from one that has made these slow imports.
+    multiprocessing.set_forkserver_preload([*peers, "cupy"] if options.device == "cuda" else peers)
+    report: dict[str, Any] = {
+        "version": subprocess.check_output([options.program, "--version"], text=True).split()[-1],
+        "device": device_name(options.device),
+        "threads": options.threads,
+        "repeats": options.repeats,
+        "peers": {peer: importlib.metadata.version(peer) for peer in peers},
+        "cases": [],
+    }
+    cases = chosen_cases(options)
+    write_data(cases, options.data, options.threads)
+
+    print(f"{'case':20}{'trainer':19}{'ms a round':>11}{'loss':>10}", flush=True)
     for case in cases:
-        run_case(case, options)
+        report["cases"].append(time_case(case, peers, options))
+        if options.json:
+            options.json.write_text(json.dumps(report, indent=1) + "\n")
+    if not any("round_ms" in case["trainers"]["rowpart"] for case in report["cases"]):
+        sys.exit("rowpart-gbdt trained none of the cases")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(str(error))
