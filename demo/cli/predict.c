@@ -2,7 +2,7 @@
 
 #include "cli/describe.h"
 #include "device/device.h"
-#include "input/alike.h"
+#include "input/match_schema.h"
 #include "model/predict.h"
 #include "model/xgboost_json.h"
 #include "support/float_text.h"
@@ -83,7 +83,7 @@ static void print_rows(FILE *file, const void *state) {
 static bool read_files(prediction *self, failure *why) {
   const predict_options *options = self->options;
   if (!load_model(options->model_path, &self->trained, why))
-    return blame(file_name(options->model_path), why);
+    return prefix_path(file_name(options->model_path), why);
   if (options->prints_classes && self->trained.goal == SQUARED_ERROR) {
     return REFUSE(why, "--classes needs a model of classes, but this one is %s",
                   objective_names[SQUARED_ERROR]);
@@ -91,7 +91,7 @@ static bool read_files(prediction *self, failure *why) {
   const schema *columns = &self->trained.columns;
   if (!load_features(options->data_path, options->common.text, options->columns, columns,
                      &self->data, why)) {
-    return blame(file_name(options->data_path), why);
+    return prefix_path(file_name(options->data_path), why);
   }
   describe_file(options->data_path, &self->data, columns);
   return true;

@@ -7,7 +7,7 @@
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "device/device.h"
-#include "input/alike.h"
+#include "input/match_schema.h"
 #include "model/xgboost_json.h"
 #include "support/clock.h"
 #include "support/replace_file.h"
@@ -62,9 +62,9 @@ static bool read_validation_file(training *self, failure *why) {
 static bool read_files(training *self, failure *why) {
   const train_options *options = self->options;
   const double start = seconds_now();
-  if (!read_training_file(self, why)) return blame(file_name(options->data_path), why);
+  if (!read_training_file(self, why)) return prefix_path(file_name(options->data_path), why);
   if (options->validation_path && !read_validation_file(self, why)) {
-    return blame(file_name(options->validation_path), why);
+    return prefix_path(file_name(options->validation_path), why);
   }
   self->reading_seconds = seconds_now() - start;
   return true;

@@ -82,7 +82,7 @@ static int64_t enter_number(dictionary *words, float number) {
 
 /* Enters the numbers that only other ranks have seen. */
 static void share_numbers(dictionary *words) {
-  if (my_seat().ranks == 1) return;
+  if (this_process().ranks == 1) return;
   float *own = NEW_ARRAY(float, words->list.count);
   for (int64_t i = 0; i < words->list.count; ++i) own[i] = strtof(words->list.words[i], NULL);
   int64_t count;

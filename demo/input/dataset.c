@@ -77,20 +77,20 @@ static bool take_weights(dataset *data, failure *why) {
     break;
   }
   if (!agree_on_fault(all, row, why)) return false;
-  return team_max(has_any) ||
+  return max_over_ranks(has_any) ||
          REFUSE(why, "every --weight in column %" PRId64 " is 0", data->weight.column);
 }
 
 /* From a bit for each row of the file, which the rank that holds it sets if it has a label. */
 static uint32_t *number_labelled_rows(const table *all, int64_t label_column) {
-  if (my_seat().ranks == 1) return NULL;
+  if (this_process().ranks == 1) return NULL;
   const int64_t file_rows = rows_in_all(all), words = (file_rows + 63) / 64;
   uint64_t *bits = NEW_ARRAY(uint64_t, words);
   for (int64_t row = 0; row < all->rows; ++row) {
     const uint64_t has_label = !isnan(*value_at(all, row, label_column));
     bits[file_row_of(row) / 64] |= has_label << file_row_of(row) % 64;
   }
-  reduce_over_team((int64_t *)bits, words, ROWPART_REDUCE_SUM);
+  reduce_over_ranks((int64_t *)bits, words, ROWPART_REDUCE_SUM);
 
   uint32_t *numbers = NEW_ARRAY(uint32_t, all->rows), *next = numbers, labelled = 0;
   for (int64_t row = 0; row < file_rows; ++row) {
@@ -118,7 +118,7 @@ bool take_labels(dataset *data, failure *why) {
       memcpy(value_at(all, kept - 1, 0), value_at(all, row, 0), all->columns * sizeof(float));
     }
   }
-  data->unlabelled_rows = team_sum(all->rows - kept);
+  data->unlabelled_rows = sum_over_ranks(all->rows - kept);
   all->rows = kept;
   if (rows_in_all(all) == 0) {
     return REFUSE(why, "no row has a label in column %" PRId64 "; see --label", data->label.column);

@@ -138,7 +138,7 @@ static bool check_step(const array_header *array, const float *values, int64_t f
 /* Moves this rank's values to the front, and returns how many they are. */
 static int64_t keep_my_rows(const array_header *array, float *values, int64_t first,
                             int64_t count) {
-  if (my_seat().ranks == 1) return count;
+  if (this_process().ranks == 1) return count;
   int64_t kept = 0;
   for (int64_t at = 0; at < count; ++at) {
     if (is_my_row(row_of(array, first + at))) values[kept++] = values[at];

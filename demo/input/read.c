@@ -23,8 +23,9 @@ static bool follow_plan(const request *wanted, table *data, failure *why) {
 
 /* Ranks on different machines may have been given different files. */
 static bool is_same_everywhere(const source *input, failure *why) {
-  const int64_t checksum = input->checksum, highest = team_max(checksum);
-  return highest == -team_max(-checksum) || REFUSE(why, "it is not the same file on every rank");
+  const int64_t checksum = input->checksum, highest = max_over_ranks(checksum);
+  return highest == -max_over_ranks(-checksum) ||
+         REFUSE(why, "it is not the same file on every rank");
 }
 
 static bool read_any(source *input, const request *wanted, table *data, failure *why) {
@@ -41,7 +42,7 @@ static bool read_any(source *input, const request *wanted, table *data, failure 
 bool read_table(const char *path, const request *wanted, table *data, failure *why) {
   *data = (table){0};
   struct stat file;
-  if (my_seat().ranks > 1 &&
+  if (this_process().ranks > 1 &&
       (!strcmp(path, "-") || (stat(path, &file) == 0 && S_ISFIFO(file.st_mode)))) {
     return REFUSE(why, "every rank reads all of the data, so it must be in a file, not a pipe");
   }

@@ -5,15 +5,15 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "ranks/ranks.h"
 #include "support/heap.h"
-#include "team/team.h"
 
 enum { STEP_BYTES = 1 << 18 };
 
 /* zlib passes on what is not zipped. */
 static bool read_bytes(source *input, char *to, size_t wanted, size_t *taken, failure *why) {
   *taken = gzfread(to, 1, wanted, input->file);
-  if (my_seat().ranks > 1)
+  if (this_process().ranks > 1)
     input->checksum = (uint32_t)crc32_z(input->checksum, (const Bytef *)to, *taken);
   int error;
   gzerror(input->file, &error);

@@ -20,7 +20,7 @@ phrase place_of(const table *data, int64_t line, int64_t column) {
 enum { NO_LINE = -1 };
 
 static int64_t earliest_line(const table *data, int64_t row) {
-  const int64_t negated = team_max(row < data->rows ? -line_of(data, row) : INT64_MIN);
+  const int64_t negated = max_over_ranks(row < data->rows ? -line_of(data, row) : INT64_MIN);
   return negated == INT64_MIN ? NO_LINE : -negated;
 }
 
@@ -34,7 +34,7 @@ bool agree_on_fault(const table *data, int64_t row, failure *why) {
   const int64_t line = earliest_line(data, row);
   if (line == NO_LINE) return true;
   if (row == data->rows || line_of(data, row) != line) *why = (failure){""};
-  merge_over_team(why->message, sizeof why->message);
+  merge_over_ranks(why->message, sizeof why->message);
   return false;
 }
 

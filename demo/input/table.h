@@ -3,9 +3,9 @@
 #define DEMO_INPUT_TABLE_H
 
 #include "input/size_limits.h"
+#include "ranks/ranks.h"
 #include "support/failure.h"
 #include "support/words.h"
-#include "team/team.h"
 
 enum { NO_COLUMN = -1 };
 
@@ -29,7 +29,7 @@ static inline int64_t line_of(const table *data, int64_t row) {
 }
 
 /* Every rank must call this. */
-static inline int64_t rows_in_all(const table *data) { return team_sum(data->rows); }
+static inline int64_t rows_in_all(const table *data) { return sum_over_ranks(data->rows); }
 
 static inline float *value_at(const table *data, int64_t row, int64_t column) {
   return &data->values[row * data->columns + column];

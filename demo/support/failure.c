@@ -9,7 +9,7 @@ void set_failure(failure *why, const char *format, ...) {
   va_end(arguments);
 }
 
-bool blame(const char *path, failure *why) {
+bool prefix_path(const char *path, failure *why) {
   const failure cause = *why;
   return REFUSE(why, "%s: %s", path, cause.message);
 }

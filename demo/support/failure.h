@@ -16,6 +16,6 @@ __attribute__((format(printf, 2, 3))) void set_failure(failure *why, const char 
 #define REFUSE(why, ...) (set_failure(why, __VA_ARGS__), false)
 
 /* Puts the file's name before the message, and returns false. */
-bool blame(const char *path, failure *why);
+bool prefix_path(const char *path, failure *why);
 
 #endif

@@ -10,7 +10,7 @@
 
 extern "C" {
 #include "boosting/boost.h"
-#include "input/alike.h"
+#include "input/match_schema.h"
 #include "input/number.h"
 #include "input/source.h"
 #include "model/metrics.h"

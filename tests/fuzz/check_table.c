@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "checks.h"
-#include "input/alike.h"
+#include "input/match_schema.h"
 
 column_flags column_flags_from(unsigned choice) {
   static const column_flags choices[] = {{0},

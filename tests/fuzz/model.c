@@ -2,9 +2,9 @@
 #include <ctype.h>
 #include <unistd.h>
 
-#include "boosting/sampling.h"
 #include "checks.h"
 #include "device/device.h"
+#include "kernels/sampling.h"
 #include "model/predict.h"
 #include "model/xgboost_json.h"
 #include "support/heap.h"

@@ -1,7 +1,7 @@
 /* Reading a file with the features and codes of an earlier one. Columns are matched by name if both
  * have names, and otherwise by position. A word that the earlier file lacked becomes missing. */
-#ifndef DEMO_INPUT_ALIKE_H
-#define DEMO_INPUT_ALIKE_H
+#ifndef DEMO_INPUT_MATCH_SCHEMA_H
+#define DEMO_INPUT_MATCH_SCHEMA_H
 
 #include "input/dataset.h"
 

@@ -1,4 +1,4 @@
-#include "input/alike.h"
+#include "input/match_schema.h"
 
 #include <math.h>
 #include <string.h>
@@ -180,7 +180,7 @@ static void recode_features(dataset *data, const schema *columns) {
     const word_list *own = &data->features.categories[feature];
     if (own->count == 0) continue;
     float *codes = codes_among(own, &columns->categories[feature]);
-    const int64_t unseen = team_sum(recode(&data->features, feature, codes));
+    const int64_t unseen = sum_over_ranks(recode(&data->features, feature, codes));
     if (unseen && !data->unseen_words) {
       data->unseen_feature = feature;
       snprintf(data->unseen_word.text, sizeof data->unseen_word.text, "%s",

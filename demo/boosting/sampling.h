@@ -1,2 +1,0 @@
-/* Forwards until tests/fuzz includes the new path. */
-#include "kernels/sampling.h"
