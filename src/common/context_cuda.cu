@@ -10,7 +10,19 @@ __global__ void probe() {}
 
 rowpart_status no_gpu(rowpart_context *context, cudaError_t error) {
   cudaGetLastError();
-  return RP_FAIL(context, ROWPART_ERROR_NO_DEVICE, "no usable GPU: %s", cudaGetErrorString(error));
+  if (error != cudaErrorInsufficientDriver) {
+    return RP_FAIL(context, ROWPART_ERROR_NO_DEVICE, "no usable GPU: %s",
+                   cudaGetErrorString(error));
+  }
+  // The runtime has this one error for a driver that is missing and for one that is old.
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  RP_REQUIRE(context, driver, ROWPART_ERROR_NO_DEVICE, "no usable GPU: no driver is installed");
+  return RP_FAIL(context, ROWPART_ERROR_NO_DEVICE,
+                 "no usable GPU: the driver is too old: it supports CUDA %d.%d, and this rowpart "
+                 "was built with %d.%d",
+                 driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000,
+                 CUDART_VERSION % 1000 / 10);
 }
 
 rowpart_status choose_gpu(rowpart_context *context, int wanted) {
