@@ -219,9 +219,13 @@ void scan_in_pieces(rp::queue &queue, const rp_scan_job &job, const piece_plan &
   queue.chain(scan_pieces<T>, shape_of(plan), job, plan, slots, latch);
 }
 
-// CUB reads the row once, where pieces read it twice.
+// CUB reads the row once, where pieces read it twice. But it takes the runtime's last error for its
+// own, and a statically linked program shares that with us. While one is pending it stays the
+// caller's, and the row is scanned in pieces, so the scratch memory has room for either way.
 template <class T>
-void scan_vector(rp::queue &queue, const rp_scan_job &job, rp_arena *scratch) {
+void scan_vector(rp::queue &queue, const rp_scan_job &job, const piece_plan &plan,
+                 rp_arena *scratch) {
+  if (cudaPeekAtLastError()) return scan_in_pieces<T>(queue, job, plan, queue.latch(), scratch);
   size_t bytes = 0;
   const auto call_cub = [&](void *storage) {
     return queue.check(cub::DeviceScan::InclusiveSum(
@@ -229,7 +233,7 @@ void scan_vector(rp::queue &queue, const rp_scan_job &job, rp_arena *scratch) {
         int(job.rows.length), queue.stream()));
   };
   if (!call_cub(nullptr)) return;
-  char *storage = RP_TAKE(scratch, char, bytes);
+  char *storage = RP_TAKE(scratch, char, std::max(bytes, plan.count * sizeof(T)));
   if (storage) call_cub(storage);
 }
 
@@ -253,7 +257,7 @@ void scan_as(rp::queue &queue, const rp_scan_job &job, rp_arena *scratch) {
       queue.launch(scan_row_per_block<T>, {rows.count, threads}, job, rows.offsets.data != nullptr,
                    queue.latch());
   } else if (is_vector) {
-    scan_vector<T>(queue, job, scratch);
+    scan_vector<T>(queue, job, plan, scratch);
   } else {
     scan_in_pieces<T>(queue, job, plan, queue.latch(), scratch);
   }
