@@ -56,6 +56,9 @@ typedef struct rowpart_rank_options {
    * receives their sets, and is then the `set_words` of a batch that holds their records. */
   uint32_t *set_words;
   size_t *measure_scratch; /* host; if set, only check the call and store its scratch bytes here */
+  /* Whether rows may have negative hessians, so that the missing values' sum can be negative too.
+   * Default false. */
+  bool negative_hessians;
 } rowpart_rank_options;
 
 static inline void rowpart_rank_options_init(rowpart_rank_options *options) {
@@ -83,7 +86,10 @@ typedef struct rowpart_candidate {
  *
  * The places left over describe the node unsplit: split.node is ROWPART_NO_NODE, which the
  * partitioner skips, the gain is 0, and all the sums are on the left. A skipped histogram counts as
- * all zeros. */
+ * all zeros.
+ *
+ * A feature whose bins' hessians add up to more than the histogram's total latches
+ * ROWPART_ERROR_DATA, unless `negative_hessians` is set, and then nothing is written. */
 ROWPART_API rowpart_status rowpart_rank_splits(const rowpart_histograms *histograms, int64_t k,
                                                const rowpart_rank_options *options,
                                                rowpart_candidate *candidates, int32_t *counts);

@@ -198,6 +198,19 @@ class Level {
     return real;
   }
 
+  // As they do where the build was refused, and left the histograms as they started.
+  bool BinsExceedATotal() const {
+    for (int64_t i = 0; i < count_; ++i) {
+      const rowpart_sums *total = &sums_.model[i * entries_], *bin = total + 1;
+      for (const Feature &feature : w.set.features) {
+        int64_t hessian = 0;
+        for (int left = feature.bins; left > 0; --left) hessian += (bin++)->hessian;
+        if (nodes_[i] != ROWPART_NO_NODE && hessian > total->hessian) return true;
+      }
+    }
+    return false;
+  }
+
   void Rank(int64_t k) {
     Mirror<rowpart_candidate> candidates(r, "the candidates", Records(count_ * k));
     Mirror<uint32_t> words(r, "the sets",
@@ -209,8 +222,11 @@ class Level {
     SpoilRules(r, options.rules);
     options.set_words = words.data();
     const rowpart_histograms batch = Batch(sums_.data());
+    options.negative_hessians = r.OneIn(2);
+    if (!options.negative_hessians && BinsExceedATotal())
+      r.Finds(ROWPART_ERROR_DATA, "more than the total");
     const Outcome outcome = r.Call(
-        "rank_splits", Latch::kIgnores,
+        "rank_splits", Latch::kHeeds,
         [&] { return rowpart_rank_splits(&batch, k, &options, candidates.data(), counts.data()); },
         [&] {
           // The reference spells sets out, so the records are checked first and then adopted.
@@ -220,7 +236,7 @@ class Level {
             counts.model[i] = RequireRanked({options.rules, scale_.model[0]}, i, k,
                                             candidates.model, words.model);
         });
-    if (outcome == kDone) k > 1 ? RankAcross(candidates) : MakeSplits(candidates, words);
+    if (outcome & (kDone | kSkipped)) k > 1 ? RankAcross(candidates) : MakeSplits(candidates, words);
   }
 
   void RankAcross(const Mirror<rowpart_candidate> &candidates) {

@@ -241,6 +241,26 @@ TEST_P(RankTest, ALayoutRefusesAConstraintWithoutMeaning) {
   EXPECT_TRUE(Refused(create(), ROWPART_ERROR_ARGUMENT, "feature 0 is categorical"));
 }
 
+TEST_P(RankTest, RefusesBinsWhoseHessiansExceedTheTotal) {
+  const Sums good = {{0, 4}, {-2, 2}, {2, 2}, {-2, 1}, {2, 3}},
+             bad = {{0, 4}, {-2, 2}, {2, 2}, {-2, 2}, {2, 3}};
+  Sums three = good;
+  for (int copy = 0; copy < 2; ++copy) three.insert(three.end(), bad.begin(), bad.end());
+  rowpart_rank_options options = Options();
+  for (const Feature &second : {Feature(2), Categorical(2)}) {
+    for (const int k : {1, 5}) {
+      EXPECT_TRUE(Refused(
+          Rank({2, second}, three, {0, 1, 2}, k, options), ROWPART_ERROR_DATA,
+          "histogram 1: feature 1 has bins whose hessians add up to more than the total, 4"));
+      EXPECT_THAT(counts_, testing::Each(int32_t(0xA5A5A5A5)));
+    }
+  }
+  EXPECT_OK(Rank({2, 2}, three, {0, ROWPART_NO_NODE, ROWPART_NO_NODE}, 1, options));
+  options.negative_hessians = true;
+  EXPECT_OK(Rank({2, 2}, three, {0, 1, 2}, 1, options));
+  EXPECT_THAT(counts_, testing::Each(1));
+}
+
 TEST_P(RankTest, NamesABadArgument) {
   const auto rank = [&](int k, const auto &options) { return Rank({1}, Sums(2), {0}, k, options); };
   EXPECT_TRUE(Refused(rank(0, Options()), ROWPART_ERROR_RANGE, "k is 0"));

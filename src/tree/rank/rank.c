@@ -6,6 +6,10 @@
 _Static_assert(sizeof(rowpart_candidate) == 80, "the layout of a candidate never changes");
 _Static_assert(sizeof(rowpart_split_rules) == 64, "nor does that of the rules");
 
+static const rp_fault_kind exceeds_total = {
+    ROWPART_ERROR_DATA, "histogram", "feature",
+    "has bins whose hessians add up to more than the total,"};
+
 static rowpart_status select_winners(rowpart_context *context, const rp_rank_job *job,
                                      rp_arena *scratch) {
   const int64_t count = job->batch.count, stride = sizeof(rp_offer) / sizeof(float);
@@ -72,8 +76,10 @@ rowpart_status rowpart_rank_splits(const rowpart_histograms *histograms, int64_t
                                    rowpart_candidate *candidates, int32_t *counts) {
   RP_TRACE_CALL();
   rowpart_context *context;
-  rp_rank_job job = {.k = (int32_t)k, .candidates = candidates, .counts = counts};
+  rp_rank_job job = {
+      .exceeds_total = &exceeds_total, .k = (int32_t)k, .candidates = candidates, .counts = counts};
   RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
+  job.latch = context->latch;
   RP_TRY(rp_check_range(context, "k", k, 1, ROWPART_MAX_CANDIDATES));
   rowpart_rank_options_init(&job.options);
   RP_TRY(RP_READ_SIZED(context, rowpart_rank_options, &job.options, options, measure_scratch));

@@ -16,6 +16,8 @@ RP_EXTERN rowpart_status rp_check_magnitude(rowpart_context *context, const char
                                             float value);
 
 typedef struct rp_rank_job {
+  rp_latch latch;
+  const rp_fault_kind *exceeds_total;
   rp_histograms batch;
   rowpart_rank_options options;
   int32_t k;
@@ -55,6 +57,13 @@ ROWPART_INLINE rp_offer *rp_offers_at(const rp_rank_job *job, int64_t index, int
          (job->keeps_every_offer ? 2 * (job->batch.layout.first_entry[feature] - 1) : feature);
 }
 
+/* A feature whose bins exceed the total gets a NaN gain. Top-k ranks that first, and so finds each
+ * histogram's first bad feature without a pass of its own. */
+ROWPART_INLINE bool rp_exceeds_total(const rp_rank_job *job, int64_t index, rowpart_sums present) {
+  return present.hessian > rp_histogram_at(&job->batch, index)->hessian &&
+         !job->options.negative_hessians;
+}
+
 /* One of a histogram's k places, and what took it. */
 typedef struct rp_place {
   rp_ranked_node node;
@@ -80,6 +89,18 @@ ROWPART_INLINE rp_place rp_place_at(const rp_rank_job *job, int64_t index, int32
                           {rp_node_of(&job->batch, index), feature,
                            (uint32_t)((index * job->k + place) * layout->set_words)}};
   return found;
+}
+
+ROWPART_INLINE bool rp_has_bad_feature(const rp_rank_job *job, int64_t index) {
+  return isnan(rp_offer_in_place(job, index, 0).gain);
+}
+
+/* For one thread. `first_bad` is the batch's count if every histogram is good. */
+ROWPART_INLINE void rp_raise_bad_feature(const rp_rank_job *job, int32_t first_bad) {
+  if (first_bad == job->batch.count) return;
+  const rp_place found = rp_place_at(job, first_bad, 0);
+  rp_raise(job->latch, job->exceeds_total, first_bad, found.origin.feature,
+           found.node.total.hessian);
 }
 
 /* Writes a place's record. The last real one, or else the first, writes the count. */

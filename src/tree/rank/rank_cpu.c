@@ -9,7 +9,9 @@ static void store_offers(const rp_rank_job *job, int64_t index, int32_t feature_
 
   const rp_ranked_node node = rp_ranked_node_at(job, index);
   const rp_feature feature = rp_feature_at(job, index, feature_index);
-  if (job->keeps_every_offer) {
+  if (rp_exceeds_total(job, index, rp_sum_of_bins(&feature))) {
+    offers->gain = NAN;
+  } else if (job->keeps_every_offer) {
     rp_list_offers(&node, &feature, offers);
   } else {
     *offers = rp_best_offer(&node, &feature, RP_ILLEGAL);
@@ -28,6 +30,11 @@ static rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
 }
 
 static rowpart_status describe(rowpart_context *context, const rp_rank_job *job) {
+  int32_t first_bad = 0;
+  while (first_bad < job->batch.count && !rp_has_bad_feature(job, first_bad)) ++first_bad;
+  rp_raise_bad_feature(job, first_bad);
+  if (rp_is_latched(job->latch)) return ROWPART_OK;
+
   const int32_t words = job->batch.layout.set_words;
 #pragma omp parallel for num_threads(rp_threads_for_batch(context, &job->batch))
   for (int32_t index = 0; index < job->batch.count; ++index) {

@@ -20,19 +20,30 @@ __global__ void __launch_bounds__(sweep_threads)
 
   const rp_ranked_node node = rp_ranked_node_at(&job, index);
   const rp_feature feature = rp_feature_at(&job, index, feature_index);
-  if (job.keeps_every_offer) {
+  if (rp_exceeds_total(&job, index, sum_of_bins(feature))) {
+    if (threadIdx.x == 0) offers->gain = NAN;
+  } else if (job.keeps_every_offer) {
     sweep_feature(node, feature, [&](int at, const rp_offer &offer) { offers[at] = offer; });
   } else {
     store_best_offer(node, feature, offers);
   }
 }
 
+// One block.
+__global__ void check_winners(const __grid_constant__ rp_rank_job job) {
+  await_previous_kernel();
+  const int first_bad =
+      first_in_block(job.batch.count, [&](int index) { return rp_has_bad_feature(&job, index); });
+  if (threadIdx.x == 0) rp_raise_bad_feature(&job, first_bad);
+}
+
 // A warp for each place of each histogram.
 __global__ void __launch_bounds__(sweep_threads)
     describe_places(const __grid_constant__ rp_rank_job job) {
+  await_previous_kernel();
   const int64_t warp = unfolded_block() * sweep_warps + warp_id(), index = warp / job.k;
   const int place = int(warp % job.k);
-  if (index >= job.batch.count) return;
+  if (index >= job.batch.count || rp_is_latched(job.latch)) return;
   const rp_place found = rp_place_at(&job, index, place);
   if (lane_id() == 0) rp_describe_place(&job, index, place, &found);
   write_set(found.node, found.feature, found.offer, job.options.set_words + found.origin.set_offset,
@@ -49,7 +60,8 @@ rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
 rowpart_status describe(rowpart_context *context, const rp_rank_job *job) {
   queue queue(context);
   const int64_t places = int64_t{job->batch.count} * job->k;
-  queue.launch(describe_places, {ceil_div(places, sweep_warps), sweep_threads}, *job);
+  queue.chain(check_winners, {1, sweep_threads}, *job);
+  queue.chain(describe_places, {ceil_div(places, sweep_warps), sweep_threads}, *job);
   return queue.status();
 }
 

@@ -16,6 +16,12 @@ namespace rp {
 constexpr int sweep_threads = 128, sweep_items = 2;
 constexpr int sweep_warps = sweep_threads / warp_threads;
 
+// The whole block must call this.
+__device__ inline rowpart_sums sum_of_bins(const rp_feature &feature) {
+  return block_inclusive_scan<rowpart_sums, sweep_threads, sweep_items>(
+      feature.bin_count, [&](int bin) { return feature.bins[bin]; }, [](int, rowpart_sums) {});
+}
+
 // A warp sweeps from one end. Only the ends of the order are ever needed, so the codes are never
 // sorted whole: each pass selects the next 32, one a lane.
 template <class Take>
@@ -70,8 +76,7 @@ __device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feat
       if (rp_is_empty(rp_minus(node.total, present))) break;
     }
   } else if (feature.kind == RP_ONE_HOT) {
-    const rowpart_sums present = block_inclusive_scan<rowpart_sums, sweep_threads, sweep_items>(
-        count, [&](int code) { return feature.bins[code]; }, [](int, rowpart_sums) {});
+    const rowpart_sums present = sum_of_bins(feature);
     for (int position = threadIdx.x; position < 2 * count; position += sweep_threads) {
       consider(position, rp_one_hot_offer(&node, &feature, present, position));
     }

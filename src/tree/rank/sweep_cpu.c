@@ -55,12 +55,15 @@ static void sweep_thresholds(sweep *self) {
   }
 }
 
+rowpart_sums rp_sum_of_bins(const rp_feature *feature) {
+  rowpart_sums sums = {0, 0};
+  for (int32_t bin = 0; bin < feature->bin_count; ++bin) sums = rp_plus(sums, feature->bins[bin]);
+  return sums;
+}
+
 static void sweep_one_hot(sweep *self) {
   const rp_feature *feature = self->feature;
-  rowpart_sums present = {0, 0};
-  for (int32_t code = 0; code < feature->bin_count; ++code) {
-    present = rp_plus(present, feature->bins[code]);
-  }
+  const rowpart_sums present = rp_sum_of_bins(feature);
   for (int32_t position = 0; position < 2 * feature->bin_count; ++position) {
     consider(self, position, rp_one_hot_offer(self->node, feature, present, position));
   }

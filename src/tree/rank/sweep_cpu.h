@@ -4,6 +4,8 @@
 
 #include "tree/rank/offer.h"
 
+rowpart_sums rp_sum_of_bins(const rp_feature *feature);
+
 /* The feature's best offer if that gains `least` or more, and otherwise any or none. The higher
  * `least` is, the fewer gains have to be worked out. */
 rp_offer rp_best_offer(const rp_ranked_node *node, const rp_feature *feature, float least);
