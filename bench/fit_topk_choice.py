@@ -178,7 +178,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--timings", type=Path, default=ROOT / "bench/results/topk_sweep.json")
     parser.add_argument(
-        "--table", type=Path, default=ROOT / "src/common/select/topk_choice_table.h"
+        "--table", type=Path, default=ROOT / "src/common/select/topk/topk_choice_table.h"
     )
     parser.add_argument(
         "--check",

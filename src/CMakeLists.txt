@@ -2,8 +2,10 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 # Compiled once, for both libraries.
 add_library(rowpart-objects OBJECT)
-rowpart_add_folders(rowpart-objects common common/select tree tree/grow tree/histogram
-                    tree/partitioner tree/rank)
+rowpart_add_folders(rowpart-objects
+  common/runtime common/cpu common/cuda common/array common/scan
+  common/select common/select/topk common/select/kth common/select/sort
+  tree/data tree/partitioner tree/scale tree/histogram tree/rank tree/predict tree/grow)
 rowpart_configure(rowpart-objects)
 set_target_properties(rowpart-objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
@@ -19,7 +21,7 @@ if(ROWPART_NVTX)
   find_path(ROWPART_NVTX_INCLUDE nvtx3/nvToolsExt.h REQUIRED
             HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV CUDA_PATH ENV CUDA_HOME PATHS /usr/local/cuda
             PATH_SUFFIXES include)
-  rowpart_add_folders(rowpart-objects common/nvtx)
+  rowpart_add_folders(rowpart-objects common/runtime/nvtx)
   target_include_directories(rowpart-objects SYSTEM PRIVATE ${ROWPART_NVTX_INCLUDE})
   list(APPEND system_libraries dl)
 endif()

@@ -22,7 +22,9 @@ if(ROWPART_HAS_CUDA)
 endif()
 
 rowpart_add_tests(rowpart-large-tests large large)
-rowpart_add_tests(rowpart-tests library common model tree tree/partitioner)
+rowpart_add_tests(rowpart-tests library
+  common common/runtime common/array common/scan common/select
+  tree tree/partitioner tree/scale tree/histogram tree/rank tree/predict tree/grow model)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
 
 if(ROWPART_BUILD_DEMO)

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "histogram_fixture.h"
 #include "support/serial_grower.h"
+#include "tree/histogram_fixture.h"
 
 namespace rowpart_test {
 

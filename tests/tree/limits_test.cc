@@ -1,6 +1,6 @@
 #include "support/limits.h"
 
-#include "histogram_fixture.h"
+#include "tree/histogram_fixture.h"
 
 namespace rowpart_test {
 namespace {

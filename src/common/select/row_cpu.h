@@ -3,8 +3,8 @@
 #ifndef RP_COMMON_ROW_CPU_H
 #define RP_COMMON_ROW_CPU_H
 
-#include "common/job.h"
 #include "common/select/entries_cpu.h"
+#include "common/select/job.h"
 
 /* An operand's elements in this row. */
 typedef struct rp_line {

@@ -4,8 +4,8 @@
 
 #include <type_traits>
 
-#include "common/job.h"
-#include "common/warp.cuh"
+#include "common/cuda/warp.cuh"
+#include "common/select/job.h"
 
 namespace rp {
 

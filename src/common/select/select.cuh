@@ -2,8 +2,8 @@
 // scratch memory from the arena. The rows are not empty, though ragged ones may be.
 #pragma once
 
-#include "common/job.h"
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
+#include "common/select/job.h"
 
 namespace rp {
 

@@ -2,7 +2,7 @@
  * processor. A search first marks its matches, a bit for each element, and then visits the bits. */
 #include "common/select/tile_cpu.h"
 
-#include "common/compact_cpu.h"
+#include "common/cpu/compact_cpu.h"
 #include "common/select/width_cpu.h"
 
 enum { WORD_BITS = 64 };

@@ -3,7 +3,7 @@
 #ifndef RP_COMMON_WIDTH_CPU_H
 #define RP_COMMON_WIDTH_CPU_H
 
-#include "common/key.h"
+#include "common/array/key.h"
 
 #define RP_PER_WIDTH static inline __attribute__((always_inline))
 

@@ -1,8 +1,8 @@
 /* The host's side of growing a tree: it queues the steps that step.h describes. */
-#include "common/error.h"
+#include "common/runtime/error.h"
+#include "tree/data/matrix.h"
 #include "tree/grow/workers.h"
 #include "tree/histogram/histogram.h"
-#include "tree/matrix.h"
 #include "tree/partitioner/state.h"
 
 _Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");

@@ -1,8 +1,8 @@
 /* A grower's life and memory. */
 #include "tree/grow/grower.h"
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/runtime/error.h"
+#include "common/runtime/memory.h"
 #include "tree/grow/workers.h"
 #include "tree/rank/rank.h"
 

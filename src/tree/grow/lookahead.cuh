@@ -12,7 +12,7 @@
 //     1 2
 #pragma once
 
-#include "common/block.cuh"
+#include "common/cuda/block.cuh"
 #include "tree/grow/step.h"
 
 namespace rp {

@@ -1,4 +1,4 @@
-#include "common/threads_cpu.h"
+#include "common/cpu/threads_cpu.h"
 #include "tree/grow/step.h"
 #include "tree/rank/sweep_cpu.h"
 

@@ -1,7 +1,7 @@
 // Sweep in one launch; settle and choose in a second. step.h has the picture.
-#include "common/block.cuh"
-#include "common/cells.cuh"
-#include "common/last_block.cuh"
+#include "common/cuda/block.cuh"
+#include "common/cuda/cells.cuh"
+#include "common/cuda/last_block.cuh"
 #include "tree/grow/lookahead.cuh"
 #include "tree/rank/sweep.cuh"
 

@@ -1,7 +1,7 @@
 #include "tree/grow/workers.h"
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/runtime/error.h"
+#include "common/runtime/memory.h"
 
 static rowpart_status reduce(const rowpart_grower *grower, void *values, size_t bytes,
                              rowpart_reduction operation) {

@@ -1,6 +1,6 @@
 #include "tree/histogram/batch.h"
 
-#include "common/error.h"
+#include "common/runtime/error.h"
 
 rowpart_status rp_read_histograms(const rowpart_histograms *histograms, rowpart_context **context,
                                   rp_histograms *batch) {

@@ -3,8 +3,8 @@
 #ifndef RP_TREE_HISTOGRAM_BATCH_H
 #define RP_TREE_HISTOGRAM_BATCH_H
 
-#include "tree/fixed_point.h"
-#include "tree/layout.h"
+#include "tree/data/layout.h"
+#include "tree/scale/fixed_point.h"
 
 typedef struct rp_histograms {
   rp_layout layout;

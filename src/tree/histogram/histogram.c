@@ -1,7 +1,7 @@
 #include "tree/histogram/histogram.h"
 
-#include "common/call.h"
-#include "tree/matrix.h"
+#include "common/select/call.h"
+#include "tree/data/matrix.h"
 #include "tree/partitioner/state.h"
 
 static const rp_histogram_faults faults = {

@@ -2,9 +2,9 @@
 #ifndef RP_TREE_HISTOGRAM_H
 #define RP_TREE_HISTOGRAM_H
 
-#include "common/memory.h"
+#include "common/runtime/memory.h"
 #include "tree/histogram/batch.h"
-#include "tree/row_source.h"
+#include "tree/scale/row_source.h"
 
 typedef struct rp_histogram_faults {
   rp_fault_kind not_a_leaf, bad_pair, bad_bin;

@@ -5,7 +5,7 @@
  *
  * The share in which a node starts writes its histogram. A share that starts inside a node keeps
  * its sums of that part, which is added afterwards. Nothing is locked. */
-#include "common/threads_cpu.h"
+#include "common/cpu/threads_cpu.h"
 #include "tree/histogram/padded_cpu.h"
 
 enum { CELLS_WORTH_A_THREAD = 16384 };

@@ -7,9 +7,9 @@
 //
 // With few rows a block, that last step takes longest. Slices of 8 features then make it a quarter
 // as long, for reading each row four times.
-#include "common/block.cuh"
-#include "common/block_scan.cuh"
-#include "common/cells.cuh"
+#include "common/cuda/block.cuh"
+#include "common/cuda/cells.cuh"
+#include "common/scan/block_scan.cuh"
 #include "tree/histogram/slice.cuh"
 
 namespace rp {

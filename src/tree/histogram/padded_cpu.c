@@ -4,7 +4,7 @@
  * no main memory, so the passes fetch the next block's rows meanwhile. */
 #include "tree/histogram/padded_cpu.h"
 
-#include "common/threads_cpu.h"
+#include "common/cpu/threads_cpu.h"
 
 enum { BLOCK_SLOTS = 1024, GROUP_FEATURES = 8, PASS_FEATURES = 4, PREFETCH_SLOTS = 32 };
 

@@ -9,7 +9,7 @@
 //     lap 2   10 11 12 | 13
 #pragma once
 
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
 #include "rowpart/partitioner.h"
 
 namespace rp {

@@ -21,11 +21,11 @@
 
 #include <cub/block/block_reduce.cuh>
 
-#include "common/warp.cuh"
+#include "common/cuda/warp.cuh"
 #include "tree/histogram/histogram.h"
 #include "tree/histogram/loaders.cuh"
 #include "tree/histogram/part.cuh"
-#include "tree/sums.cuh"
+#include "tree/scale/sums.cuh"
 
 namespace rp {
 

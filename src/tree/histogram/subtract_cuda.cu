@@ -1,7 +1,7 @@
-#include "common/block.cuh"
-#include "common/cells.cuh"
+#include "common/cuda/block.cuh"
+#include "common/cuda/cells.cuh"
 #include "tree/histogram/subtract.h"
-#include "tree/sums.cuh"
+#include "tree/scale/sums.cuh"
 
 namespace {
 

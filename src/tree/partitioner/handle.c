@@ -1,6 +1,6 @@
 /* A partitioner's life and memory. */
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/runtime/error.h"
+#include "common/runtime/memory.h"
 #include "tree/partitioner/faults.h"
 
 static void lay_out_rows(rp_row_tree *tree, rp_arena *arena, int64_t max_rows, bool positions) {

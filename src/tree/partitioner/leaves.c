@@ -1,6 +1,6 @@
 #include "tree/partitioner/leaves.h"
 
-#include "common/error.h"
+#include "common/runtime/error.h"
 
 static rowpart_status run(rowpart_partitioner *partitioner, rp_leaf_pass pass) {
   return RP_BACKEND(partitioner->context, leaves)->run(partitioner, &pass);

@@ -1,8 +1,8 @@
 // The plan step on the GPU: one block checks a batch and places its runs.
 #pragma once
 
-#include "common/block_scan.cuh"
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
+#include "common/scan/block_scan.cuh"
 #include "tree/partitioner/split.h"
 
 namespace rp {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rowpart/predicate.cuh"
-#include "tree/go_left.h"
+#include "tree/data/go_left.h"
 
 namespace rp {
 

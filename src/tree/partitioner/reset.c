@@ -1,6 +1,6 @@
 #include "tree/partitioner/reset.h"
 
-#include "common/error.h"
+#include "common/runtime/error.h"
 
 static rowpart_status check_root(const rowpart_partitioner *partitioner, const char *count_name,
                                  int64_t count, int64_t base_row) {

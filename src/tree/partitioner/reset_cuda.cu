@@ -1,6 +1,6 @@
 #include <cub/block/block_reduce.cuh>
 
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
 #include "tree/partitioner/reset.h"
 
 namespace {

@@ -1,7 +1,7 @@
 // The scatter step on the GPU.
 #pragma once
 
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
 #include "tree/partitioner/state.h"
 
 namespace rp {

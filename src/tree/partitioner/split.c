@@ -1,7 +1,7 @@
 #include "tree/partitioner/split.h"
 
-#include "common/error.h"
-#include "tree/matrix.h"
+#include "common/runtime/error.h"
+#include "tree/data/matrix.h"
 
 static rowpart_status split(rowpart_partitioner *partitioner, const rowpart_batch *given,
                             rp_split_job *job) {

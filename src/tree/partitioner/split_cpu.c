@@ -1,7 +1,7 @@
 /* Flag, scan and scatter on the CPU. split.h has the picture. */
-#include "common/compact_cpu.h"
-#include "common/error.h"
-#include "tree/go_left.h"
+#include "common/cpu/compact_cpu.h"
+#include "common/runtime/error.h"
+#include "tree/data/go_left.h"
 #include "tree/partitioner/plan_cpu.h"
 
 /* A tile's row ids, counted out into `spare` if they are stored nowhere. */

@@ -1,8 +1,8 @@
 // Flag and scan on the GPU, and the launches of a batch. split.h has the picture; the flag stage's
 // inner loop is in rowpart/predicate.cuh, where a caller's own functor can reach it.
-#include "common/last_block.cuh"
-#include "common/memory.h"
-#include "common/upload.cuh"
+#include "common/cuda/last_block.cuh"
+#include "common/cuda/upload.cuh"
+#include "common/runtime/memory.h"
 #include "tree/partitioner/plan.cuh"
 #include "tree/partitioner/predicates.cuh"
 #include "tree/partitioner/scatter.cuh"

@@ -2,7 +2,7 @@
 #ifndef RP_TREE_PARTITIONER_STATE_H
 #define RP_TREE_PARTITIONER_STATE_H
 
-#include "common/context.h"
+#include "common/runtime/context.h"
 #include "rowpart/flag_stage.h"
 
 /* The slots of one leaf that a pass works on, and where the pass keeps its notes on them. */

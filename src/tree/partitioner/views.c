@@ -1,5 +1,5 @@
 /* Looking at a partitioner, from the host or from a kernel. */
-#include "common/error.h"
+#include "common/runtime/error.h"
 #include "tree/partitioner/state.h"
 
 rowpart_status rowpart_partitioner_device_view(const rowpart_partitioner *partitioner,

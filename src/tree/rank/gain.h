@@ -6,7 +6,7 @@
 #define RP_TREE_RANK_GAIN_H
 
 #include "rowpart/rank.h"
-#include "tree/fixed_point.h"
+#include "tree/scale/fixed_point.h"
 
 /* The gain of a split that is not allowed; it ranks below every other. */
 #define RP_ILLEGAL (-INFINITY)

@@ -14,8 +14,8 @@
 #ifndef RP_TREE_RANK_OFFER_H
 #define RP_TREE_RANK_OFFER_H
 
-#include "common/key.h"
-#include "tree/layout.h"
+#include "common/array/key.h"
+#include "tree/data/layout.h"
 #include "tree/rank/gain.h"
 
 typedef enum rp_feature_kind { RP_NUMERIC, RP_ONE_HOT, RP_SORTED } rp_feature_kind;

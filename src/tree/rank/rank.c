@@ -1,7 +1,7 @@
 #include "tree/rank/rank.h"
 
-#include "common/call.h"
-#include "common/error.h"
+#include "common/runtime/error.h"
+#include "common/select/call.h"
 
 _Static_assert(sizeof(rowpart_candidate) == 80, "the layout of a candidate never changes");
 _Static_assert(sizeof(rowpart_split_rules) == 64, "nor does that of the rules");

@@ -3,11 +3,11 @@
 
 #include <cub/warp/warp_scan.cuh>
 
-#include "common/block.cuh"
-#include "common/block_scan.cuh"
-#include "common/warp_queue.cuh"
+#include "common/cuda/block.cuh"
+#include "common/scan/block_scan.cuh"
+#include "common/select/warp_queue.cuh"
 #include "tree/rank/offer.h"
-#include "tree/sums.cuh"
+#include "tree/scale/sums.cuh"
 
 namespace rp {
 

@@ -1,5 +1,5 @@
-#include "common/block_scan.cuh"
-#include "common/queue.cuh"
+#include "common/cuda/queue.cuh"
+#include "common/scan/block_scan.cuh"
 #include "tree/rank/winners.h"
 
 namespace rp {

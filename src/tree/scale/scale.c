@@ -1,0 +1,57 @@
+#include "tree/scale/scale.h"
+
+#include "common/runtime/memory.h"
+
+static const rp_scale_faults faults = {
+    .root_is_split = {ROWPART_ERROR_DATA, "counting exponents", "node",
+                      "is already split; count straight after a reset"},
+    .not_finite = {ROWPART_ERROR_DATA, "gradient pairs", "row", "is NaN or infinite"},
+    .gradient_shift = {ROWPART_ERROR_DATA, "scale", "gradient_shift",
+                       "could overflow the sums; the highest safe one is"},
+    .hessian_shift = {ROWPART_ERROR_DATA, "scale", "hessian_shift",
+                      "could overflow the sums; the highest safe one is"}};
+
+rowpart_status rowpart_count_exponents(const rowpart_partitioner *partitioner,
+                                       const rowpart_pair *pairs, int64_t rows,
+                                       rowpart_exponent_counts *counts) {
+  RP_TRACE_CALL();
+  RP_REQUIRE_HANDLE(partitioner);
+  rowpart_context *context = rowpart_partitioner_context(partitioner);
+  RP_REQUIRE_POINTER(context, counts);
+  rp_count_job job = {.latch = context->latch, .faults = &faults, .counts = counts};
+  RP_TRY(rp_read_row_source(partitioner, pairs, rows, &job.source));
+
+  void *tally;
+  RP_TRY(rp_scratch(context, sizeof(rp_tally), &tally));
+  RP_TRY(rowpart_fill(context, tally, 0, sizeof(rp_tally)));
+  job.tally = tally;
+  return RP_BACKEND(context, scale)->count(context, &job);
+}
+
+static rowpart_status settle(rowpart_context *context, const rowpart_exponent_counts *counts,
+                             const rowpart_scale *wanted, rowpart_scale *scale) {
+  RP_REQUIRE_HANDLE(context);
+  RP_REQUIRE_POINTER(context, counts);
+  RP_REQUIRE_POINTER(context, scale);
+  rp_choose_job job = {context->latch, &faults, counts, wanted != NULL, {0, 0}, scale};
+  if (wanted) {
+    RP_TRY(rp_check_range(context, "gradient_shift", wanted->gradient_shift, -ROWPART_MAX_SHIFT,
+                          ROWPART_MAX_SHIFT));
+    RP_TRY(rp_check_range(context, "hessian_shift", wanted->hessian_shift, -ROWPART_MAX_SHIFT,
+                          ROWPART_MAX_SHIFT));
+    job.wanted = *wanted;
+  }
+  return RP_BACKEND(context, scale)->choose(context, &job);
+}
+
+rowpart_status rowpart_choose_scale(rowpart_context *context, const rowpart_exponent_counts *counts,
+                                    rowpart_scale *scale) {
+  RP_TRACE_CALL();
+  return settle(context, counts, NULL, scale);
+}
+
+rowpart_status rowpart_set_scale(rowpart_context *context, const rowpart_exponent_counts *counts,
+                                 rowpart_scale wanted, rowpart_scale *scale) {
+  RP_TRACE_CALL();
+  return settle(context, counts, &wanted, scale);
+}

@@ -1,0 +1,145 @@
+/* The rules of the fixed-point scale, and its back ends. Compiles as C and CUDA. */
+#ifndef RP_TREE_SCALE_H
+#define RP_TREE_SCALE_H
+
+#include "tree/scale/fixed_point.h"
+#include "tree/scale/row_source.h"
+
+typedef struct rp_scale_faults {
+  rp_fault_kind root_is_split, not_finite, gradient_shift, hessian_shift;
+} rp_scale_faults;
+
+/* ---- Counting ---- */
+
+/* Counts gather here, so that a fault leaves the caller's as they were. It starts as zeros. */
+typedef struct rp_tally {
+  rowpart_exponent_counts counts;
+  unsigned long long bad_row_mark; /* the highest rp_row_mark() */
+} rp_tally;
+
+/* Never 0, and higher for a lower row. */
+ROWPART_INLINE unsigned long long rp_row_mark(uint32_t row) { return ~(unsigned long long)row; }
+
+typedef struct rp_count_job {
+  rp_latch latch;
+  const rp_scale_faults *faults;
+  rp_row_source source;
+  rp_tally *tally;
+  rowpart_exponent_counts *counts;
+} rp_count_job;
+
+/* ROWPART_EXPONENTS or more for NaN and infinity. As a double, no float is subnormal. */
+ROWPART_INLINE int rp_exponent_index(float value) {
+  const double wide = value;
+  uint64_t bits;
+  memcpy(&bits, &wide, sizeof bits);
+  const int biased = (int)(bits >> 52 & 0x7ff);
+  return biased ? biased - 1023 + ROWPART_EXPONENT_BIAS : 0;
+}
+
+ROWPART_INLINE bool rp_root_is_whole(const rowpart_device_view *tree) {
+  const rowpart_segment root = tree->segments[0];
+  return root.state == ROWPART_NODE_LEAF && root.count == tree->root->count;
+}
+
+ROWPART_INLINE bool rp_can_count(const rp_count_job *job) {
+  return !rp_is_latched(job->latch) && rp_root_is_whole(&job->source.tree) &&
+         rp_source_covers_root(&job->source);
+}
+
+/* For one thread, after the counting. True if the tally is good. */
+ROWPART_INLINE bool rp_judge_tally(const rp_count_job *job) {
+  const rowpart_device_view *tree = &job->source.tree;
+  if (!rp_root_is_whole(tree)) {
+    rp_raise(job->latch, &job->faults->root_is_split, RP_UNSAID, 0, RP_UNSAID);
+  } else if (!rp_source_covers_root(&job->source)) {
+    rp_raise_row_outside(job->latch, &job->source);
+  } else if (job->tally->bad_row_mark) {
+    const uint32_t row = tree->root->base_row + (uint32_t)~job->tally->bad_row_mark;
+    rp_raise(job->latch, &job->faults->not_finite, RP_UNSAID, row, RP_UNSAID);
+  }
+  return !rp_is_latched(job->latch);
+}
+
+/* ---- Choosing ---- */
+
+typedef struct rp_choose_job {
+  rp_latch latch;
+  const rp_scale_faults *faults;
+  const rowpart_exponent_counts *counts;
+  bool imposed; /* check and store `wanted` */
+  rowpart_scale wanted;
+  rowpart_scale *scale;
+} rp_choose_job;
+
+/* The counts of one kind. Apart from that of the zeros, all outside `first` to `last` are 0. */
+typedef struct rp_spectrum {
+  const int64_t *counts;
+  int first, last;
+} rp_spectrum;
+
+/* The least that the `rows` smallest magnitudes can sum to; they sum to less than twice that. The
+ * order of the additions is fixed, so the doubles agree everywhere. */
+ROWPART_INLINE double rp_least_sum(rp_spectrum spectrum, double rows) {
+  const int64_t *counts = spectrum.counts;
+  double sum = 0;
+  rows -= (double)counts[0];
+  for (int index = spectrum.first; index <= spectrum.last && rows > 0; ++index) {
+    sum += fmin((double)counts[index], rows) * rp_power_of_two(index - ROWPART_EXPONENT_BIAS);
+    rows -= (double)counts[index];
+  }
+  return sum;
+}
+
+ROWPART_INLINE int rp_highest_safe_shift(rp_spectrum spectrum) {
+  const double most = 2 * rp_least_sum(spectrum, HUGE_VAL);
+  if (!(most > 0)) return ROWPART_MAX_SHIFT;
+  int bits;
+  const bool is_power_of_two = frexp(most, &bits) == 0.5;
+  return RP_SUM_BITS - bits + is_power_of_two;
+}
+
+ROWPART_INLINE int rp_best_shift(rp_spectrum spectrum) {
+  enum { MEAN_BITS = 22, ROWS_PER_OUTLIER = 64 };
+  const int64_t *counts = spectrum.counts;
+  double rows = (double)counts[0];
+  for (int index = spectrum.first; index <= spectrum.last; ++index) rows += (double)counts[index];
+  if (rows == (double)counts[0]) return 0;
+
+  const double ordinary_rows = rows - floor(rows / ROWS_PER_OUTLIER);
+  const double mean = rp_least_sum(spectrum, ordinary_rows) / ordinary_rows;
+  const int safe = rp_highest_safe_shift(spectrum);
+  if (!(mean > 0)) return safe;
+  const int precise = MEAN_BITS - ilogb(mean);
+  return precise < safe ? precise : safe;
+}
+
+/* For one thread. The spectra are of the job's counts, or of a copy in faster memory. */
+ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job, rp_spectrum gradients,
+                                    rp_spectrum hessians) {
+  rowpart_scale scale = job->wanted;
+  if (job->imposed) {
+    const int gradient_limit = rp_highest_safe_shift(gradients);
+    const int hessian_limit = rp_highest_safe_shift(hessians);
+    if (scale.gradient_shift > gradient_limit) {
+      rp_raise(job->latch, &job->faults->gradient_shift, RP_UNSAID, scale.gradient_shift,
+               gradient_limit);
+    } else if (scale.hessian_shift > hessian_limit) {
+      rp_raise(job->latch, &job->faults->hessian_shift, RP_UNSAID, scale.hessian_shift,
+               hessian_limit);
+    }
+  } else {
+    scale.gradient_shift = rp_best_shift(gradients);
+    scale.hessian_shift = rp_best_shift(hessians);
+  }
+  if (!rp_is_latched(job->latch)) *job->scale = scale;
+}
+
+typedef struct rp_scale_backend {
+  rowpart_status (*count)(rowpart_context *context, const rp_count_job *job);
+  rowpart_status (*choose)(rowpart_context *context, const rp_choose_job *job);
+} rp_scale_backend;
+
+RP_EXTERN const rp_scale_backend rp_scale_cpu, rp_scale_cuda;
+
+#endif

@@ -1,0 +1,91 @@
+#include "common/cuda/queue.cuh"
+#include "tree/scale/scale.h"
+#include "tree/scale/sums.cuh"
+
+namespace {
+
+constexpr int block_threads = 512;
+
+__device__ void copy_counts(rowpart_exponent_counts &to, const rowpart_exponent_counts &from) {
+  for (int index = threadIdx.x; index < ROWPART_EXPONENTS; index += block_threads) {
+    to.gradients[index] = from.gradients[index];
+    to.hessians[index] = from.hessians[index];
+  }
+}
+
+__global__ void __launch_bounds__(block_threads) tally_slots(const rp_count_job job) {
+  if (!rp_can_count(&job)) return;
+  const rowpart_segment root = job.source.tree.segments[0];
+  const int64_t first = int64_t{blockIdx.x} * block_threads;
+  if (first >= root.count) return;
+
+  __shared__ uint32_t gradients[ROWPART_EXPONENTS], hessians[ROWPART_EXPONENTS];
+  for (int index = threadIdx.x; index < ROWPART_EXPONENTS; index += block_threads) {
+    gradients[index] = hessians[index] = 0;
+  }
+  __syncthreads();
+
+  for (int64_t slot = first + threadIdx.x; slot < root.count; slot += gridDim.x * block_threads) {
+    const uint32_t row = rp_source_row(&job.source, root, uint32_t(slot));
+    const rowpart_pair pair = job.source.pairs[row];
+    const int gradient = rp_exponent_index(pair.gradient);
+    const int hessian = rp_exponent_index(pair.hessian);
+    if (gradient < ROWPART_EXPONENTS && hessian < ROWPART_EXPONENTS) {
+      atomicAdd(&gradients[gradient], 1u);
+      atomicAdd(&hessians[hessian], 1u);
+    } else {
+      atomicMax(&job.tally->bad_row_mark, rp_row_mark(row));
+    }
+  }
+  __syncthreads();
+
+  for (int index = threadIdx.x; index < ROWPART_EXPONENTS; index += block_threads) {
+    rp::atomic_add(job.tally->counts.gradients[index], gradients[index]);
+    rp::atomic_add(job.tally->counts.hessians[index], hessians[index]);
+  }
+}
+
+__global__ void publish_tally(const rp_count_job job) {
+  rp::await_previous_kernel();
+  if (__syncthreads_or(threadIdx.x == 0 && rp_judge_tally(&job))) {
+    copy_counts(*job.counts, job.tally->counts);
+  }
+}
+
+// The choice is serial, so the block's part is to fetch the counts in one round trip, and to find
+// the few exponents that occur.
+__global__ void settle_scale(const rp_choose_job job) {
+  static_assert(ROWPART_EXPONENTS <= block_threads);
+  __shared__ rowpart_exponent_counts counts;
+  __shared__ rp_spectrum spectra[2];
+  const int index = threadIdx.x;
+  if (index < 2)
+    spectra[index] = {index ? counts.hessians : counts.gradients, ROWPART_EXPONENTS, 0};
+  rp::await_previous_kernel();
+  copy_counts(counts, *job.counts);
+  __syncthreads();
+  for (rp_spectrum &spectrum : spectra) {
+    if (index == 0 || index >= ROWPART_EXPONENTS || !spectrum.counts[index]) continue;
+    atomicMin(&spectrum.first, index);
+    atomicMax(&spectrum.last, index);
+  }
+  __syncthreads();
+  if (index == 0) rp_settle_scale(&job, spectra[0], spectra[1]);
+}
+
+rowpart_status count(rowpart_context *context, const rp_count_job *job) {
+  rp::queue queue(context);
+  queue.launch(tally_slots, {queue.blocks_to_fill(block_threads), block_threads}, *job);
+  queue.chain(publish_tally, {1, block_threads}, *job);
+  return queue.status();
+}
+
+rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
+  rp::queue queue(context);
+  queue.chain(settle_scale, {1, block_threads}, *job);
+  return queue.status();
+}
+
+}  // namespace
+
+const rp_scale_backend rp_scale_cuda = {count, choose};

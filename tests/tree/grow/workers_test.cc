@@ -1,0 +1,223 @@
+// Workers are threads here, each with a context of its own, and reduce through host memory.
+#include <condition_variable>
+#include <mutex>
+#include <numeric>
+#include <thread>
+
+#include "tree/grow_fixture.h"
+
+#if ROWPART_HAS_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+namespace rowpart_test {
+namespace {
+
+using testing::HasSubstr;
+
+class Meeting {
+ public:
+  Meeting(size_t workers, bool on_gpu) : workers_(workers), on_gpu_(on_gpu) {}
+
+  static int Hook(void *state, int64_t *values, int64_t count, rowpart_reduction operation,
+                  void *stream) {
+    Meeting &self = *static_cast<Meeting *>(state);
+    std::vector<int64_t> mine(count);
+    self.Copy(mine.data(), values, count, stream);
+    if (!self.Reduce(mine, operation)) return 1;
+    self.Copy(values, mine.data(), count, stream);
+    return 0;
+  }
+
+ private:
+  void Copy(int64_t *to, const int64_t *from, int64_t count, [[maybe_unused]] void *stream) const {
+    if (!on_gpu_) std::copy_n(from, count, to);
+#if ROWPART_HAS_CUDA
+    if (!on_gpu_) return;
+    cudaMemcpyAsync(to, from, count * sizeof *to, cudaMemcpyDefault, cudaStream_t(stream));
+    EXPECT_EQ(cudaStreamSynchronize(cudaStream_t(stream)), cudaSuccess);
+#endif
+  }
+
+  // False if the workers are out of step, or a sum overflows.
+  bool Reduce(std::vector<int64_t> &mine, rowpart_reduction operation) {
+    std::unique_lock lock(mutex_);
+    if (arrived_++ == 0) {
+      so_far_ = mine;
+    } else if (so_far_.size() != mine.size()) {
+      is_sound_ = false;
+    } else {
+      for (size_t i = 0; i < mine.size(); ++i) {
+        if (operation == ROWPART_REDUCE_MAX)
+          so_far_[i] = std::max(so_far_[i], mine[i]);
+        else if (__builtin_add_overflow(so_far_[i], mine[i], &so_far_[i]))
+          is_sound_ = false;
+      }
+    }
+    const int round = rounds_;
+    if (arrived_ == workers_) {
+      result_ = so_far_;
+      arrived_ = 0;
+      ++rounds_;
+      all_came_.notify_all();
+    }
+    if (!all_came_.wait_for(lock, std::chrono::minutes(2), [&] { return rounds_ > round; }))
+      return false;
+    mine = result_;
+    return is_sound_;
+  }
+
+  const size_t workers_;
+  const bool on_gpu_;
+  std::mutex mutex_;
+  std::condition_variable all_came_;
+  size_t arrived_ = 0;
+  int rounds_ = 0;
+  bool is_sound_ = true;
+  std::vector<int64_t> so_far_, result_;
+};
+
+// A worker's options, and the rows of each tree that it grows in turn.
+struct Shift {
+  rowpart_grower_options options;
+  std::vector<TrainingSet> sets;
+};
+
+struct Outcome {
+  rowpart_status status;
+  std::string message;
+  Nodes tree;
+};
+
+TrainingSet Rows(const TrainingSet &set, size_t begin, size_t end) {
+  const size_t width = set.features.size();
+  return {set.features, Bins(&set.bins[0] + begin * width, &set.bins[0] + end * width),
+          Pairs(&set.pairs[0] + begin, &set.pairs[0] + end)};
+}
+
+std::vector<Outcome> Work(const Backend &backend, Shift shift, Meeting &meeting) {
+  const Context context(backend);
+  const auto layout = NewLayout(context, shift.sets[0].features);
+  shift.options.reduce = Meeting::Hook;
+  shift.options.reduce_state = &meeting;
+  rowpart_grower *grower;
+  if (const auto status = rowpart_grower_create(layout.get(), 1000, &shift.options, &grower)) {
+    return {{status, context.error(), {}}};
+  }
+  std::vector<Outcome> outcomes;
+  for (const TrainingSet &set : shift.sets) {
+    const DeviceSet device(context, set);
+    rowpart_tree tree;
+    rowpart_tree_init(&tree);
+    rowpart_status status = rowpart_grow_tree(grower, &device.view, &tree);
+    if (status == ROWPART_OK) status = rowpart_wait(context);
+    outcomes.push_back({status, status ? context.error() : "", NodesOf(context, tree)});
+  }
+  rowpart_grower_destroy(grower);
+  return outcomes;
+}
+
+class WorkersTest : public GrowingTest {
+ protected:
+  // By worker, then by tree.
+  std::vector<std::vector<Outcome>> Together(const std::vector<Shift> &shifts) {
+    Meeting meeting(shifts.size(), on_gpu());
+    std::vector<std::vector<Outcome>> outcomes(shifts.size());
+    std::vector<std::thread> threads;
+    threads.reserve(shifts.size());
+    for (size_t i = 0; i < shifts.size(); ++i) {
+      threads.emplace_back([&, i] { outcomes[i] = Work(GetParam(), shifts[i], meeting); });
+    }
+    for (std::thread &thread : threads) thread.join();
+    return outcomes;
+  }
+};
+RUN_ON(WorkersTest, kCpuOneThread, kCuda);
+
+TEST_P(WorkersTest, UnevenShardsGrowTheTreeOfAllTheRows) {
+  const TrainingSet set = RandomSet(kMixed, 500);
+  rowpart_grower_options cramped = Limits(7);
+  cramped.histogram_bytes = 20 * 133 * sizeof(rowpart_sums);
+  // The last has far more steps than splits, so it sums idle histograms again and again.
+  rowpart_grower_options mostly_idle = Limits(0, 90, ROWPART_GROW_LEAFWISE);
+  mostly_idle.rules.min_child_weight = 30;
+  for (const auto &options :
+       {Limits(5), Limits(0, 14, ROWPART_GROW_LEAFWISE), cramped, mostly_idle}) {
+    const Nodes expected = GrowSerially(set, options);
+    for (const auto &worker : Together({{options, {Rows(set, 0, 1)}},
+                                        {options, {Rows(set, 1, 1)}},
+                                        {options, {Rows(set, 1, 380)}},
+                                        {options, {Rows(set, 380, 500)}}})) {
+      EXPECT_EQ(worker[0].message, "");
+      EXPECT_EQ(worker[0].tree, expected);
+    }
+  }
+}
+
+TEST_P(WorkersTest, OneWorkersHugeGradientsSetTheScaleOfAll) {
+  TrainingSet set = RandomSet(kMixed, 200);
+  for (size_t row = 100; row < 200; ++row) set.pairs[row].gradient *= 1e12f;
+  Fit(set, Limits(4));
+  for (const auto &worker :
+       Together({{Limits(4), {Rows(set, 0, 100)}}, {Limits(4), {Rows(set, 100, 200)}}})) {
+    EXPECT_EQ(worker[0].tree, tree_);
+  }
+}
+
+TEST_P(WorkersTest, BadDataOnOneFailsTheTreeOnAllAndTheyStayInStep) {
+  const TrainingSet set = RandomSet(kMixed, 200), first = Rows(set, 0, 90),
+                    rest = Rows(set, 90, 200);
+  TrainingSet bad_pair = rest, bad_bin = rest;
+  bad_pair.pairs[7].hessian = INFINITY;
+  bad_bin.bins[9 * kMixed.size()] = 20;
+  for (const auto &options : {Limits(3), Limits(0)}) {
+    const auto outcomes =
+        Together({{options, {first, first, first}}, {options, {bad_pair, bad_bin, rest}}});
+    for (int tree = 0; tree < 2; ++tree) {
+      EXPECT_EQ(outcomes[0][tree].status, ROWPART_ERROR_WORKERS);
+      EXPECT_EQ(outcomes[0][tree].message, "growing a tree: another worker has latched an error");
+      EXPECT_EQ(outcomes[0][tree].tree, Nodes{});
+      EXPECT_EQ(outcomes[1][tree].status, ROWPART_ERROR_DATA);
+      EXPECT_THAT(outcomes[1][tree].message, HasSubstr(tree ? "row 9" : "row 7"));
+    }
+    for (const auto &worker : outcomes) EXPECT_EQ(worker[2].tree, GrowSerially(set, options));
+  }
+}
+
+TEST_P(WorkersTest, AllRefuseOptionsOrLayoutsThatDiffer) {
+  const TrainingSet set = RandomSet({4, 5}, 9);
+  rowpart_grower_options other = Limits(3);
+  other.rules.gamma = 0.5f;
+  for (const auto &[odd_one, words] : {std::pair(Shift{other, {set}}, "gamma"),
+                                       {{Limits(2), {set}}, "max_depth"},
+                                       {{Limits(3), {RandomSet({4, 6}, 9)}}, "total of bins"}}) {
+    for (const auto &worker : Together({{Limits(3), {set}}, odd_one, {Limits(3), {set}}})) {
+      EXPECT_EQ(worker[0].status, ROWPART_ERROR_WORKERS);
+      EXPECT_THAT(worker[0].message, HasSubstr(words));
+    }
+  }
+}
+
+TEST_P(WorkersTest, AHookThatFailsAtAnyCallLeavesNoTreeAndAGrowerThatWorks) {
+  const TrainingSet set = RandomSet(kMixed, 300);
+  const DeviceSet device(context(), set);
+  int calls_left = -1;
+  rowpart_grower_options options = Limits(3);
+  options.reduce = [](void *left, int64_t *, int64_t, rowpart_reduction, void *) {
+    return (*static_cast<int *>(left))-- == 0 ? 42 : 0;
+  };
+  options.reduce_state = &calls_left;
+  ASSERT_OK(Create(set, options));
+  // The scale, the root, the error state, and two more levels.
+  for (int call = 0; call < 5; ++call) {
+    calls_left = call;
+    EXPECT_TRUE(Refused(GrowOn(device), ROWPART_ERROR_WORKERS, "returned 42"));
+    EXPECT_EQ(ReadTree(), Nodes{});
+    calls_left = 5;
+    ASSERT_OK(GrowOn(device));
+    EXPECT_EQ(ReadTree(), GrowSerially(set, options));
+  }
+}
+
+}  // namespace
+}  // namespace rowpart_test
