@@ -16,6 +16,7 @@ Pattern = tuple[int | None, ...]  # a shape, with None for any length
 
 
 class Borrowed(NamedTuple):
+    array: Array  # never of a subclass
     capsule: object  # keeps the array's memory alive
     dtype: str
     shape: Shape
@@ -52,8 +53,9 @@ def borrow(
     if found is not space:
         raise TypeError(f"{name} is in {found}, but this call runs in {space}")
     try:
+        array = space.base_view(array)
         capsule = space.export(array)
-        borrowed = Borrowed(capsule, *_native.describe(capsule))
+        borrowed = Borrowed(array, capsule, *_native.describe(capsule))
     except (BufferError, RuntimeError) as error:
         raise TypeError(f"cannot use {name}, of {array.dtype}: {error}") from None
     if dtypes and borrowed.dtype not in dtypes:
@@ -97,9 +99,8 @@ def place(space: Space, values: Array, name: str, dtypes: Sequence[str], shape: 
     """A small argument as a contiguous array. It may be strided, or a Python sequence."""
     if isinstance(values, Sequence):
         values = space.upload(host_array(values, name, dtypes[0]))
-    if borrow(space, values, name, dtypes, shape).is_contiguous:
-        return values
-    return space.copy(values, values.dtype)
+    borrowed = borrow(space, values, name, dtypes, shape)
+    return borrowed.array if borrowed.is_contiguous else space.copy(borrowed.array, borrowed.dtype)
 
 
 def small(space: Space, values: Array, name: str, dtypes: Sequence[str], shape: Pattern) -> object:

@@ -135,7 +135,7 @@ class _Sparse(Matrix):
             self._check_structure(space)
 
     def _check_structure(self, space: Space) -> None:
-        offsets, columns, features = self._offsets, self._columns, self._shape[1]
+        offsets, columns, features = self._offsets, space.base_view(self._columns), self._shape[1]
         if len(offsets) == 0 or offsets[0] < 0 or int(offsets[-1]) > self._entries:
             raise ValueError(f"row_offsets must lie within the {self._entries} elements")
         if (offsets[1:] < offsets[:-1]).any():

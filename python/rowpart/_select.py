@@ -25,6 +25,7 @@ class _Rows:
 
     def __init__(self, array: Array, axis: int | None, name: str = "x") -> None:
         self.space = space_of(array, name)
+        array = self.space.base_view(array)
         if axis is None:
             with self.space.current():
                 array, axis = array.reshape(-1), 0

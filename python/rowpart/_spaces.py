@@ -59,6 +59,13 @@ class Space(ABC):
     def export(self, array: Array) -> object:
         """A DLPack capsule. Work runs on the array's own stream, so no other has to wait."""
 
+    @abstractmethod
+    def base_view(self, array: Array) -> Array:
+        """The same memory in the framework's own class, since a subclass can change any method.
+
+        For example, np.matrix keeps two dimensions through reshape(-1).
+        """
+
     def stream(self) -> int:
         return 0
 
@@ -105,6 +112,10 @@ class _NumPy(Space):
             raise BufferError("its mask would be ignored")
         return array.__dlpack__(max_version=(1, 0))
 
+    def base_view(self, array: Array) -> Array:
+        is_masked = _is_instance(array, "numpy.ma", "MaskedArray")  # left for export() to refuse
+        return array if is_masked else np.asarray(array)
+
     def view(self, owner: object, address: int, length: int, dtype: str) -> Array:
         array = super().view(owner, address, length, dtype)
         array.flags.writeable = False
@@ -116,6 +127,9 @@ class _CuPy(Space):
         if any(stride % array.itemsize for stride in array.strides):  # CuPy would round them
             raise BufferError("its strides are not whole elements")
         return array.__dlpack__(stream=-1)
+
+    def base_view(self, array: Array) -> Array:
+        return array if type(array) is self.module.ndarray else array.view(type=self.module.ndarray)
 
     def stream(self) -> int:
         return int(self.module.cuda.get_current_stream(self.gpu).ptr)
@@ -141,6 +155,13 @@ class _Torch(Space):
             raise BufferError("its sign is not yet applied; call resolve_neg()")
         # Tensor.__dlpack__() refuses a tensor that is not on the current GPU.
         return self.module.utils.dlpack.to_dlpack(array.detach())
+
+    def base_view(self, array: Array) -> Array:
+        base = self.module.Tensor
+        # A subclass that has its own kernels may have no memory to view. export() then refuses it.
+        if type(array) is base or type(array).__torch_dispatch__ is not base.__torch_dispatch__:
+            return array
+        return array.as_subclass(base)
 
     def stream(self) -> int:
         return 0 if self.gpu == CPU else int(self.module.cuda.current_stream(self.gpu).cuda_stream)

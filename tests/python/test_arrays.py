@@ -36,21 +36,63 @@ def test_a_read_only_broadcast_is_an_input_but_no_output():
         rowpart.RowPartitioner(3).add_leaf_values([1.0], x[0])
 
 
-class Legacy(np.ndarray):
-    """Exports an old capsule, with no strides and its start given as a byte offset."""
-
-    def __dlpack__(self, **_):
-        capsule = super().__dlpack__()
-        get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-        tensor = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-        words = (ctypes.c_uint64 * 6).from_address(tensor)
-        words[0], words[4], words[5] = words[0] - 64, 0, 64
-        return capsule
+def legacy_capsule(array):
+    """An unversioned capsule, with no strides and its start given as a byte offset."""
+    capsule = array.__dlpack__()
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    words = (ctypes.c_uint64 * 6).from_address(tensor)
+    words[0], words[4], words[5] = words[0] - 64, 0, 64
+    return capsule
 
 
-def test_legacy_capsules_and_byte_offsets():
+def test_legacy_capsules_and_byte_offsets(monkeypatch):
+    monkeypatch.setattr(rowpart._spaces.HOST, "export", legacy_capsule)
     x = np.random.default_rng(0).random((3, 4, 5))
-    assert_array_equal(rowpart.sort(x.view(Legacy), 1), np.sort(x, 1))
+    assert_array_equal(rowpart.sort(x, 1), np.sort(x, 1))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (rowpart.sort, [1, 2, 3]),
+        (rowpart.argsort, [1, 2, 0]),
+        (rowpart.scan, [3, 4, 6]),
+        (lambda x, axis: rowpart.topk(x, 1, axis)[0], [3]),
+        (lambda x, axis: rowpart.partition(x, 0, axis), [1, 3, 2]),
+        (lambda x, axis: rowpart.argpartition(x, 0, axis), [1, 0, 2]),
+        (lambda x, axis: rowpart.kth_value(x, 0, axis)[0], 1),
+        (lambda x, axis: rowpart.sort_by_key(x, -x, axis)[1], [-1, -2, -3]),
+    ],
+)
+def test_a_numpy_matrix_is_flattened(call, expected):
+    assert call(np.matrix([[3, 1, 2]]), axis=None).tolist() == expected
+
+
+def test_a_subclass_is_read_without_its_own_methods(kind):
+    class Unhelpful(type(kind.like)):
+        reshape = astype = min = max = __getitem__ = __len__ = None
+
+    def put(values, dtype=np.int32):
+        array = kind.put(np.array(values, dtype))
+        return array.as_subclass(Unhelpful) if kind.is_torch else array.view(type=Unhelpful)
+
+    assert kind.get(rowpart.sort(put([[3, 1], [2, 0]]), None)).tolist() == [0, 1, 2, 3]
+    assert kind.get(rowpart.scan_ragged(put([3, 1, 2]), put([0, 2, 3]))).tolist() == [3, 4, 2]
+    matrix = rowpart.Matrix.csr(put([5, 1], np.uint8), put([0, 0]), put([0, 1, 2]), 1)
+    partitioner = rowpart.RowPartitioner(3, like=kind.like)
+    partitioner.reset_to_bag(put([0, 1, 0]))
+    partitioner.split(rowpart.Split(0, 1, 2, 0, bin=2), matrix)
+    assert kind.get(partitioner.rows()).tolist() == [1, 0, 0]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("axis", [0, None])
+def test_a_masked_tensor_is_refused(torch_kind, axis):
+    x = torch_kind.put([2.0, 1.0])
+    with pytest.raises(TypeError, match="cannot use x"):
+        rowpart.sort(torch_kind.module.masked.masked_tensor(x, x > 1), axis)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +113,11 @@ def test_legacy_capsules_and_byte_offsets():
 def test_unusable_arrays_are_refused(x, message):
     with pytest.raises(TypeError, match=message):
         rowpart.sort(x)
+
+
+def test_flattening_does_not_hide_a_mask():
+    with pytest.raises(TypeError, match="mask would be ignored"):
+        rowpart.sort(np.ma.array([[1, 2]], mask=[[True, False]]), None)
 
 
 def test_kinds_do_not_mix(torch_kind):
