@@ -27,6 +27,30 @@ class Field:
         first = self.offset // np.dtype(self.dtype).itemsize
         return words[..., first if self.length is None else slice(first, first + self.length)]
 
+    def __set__(self, records: Records, values: Array) -> None:
+        with records._space.current():
+            self.__get__(records, type(records))[...] = values
+
+
+@dataclass(frozen=True)
+class Flag:
+    """One bit of each record's flags. No array can view a bit, so it is read as a copy."""
+
+    bit: int
+
+    def __get__(self, records: Records | None, owner: type) -> Array:
+        if records is None:
+            return self
+        with records._space.current():
+            return records._space.read_only(records._flags & self.bit != 0)
+
+    def __set__(self, records: Records, values: Array) -> None:
+        space = records._space
+        with space.current():
+            is_set = space.empty(records.shape, "bool")
+            is_set[...] = values
+            records._flags = records._flags & ~self.bit | is_set * self.bit
+
 
 class Records:
     """Each record starts with a split. Its `bin` means nothing where it is categorical."""
@@ -39,6 +63,8 @@ class Records:
     feature = Field(12, "int32")
     bin = Field(16, "int64")
     _flags = Field(24, "int32")
+    missing_left = Flag(MISSING_LEFT)
+    categorical = Flag(CATEGORICAL)
 
     def __init__(self, records: Array, set_words: Array) -> None:
         """Private: these come from the library's calls."""
@@ -60,21 +86,9 @@ class Records:
             contiguous(space, self._set_words, name, ("int32",), (None,)),
         )
 
-    def _has_flag(self, flag: int) -> Array:
-        with self._space.current():
-            return self._flags & flag != 0
-
     @property
     def shape(self) -> Shape:
         return tuple(self._in_use().shape[:-1])
-
-    @property
-    def missing_left(self) -> Array:
-        return self._has_flag(MISSING_LEFT)
-
-    @property
-    def categorical(self) -> Array:
-        return self._has_flag(CATEGORICAL)
 
     def split_at(self, *index: int) -> Split:
         """One record as a Python value, categories included. Waits."""
@@ -92,6 +106,7 @@ class Batch(Records):
 
     @property
     def children(self) -> Array:
-        """Each record's left child and then its right, or NO_NODE twice."""
-        with self._space.current():
-            return self._records.view(self._space.dtype("int32"))[:, 1:3].flatten()
+        """A read-only copy of each record's left child and then its right, or NO_NODE twice."""
+        space = self._space
+        with space.current():
+            return space.read_only(self._records.view(space.dtype("int32"))[:, 1:3].flatten())

@@ -76,6 +76,10 @@ class Space(ABC):
     def tracks_gradient(self, array: Array) -> bool:
         return False
 
+    def read_only(self, array: Array) -> Array:
+        """Makes writes to a new array raise. CuPy has no way to do that."""
+        return array
+
     def dtype(self, dtype: Any) -> Any:
         return dtype
 
@@ -116,10 +120,12 @@ class _NumPy(Space):
         is_masked = _is_instance(array, "numpy.ma", "MaskedArray")  # left for export() to refuse
         return array if is_masked else np.asarray(array)
 
-    def view(self, owner: object, address: int, length: int, dtype: str) -> Array:
-        array = super().view(owner, address, length, dtype)
+    def read_only(self, array: Array) -> Array:
         array.flags.writeable = False
         return array
+
+    def view(self, owner: object, address: int, length: int, dtype: str) -> Array:
+        return self.read_only(super().view(owner, address, length, dtype))
 
 
 class _CuPy(Space):
@@ -168,6 +174,10 @@ class _Torch(Space):
 
     def tracks_gradient(self, array: Array) -> bool:
         return bool(array.requires_grad and self.module.is_grad_enabled())
+
+    def read_only(self, array: Array) -> Array:
+        with self.module.inference_mode():  # a tensor made in this mode is read-only outside it
+            return array.clone()
 
     def dtype(self, dtype: Any) -> Any:
         return getattr(self.module, dtype) if isinstance(dtype, str) else dtype

@@ -15,6 +15,8 @@ class Tree(Records):
 
     Its fields are arrays by node id, and reading one waits. The root is 0, and a leaf's children
     are NO_NODE. `value` is what a leaf adds to a prediction: its weight times eta.
+
+    Assigning to a field changes the tree, as in `tree.value = new` or `tree.missing_left = True`.
     """
 
     __module__ = "rowpart"  # the name in pickles

@@ -2,6 +2,7 @@
 
 import gc
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -269,3 +270,54 @@ def test_histogram_calls_check_their_sizes(kind):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def stump(kind, missing=MISSING):
+    """A tree that predicts 0, 4 and 4 for the bins 0, 1 and missing; and those bins."""
+    bins = kind.put(np.array([[0], [1], [MISSING]], np.uint8))
+    pairs = kind.put(np.array([[0, 1], [-4, 1], [-4, 1]], np.float32))
+    grower = Grower(Layout([2]), 3, like=bins, eta=1, rules=SplitRules(reg_lambda=0))
+    return grower.grow(Matrix(bins, missing=missing), pairs), bins
+
+
+def test_assigning_to_a_field_changes_the_tree(kind):
+    tree, bins = stump(kind)
+    matrix = Matrix(bins, missing=MISSING)
+
+    def predictions():
+        found = kind.get(tree.predict(matrix)).tolist()
+        assert kind.get(pickle.loads(pickle.dumps(tree)).predict(matrix)).tolist() == found
+        return found
+
+    tree.value = kind.put([0.0, 1.0, 2.0])
+    assert predictions() == [1, 2, 2]
+    tree.value *= 3
+    tree.value[1] = 5
+    assert predictions() == [5, 6, 6]
+    tree.missing_left = True
+    assert predictions() == [5, 6, 5]
+    tree.missing_left = ~tree.missing_left
+    assert predictions() == [5, 6, 6]
+    tree.bin = 1
+    assert predictions() == [5, 5, 6]
+
+
+def test_assigning_to_a_flag_leaves_the_other_flags(kind):
+    _, root = root_histogram(kind, *place(kind, *sample()))
+    candidates = rowpart.rank_splits(root, 3, best_of_each_feature=True)
+    before = [candidates.split_at(0, i) for i in range(3)]
+    for is_left in True, False:
+        candidates.missing_left = is_left
+        expected = [replace(split, missing_left=is_left) for split in before]
+        assert [candidates.split_at(0, i) for i in range(3)] == expected
+
+
+def test_a_field_that_is_a_copy_refuses_writes(kind):
+    if kind.name == "cupy-cuda":
+        pytest.skip("CuPy has no read-only arrays")
+    tree, _ = stump(kind)
+    _, root = root_histogram(kind, *place(kind, *sample()))
+    batch = rowpart.make_splits(rowpart.rank_splits(root), kind.put(np.ones(1, np.int32)), 3)
+    for field in tree.missing_left, tree.categorical, batch.children:
+        with pytest.raises((ValueError, RuntimeError), match=r"read-only|Inplace update"):
+            field[:] = True
