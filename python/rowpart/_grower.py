@@ -10,7 +10,7 @@ from . import _native
 from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs, contiguous
 from ._context import Context, errors_are_deferred, thread_context
 from ._layout import Layout
-from ._matrix import Matrix, borrow_bins
+from ._matrix import Matrix, borrow_bins, copy_missing_codes
 from ._ranking import SplitRules, rule_fields
 from ._spaces import Array, Shape, Space, space_like
 from ._tree import Tree
@@ -99,10 +99,10 @@ class Grower:
         is the same matrix stored by column, which is faster to partition by.
         """
         space = self._space
-        bins = borrow_bins(space, matrix)
+        bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)
         training_set = (
             bins,
-            None if column_major is None else borrow_bins(space, column_major),
+            None if column_major is None else borrow_bins(space, column_major, missing_codes),
             borrow_pairs(space, pairs, bins.shape[0]),
             None if bag is None else borrow_bag(space, bag),
             borrow_feature_mask(space, feature_mask, (self._features,)),
@@ -118,4 +118,5 @@ class Grower:
                 self._copy_out(nodes, (room, Tree._WORDS), "int64"),
                 self._copy_out(words, (word_count,), "int32"),
                 node_count,
+                missing_codes,
             )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from . import _native
 from ._borrow import borrow_pairs, contiguous, optional, place, small
 from ._context import thread_context
 from ._layout import Layout
-from ._matrix import Matrix, borrow_bins
+from ._matrix import Matrix, MissingCodes, borrow_bins, copy_missing_codes
 from ._partitioner import RowPartitioner
 from ._spaces import Array, Space, space_of
 
@@ -28,6 +28,8 @@ class Histograms:
     scale: Array
     sums: Array
     nodes: Array | None = None
+    # Those of the matrix that was summed, passed on to candidates and then to a batch.
+    _missing_codes: MissingCodes = field(default=None, repr=False)
 
     def _borrow_sums(self, space: Space, layout: Layout, name: str, count: int | None) -> object:
         return contiguous(space, self.sums, name, ("int64",), (count, layout.entries, 2))
@@ -39,10 +41,13 @@ class Histograms:
         return small(space, self.scale, "scale", ("int32",), (2,)), sums, nodes
 
 
-def _blank(space: Space, layout: Layout, scale: Array, nodes: Array) -> Histograms:
+def _blank(
+    space: Space, layout: Layout, scale: Array, nodes: Array, missing_codes: MissingCodes
+) -> Histograms:
     nodes = place(space, nodes, "nodes", ("int32",), (None,))
     scale = place(space, scale, "scale", ("int32",), (2,))
-    return Histograms(layout, scale, space.zeros((len(nodes), layout.entries, 2), "int64"), nodes)
+    sums = space.zeros((len(nodes), layout.entries, 2), "int64")
+    return Histograms(layout, scale, sums, nodes, missing_codes)
 
 
 def count_exponents(partitioner: RowPartitioner, pairs: Array) -> Array:
@@ -87,7 +92,7 @@ def build_histograms(
     space, context = partitioner._space, partitioner._context
     bins = borrow_bins(space, matrix)
     borrowed = borrow_pairs(space, pairs, bins.shape[0])
-    built = _blank(space, layout, scale, nodes)
+    built = _blank(space, layout, scale, nodes, copy_missing_codes(space, matrix))
     batch = built._borrow(space)
     with context.call(latches=True):
         _native.build_histograms(
@@ -104,7 +109,7 @@ def subtract_histograms(
     Histogram i is that of parents at parent_indices[i], or at i, less that of children at i.
     """
     space, layout = space_of(children.sums, "children"), children.layout
-    siblings = _blank(space, layout, children.scale, nodes)
+    siblings = _blank(space, layout, children.scale, nodes, children._missing_codes)
     count, batch = len(siblings.sums), siblings._borrow(space)
     operands = (
         parents._borrow_sums(space, layout, "parents", None),

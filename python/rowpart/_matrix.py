@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from ._borrow import borrow, contiguous, host_array, optional, place
 from ._spaces import Array, Space, space_of
 
 _DTYPES = ("uint8", "uint16", "uint32", "float32")
 _NO_MISSING_BIN = -1
+
+MissingCodes: TypeAlias = int | Array | None  # one for all features, one for each, or not named
 
 
 class MatrixFields(NamedTuple):
@@ -41,7 +43,8 @@ class Matrix:
         self._elements = elements
         space = space_of(elements, "the matrix")
         fields, holds_floats = self._borrow_elements(space)
-        self._missing_value, self._missing_bin, self._missing_bins = math.nan, _NO_MISSING_BIN, None
+        self._missing_value, self._missing_bins = math.nan, None
+        self._missing_bin: int | None = None
         if missing is None:
             return
         if holds_floats:
@@ -82,6 +85,10 @@ class Matrix:
     @property
     def shape(self) -> tuple[int, ...]:
         return self._borrow_elements(space_of(self._elements, "the matrix"))[0].shape
+
+    @property
+    def _missing_codes(self) -> MissingCodes:
+        return self._missing_bin if self._missing_bins is None else self._missing_bins
 
     def _borrow_elements(self, space: Space) -> tuple[MatrixFields, bool]:
         """Also whether they are floats. Each call checks again, since a tensor can be resized."""
@@ -163,21 +170,45 @@ def as_matrix(matrix: Matrix | Array) -> Matrix:
     return matrix if isinstance(matrix, Matrix) else Matrix(matrix)
 
 
-def borrow_matrix(space: Space, matrix: Matrix | Array) -> tuple[MatrixFields, bool]:
-    """Also whether it holds floats."""
+def copy_missing_codes(space: Space, matrix: Matrix | Array) -> MissingCodes:
+    """For a result to keep: what was learnt from a matrix applies only under the same codes."""
+    codes = as_matrix(matrix)._missing_codes
+    return codes if isinstance(codes, int | None) else space.copy(codes, "int64")
+
+
+def _resize_codes(space: Space, codes: Array, features: int) -> Array:
+    """A tree also applies to a matrix with more features than it was grown on, or with fewer."""
+    if len(codes) == features:
+        return codes
+    resized = space.empty((features,), "int64")
+    with space.current():
+        resized[...] = _NO_MISSING_BIN
+        resized[: len(codes)] = codes[:features]
+    return resized
+
+
+def borrow_matrix(
+    space: Space, matrix: Matrix | Array, default_codes: MissingCodes = None
+) -> tuple[MatrixFields, bool]:
+    """Also whether it holds floats. `default_codes` apply if it names no missing codes itself."""
     matrix = as_matrix(matrix)
     fields, holds_floats = matrix._borrow_elements(space)
-    bins = optional(space, matrix._missing_bins, "missing", ("int64",), (fields.shape[1],))
-    return (
-        fields._replace(
-            missing_bins=bins, missing_bin=matrix._missing_bin, missing_value=matrix._missing_value
-        ),
-        holds_floats,
-    )
+    fields = fields._replace(missing_value=matrix._missing_value)
+    features, codes = fields.shape[1], matrix._missing_codes
+    if codes is None:
+        codes = default_codes
+        if not isinstance(codes, int | None):
+            codes = _resize_codes(space, codes, features)
+    if isinstance(codes, int):
+        return fields._replace(missing_bin=codes), holds_floats
+    by_feature = optional(space, codes, "missing", ("int64",), (features,))
+    return fields._replace(missing_bins=by_feature), holds_floats
 
 
-def borrow_bins(space: Space, matrix: Matrix | Array) -> MatrixFields:
-    fields, holds_floats = borrow_matrix(space, matrix)
+def borrow_bins(
+    space: Space, matrix: Matrix | Array, default_codes: MissingCodes = None
+) -> MatrixFields:
+    fields, holds_floats = borrow_matrix(space, matrix, default_codes)
     if holds_floats:
         raise TypeError("the matrix is float32, but this call needs bins")
     return fields

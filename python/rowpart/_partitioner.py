@@ -78,7 +78,8 @@ class RowPartitioner:
 
     def split(self, splits: Splits, matrix: Matrix | Array) -> None:
         """Splits each leaf by its test. After a BatchError none of them has been split."""
-        fields, holds_floats = borrow_matrix(self._space, matrix)
+        missing_codes = splits._missing_codes if isinstance(splits, Batch) else None
+        fields, holds_floats = borrow_matrix(self._space, matrix, missing_codes)
         batch = self._borrow_batch(splits, "threshold" if holds_floats else "bin")
         with self._context.call(latches=True):
             _native.split(self._handle, batch, fields)

@@ -83,7 +83,7 @@ def rank_splits(
     context = thread_context(space)
     with context.call():
         _native.rank_splits((layout._handle_on(context), *batch), *options, *outputs)
-    return Candidates(records, set_words)
+    return Candidates(records, set_words, histograms._missing_codes)
 
 
 def rank_across_nodes(candidates: Candidates, k: int) -> Candidates:
@@ -93,7 +93,7 @@ def rank_across_nodes(candidates: Candidates, k: int) -> Candidates:
     best = space.empty((clamp(k, math.prod(candidates.shape)), Candidates._WORDS), "int64")
     with thread_context(space).call() as context:
         _native.rank_across_nodes(context, source, k, space.export(best))
-    return Candidates(best, candidates._set_words)
+    return Candidates(best, candidates._set_words, candidates._missing_codes)
 
 
 def make_splits(winners: Candidates, node_count: Array, max_nodes: int) -> Batch:
@@ -108,4 +108,4 @@ def make_splits(winners: Candidates, node_count: Array, max_nodes: int) -> Batch
     splits = space.empty((math.prod(winners.shape), Batch._WORDS), "int64")
     with thread_context(space).call(latches=True) as context:
         _native.make_splits(context, source, counter, max_nodes, space.export(splits))
-    return Batch(splits, winners._set_words)
+    return Batch(splits, winners._set_words, winners._missing_codes)

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from ._borrow import contiguous
+from ._matrix import MissingCodes
 from ._spaces import Array, Shape, Space, space_of
 from ._split import CATEGORICAL, MISSING_LEFT, SPLIT_WORDS, Split, decode
 
@@ -66,10 +67,13 @@ class Records:
     missing_left = Flag(MISSING_LEFT)
     categorical = Flag(CATEGORICAL)
 
-    def __init__(self, records: Array, set_words: Array) -> None:
+    _missing_codes: MissingCodes = None  # of the training matrix; pickles from 0.1 have none
+
+    def __init__(self, records: Array, set_words: Array, missing_codes: MissingCodes) -> None:
         """Private: these come from the library's calls."""
         self._records = records
         self._set_words = set_words  # int32, since PyTorch cannot unpickle uint32
+        self._missing_codes = missing_codes
 
     @property
     def _space(self) -> Space:

@@ -321,3 +321,41 @@ def test_a_field_that_is_a_copy_refuses_writes(kind):
     for field in tree.missing_left, tree.categorical, batch.children:
         with pytest.raises((ValueError, RuntimeError), match=r"read-only|Inplace update"):
             field[:] = True
+
+
+@pytest.mark.parametrize("missing", [MISSING, [MISSING]])
+def test_a_tree_keeps_its_missing_codes(kind, missing):
+    tree, bins = stump(kind, missing)
+    tree.missing_left = True  # as a plain bin, the missing code would go right
+    for copy in tree, pickle.loads(pickle.dumps(tree)), tree.to(np.zeros(1)).to(bins):
+        assert kind.get(copy.predict(bins)).tolist() == [0, 4, 0]
+    assert kind.get(tree.row_leaves(Matrix(bins))).tolist() == [1, 2, 1]
+    predictions = kind.put(np.ones(3, np.float32))
+    tree.add_leaf_values(bins[:, [0, 0]], predictions)
+    assert kind.get(predictions).tolist() == [1, 5, 1]
+
+    assert kind.get(tree.predict(Matrix(bins, missing=1))).tolist() == [0, 0, 4]
+    assert kind.get(tree.predict(Matrix(bins, missing=-1))).tolist() == [0, 4, 4]
+
+
+def test_all_that_is_learnt_from_a_matrix_keeps_its_missing_codes(kind):
+    bins, codes = kind.put(np.array([[0], [1], [MISSING]], np.uint8)), kind.put([MISSING])
+    pairs = kind.put(np.array([[0, 1], [-4, 1], [0, 1]], np.float32))
+    matrix, layout = Matrix(bins, missing=codes), Layout([2])
+    partitioner = RowPartitioner(3, like=bins)
+    root = rowpart.build_histograms(partitioner, layout, matrix, pairs, (0, 0))
+    tree = Grower(layout, 3, like=bins).grow(matrix, pairs)
+    codes[0] = -1
+    assert kind.get(tree.row_leaves(bins)).tolist() == [1, 2, 1]
+
+    winners = rowpart.rank_across_nodes(rowpart.rank_splits(root), 1)
+    partitioner.split(rowpart.make_splits(winners, kind.put(np.ones(1, np.int32)), 3), bins)
+    assert kind.get(partitioner.row_leaves()).tolist() == [1, 2, 1]
+
+
+def test_a_bare_column_major_copy_has_the_missing_codes_of_its_matrix(kind):
+    bins, host_pairs = sample()
+    matrix, pairs = place(kind, bins, host_pairs)
+    grower = Grower(LAYOUT, 400, like=pairs)
+    tree = grower.grow(matrix, pairs, column_major=kind.put(bins.T.copy()).T)
+    assert_array_equal(kind.get(tree.value), kind.get(grower.grow(matrix, pairs).value))
