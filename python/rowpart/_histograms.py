@@ -101,12 +101,25 @@ def build_histograms(
     return built
 
 
+def _check_subtractable(space: Space, parents: Histograms, children: Histograms) -> None:
+    if not parents.layout._has_bins_of(children.layout):
+        raise ValueError("the layouts of parents and children have different bin counts")
+    if parents.scale is not children.scale:
+        parent_scale, child_scale = (
+            space.download(place(space, scale, "scale", ("int32",), (2,))).tolist()
+            for scale in (parents.scale, children.scale)
+        )
+        if parent_scale != child_scale:
+            raise ValueError(f"parents has the scale {parent_scale}, but children {child_scale}")
+
+
 def subtract_histograms(
     parents: Histograms, children: Histograms, nodes: Array, parent_indices: Array | None = None
 ) -> Histograms:
     """The histograms of the children's siblings, `nodes`, without reading any rows.
 
-    Histogram i is that of parents at parent_indices[i], or at i, less that of children at i.
+    Histogram i is that of parents at parent_indices[i], or at i, less that of children at i. Both
+    must have the same bin counts and scale. Comparing two scales waits, unless they are one array.
     """
     space, layout = space_of(children.sums, "children"), children.layout
     siblings = _blank(space, layout, children.scale, nodes, children._missing_codes)
@@ -116,6 +129,7 @@ def subtract_histograms(
         optional(space, parent_indices, "parent_indices", ("int32",), (count,)),
         children._borrow_sums(space, layout, "children", count),
     )
+    _check_subtractable(space, parents, children)
     context = thread_context(space)
     with context.call(latches=True):
         _native.subtract_histograms((layout._handle_on(context), *batch), *operands)

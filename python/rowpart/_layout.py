@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
@@ -63,6 +64,9 @@ class Layout:
         if first < 0:
             raise IndexError(f"feature is {feature}, but the layout has {self._features}")
         return slice(first, first + int(self._arrays[0][feature]))
+
+    def _has_bins_of(self, other: Layout) -> bool:
+        return self is other or np.array_equal(self._arrays[0], other._arrays[0])
 
     def _create_on(self, context: Context) -> _native.Handle:
         counts, categorical, monotone = (

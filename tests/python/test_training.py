@@ -359,3 +359,17 @@ def test_a_bare_column_major_copy_has_the_missing_codes_of_its_matrix(kind):
     grower = Grower(LAYOUT, 400, like=pairs)
     tree = grower.grow(matrix, pairs, column_major=kind.put(bins.T.copy()).T)
     assert_array_equal(kind.get(tree.value), kind.get(grower.grow(matrix, pairs).value))
+
+
+def test_only_histograms_of_one_scale_and_layout_are_subtracted(kind):
+    sums = kind.put([[[4, 4], [1, 1], [1, 1], [2, 2]]])
+    parents = Histograms(Layout([1, 2]), kind.put(np.array([3, 4], np.int32)), 3 * sums)
+    siblings = rowpart.subtract_histograms(parents, Histograms(Layout([1, 2]), (3, 4), sums), [2])
+    assert_array_equal(kind.get(siblings.sums), 2 * kind.get(sums))
+    for layout, scale, message in [
+        (parents.layout, (2, 4), r"the scale \[3, 4\], but children \[2, 4\]"),
+        (parents.layout, (3, 5), r"the scale \[3, 4\], but children \[3, 5\]"),
+        (Layout([2, 1]), parents.scale, "different bin counts"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            rowpart.subtract_histograms(parents, Histograms(layout, scale, sums), [2])
