@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,8 +17,20 @@ from ._spaces import CPU, HOST, Space
 
 _threads = 0  # OpenMP's choice
 
-# A child inherits OpenMP's record of its threads but not the threads, and would wait for ever.
-os.register_at_fork(before=_native.stop_idle_threads)
+_all_contexts: weakref.WeakSet[Context] = weakref.WeakSet()
+
+
+def _disable_interrupted_contexts() -> None:
+    """A forked child has only the thread that forked. Calls by other threads will never finish."""
+    for context in _all_contexts:
+        if context._lock.acquire(blocking=False):
+            context._lock.release()
+        else:
+            context._was_interrupted = True
+
+
+# A child inherits OpenMP's list of threads but not the threads, and would wait for them for ever.
+os.register_at_fork(before=_native.stop_idle_threads, after_in_child=_disable_interrupted_contexts)
 
 
 class _ThreadState(threading.local):
@@ -39,10 +52,16 @@ class Context:
         self.children: dict[object, _native.Handle] = {}
         self._lock = threading.RLock()
         self._is_busy = False
+        self._was_interrupted = False
+        _all_contexts.add(self)
 
     @contextmanager
     def call(self, *, latches: bool = False) -> Iterator[_native.Handle]:
         """Takes the context for this thread, on the current stream and after its earlier work."""
+        if self._was_interrupted:
+            raise RuntimeError(
+                "another thread was using this object when the process forked; make a new one"
+            )
         with self._lock:
             if self._is_busy:
                 raise RuntimeError("a hook or signal handler cannot use what its caller is using")

@@ -50,6 +50,29 @@ assert (rowpart.sort(x) == expected).all()
 """)
 
 
+def test_a_forked_child_refuses_what_another_thread_was_using():
+    run("""
+import os, signal, threading, numpy, pytest, rowpart
+bins, pairs = numpy.zeros((2, 1), numpy.uint8), numpy.ones((2, 2), numpy.float32)
+is_growing, has_forked = threading.Event(), threading.Event()
+def reduce(*_):
+    if threading.current_thread() is not threading.main_thread():
+        is_growing.set()
+        has_forked.wait()
+idle, busy = (rowpart.Grower(rowpart.Layout([1]), 2, reduce=reduce) for _ in range(2))
+threading.Thread(target=busy.grow, args=(bins, pairs)).start()
+is_growing.wait()
+if os.fork() == 0:
+    signal.alarm(10)
+    with pytest.raises(RuntimeError, match="another thread was using this object"):
+        busy.grow(bins, pairs)
+    os._exit(idle.grow(bins, pairs).hessian.tolist() != [2])
+has_forked.set()
+assert os.wait()[1] == 0
+assert busy.grow(bins, pairs).hessian.tolist() == [2]
+""")
+
+
 def test_the_thread_count_can_be_set():
     default = rowpart.get_num_threads()
     rowpart.set_num_threads(default + 1)
