@@ -63,8 +63,10 @@ def borrow(
     if shape is not None and not _fits(borrowed.shape, shape):
         wanted = str(shape).replace("None", "any")
         raise ValueError(f"{name} has the shape {borrowed.shape}, but must have {wanted}")
-    if writes and borrowed.is_read_only:
-        raise ValueError(f"{name} is read-only")
+    if writes:
+        if borrowed.is_read_only:
+            raise ValueError(f"{name} is read-only")
+        space.mark_modified(array)
     return borrowed
 
 

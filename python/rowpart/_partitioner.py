@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from weakref import WeakValueDictionary
 
 from . import _native
 from ._borrow import borrow_bag, borrow_predictions, clamp, contiguous, small
@@ -39,6 +40,7 @@ class RowPartitioner:
             self._handle = _native.create_partitioner(context, max_rows, positions, max_nodes)
             self._context.children["partitioner"] = self._handle
         self._max_rows = self._rows = max_rows
+        self._views: WeakValueDictionary[int, Array] = WeakValueDictionary()  # by id()
 
     @property
     def max_rows(self) -> int:
@@ -54,11 +56,17 @@ class RowPartitioner:
         with self._context.call():
             _native.reserve(self._handle, max_nodes)
 
+    def _mark_views_stale(self) -> None:
+        for view in self._views.values():
+            self._space.mark_modified(view)
+        self._views.clear()
+
     def reset(self, rows: int | None = None, *, base_row: int = 0) -> None:
         """Starts a tree whose node 0 holds `rows` rows, or max_rows, from `base_row` on."""
         rows = self._max_rows if rows is None else rows
         with self._context.call():
             _native.reset(self._handle, rows, base_row)
+            self._mark_views_stale()
             self._rows = rows
 
     def reset_to_bag(self, bag: Array, *, base_row: int = 0) -> None:
@@ -66,6 +74,7 @@ class RowPartitioner:
         rows = borrow_bag(self._space, bag)
         with self._context.call():
             _native.reset_to_bag(self._handle, rows, base_row)
+            self._mark_views_stale()
             self._rows = self._max_rows
 
     def _borrow_batch(self, splits: Splits, test: Test | None) -> tuple[object, object, bool]:
@@ -83,6 +92,7 @@ class RowPartitioner:
         batch = self._borrow_batch(splits, "threshold" if holds_floats else "bin")
         with self._context.call(latches=True):
             _native.split(self._handle, batch, fields)
+            self._mark_views_stale()
 
     def split_by_flags(self, splits: Splits, goes_left: Array) -> None:
         """The same, for a decision made elsewhere: a bool or uint8 for each row."""
@@ -90,6 +100,7 @@ class RowPartitioner:
         batch = self._borrow_batch(splits, None)
         with self._context.call(latches=True):
             _native.split_by_flags(self._handle, batch, flags)
+            self._mark_views_stale()
 
     def _look(self, find: Callable[[], tuple[int, int]], dtype: str, copy: bool) -> Array:
         space = self._space
@@ -97,7 +108,9 @@ class RowPartitioner:
             address, length = find()
             if not copy and length:
                 # These buffers last as long as the partitioner, so a stale view is still memory.
-                return space.view(self._context, address, length, dtype)
+                view = space.view(self._context, address, length, dtype)
+                self._views[id(view)] = view
+                return view
             result = space.empty((length,), dtype)
             _native.copy_from(context, address, space.export(result))
             return result

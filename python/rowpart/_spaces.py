@@ -76,6 +76,9 @@ class Space(ABC):
     def tracks_gradient(self, array: Array) -> bool:
         return False
 
+    def mark_modified(self, array: Array) -> None:  # noqa: B027, as only PyTorch needs it
+        """Tells the framework that the library writes into this array."""
+
     def read_only(self, array: Array) -> Array:
         """Makes writes to a new array raise. CuPy has no way to do that."""
         return array
@@ -174,6 +177,11 @@ class _Torch(Space):
 
     def tracks_gradient(self, array: Array) -> bool:
         return bool(array.requires_grad and self.module.is_grad_enabled())
+
+    def mark_modified(self, array: Array) -> None:
+        # So that backward() raises if it had saved the old contents.
+        if not array.is_inference():
+            self.module.autograd.graph.increment_version(array)
 
     def read_only(self, array: Array) -> Array:
         with self.module.inference_mode():  # a tensor made in this mode is read-only outside it

@@ -179,3 +179,38 @@ def test_tensors_that_would_give_wrong_answers_are_refused(torch_kind):
         rowpart.sort(torch.empty(2, device="meta"))
     with pytest.raises(TypeError, match="cannot use x"):
         rowpart.sort(torch.ones(2).to_sparse())
+
+
+@pytest.mark.parametrize("writer", ["partitioner", "tree", "make_splits", "split", "reset"])
+def test_backward_notices_a_write_to_what_it_saved(torch_kind, writer):
+    bins = torch_kind.put(np.array([[1], [0]], np.uint8))
+    pairs = torch_kind.put(np.array([[1, 1], [-2, 1]], np.float32))
+    layout, partitioner = rowpart.Layout([2]), rowpart.RowPartitioner(2, like=bins)
+    tree = rowpart.Grower(layout, 2, like=bins).grow(bins, pairs)
+    root = rowpart.build_histograms(partitioner, layout, bins, pairs, (0, 0))
+    predictions, count = (torch_kind.put(np.ones(n, t)) for n, t in [(2, "float32"), (1, "int32")])
+    saved, write = {
+        "partitioner": (lambda: predictions, lambda: partitioner.add_leaf_values([1], predictions)),
+        "tree": (lambda: predictions, lambda: tree.add_leaf_values(bins, predictions[:])),
+        "make_splits": (
+            lambda: count,
+            lambda: rowpart.make_splits(rowpart.rank_splits(root), count, 3),
+        ),
+        "split": (
+            lambda: partitioner.positions(copy=False)[1:],
+            lambda: partitioner.split(rowpart.Split(0, 1, 2, 0, bin=0), bins),
+        ),
+        "reset": (lambda: partitioner.positions(copy=False), partitioner.reset),
+    }[writer]
+    loss = (torch_kind.put(1.0).requires_grad_() * saved()).sum()
+    loss.backward(retain_graph=True)
+    write()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_an_inference_tensor_can_be_written(torch_kind):
+    with torch_kind.module.inference_mode():
+        predictions = torch_kind.put(np.ones(2, np.float32)).clone()
+        rowpart.RowPartitioner(2, like=predictions).add_leaf_values([2], predictions)
+    assert predictions.tolist() == [3, 3]
