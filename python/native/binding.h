@@ -9,6 +9,14 @@
 #include <Python.h>
 #include <rowpart/rowpart.h>
 
+/* From Python 3.12 on these macros take no reference, even in a build for the stable ABI. Such a
+ * module would in the end free None on an older Python. Return Py_NewRef(Py_None) instead. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_RICHCOMPARE
+
 #define WITHOUT_GIL(statement)                   \
   do {                                           \
     PyThreadState *thread = PyEval_SaveThread(); \

@@ -85,7 +85,7 @@ BINDING(copy_to) { return copy(arguments, false); }
 /* The next parallel loop starts them again. */
 static PyObject *stop_idle_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
   (void)omp_pause_resource_all(omp_pause_soft);
-  Py_RETURN_NONE;
+  return Py_NewRef(Py_None);
 }
 
 PyMethodDef context_methods[] = {

@@ -73,6 +73,24 @@ assert busy.grow(bins, pairs).hessian.tolist() == [2]
 """)
 
 
+def test_calls_and_forks_keep_the_reference_counts_of_constants():
+    """This matters before Python 3.12, with a module that was built for a later one."""
+    run("""
+import os, sys, numpy, rowpart
+bins, pairs = numpy.zeros((2, 1), numpy.uint8), numpy.ones((2, 2), numpy.float32)
+def counts_after(rounds):
+    for _ in range(rounds):
+        grower = rowpart.Grower(rowpart.Layout([1]), 2)
+        assert not grower.waits and len(grower.grow(bins, pairs).predict(bins)) == 2
+        if os.fork() == 0:
+            os._exit(0)
+        os.wait()
+    return numpy.array([sys.getrefcount(constant) for constant in (None, True, False)])
+before = counts_after(20)
+assert (counts_after(200) > before - 100).all()
+""")
+
+
 def test_the_thread_count_can_be_set():
     default = rowpart.get_num_threads()
     rowpart.set_num_threads(default + 1)
