@@ -7,7 +7,16 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <dlpack/dlpack.h>
 #include <rowpart/rowpart.h>
+
+#if DLPACK_MAJOR_VERSION != 1
+#error "This needs the header of DLPack 1: pip install apache-tvm-ffi"
+#endif
+
+/* The names that DLPack's Python protocol gives to its capsules. */
+#define LEGACY_CAPSULE "dltensor"
+#define VERSIONED_CAPSULE "dltensor_versioned"
 
 /* From Python 3.12 on these macros take no reference, even in a build for the stable ABI. Such a
  * module would in the end free None on an older Python. Return Py_NewRef(Py_None) instead. */

@@ -1,6 +1,5 @@
 /* Reading the arrays that Python lends through DLPack. */
 #include "binding.h"
-#include "dlpack.h"
 
 typedef struct element {
   uint8_t code, bits;
@@ -9,13 +8,13 @@ typedef struct element {
 } element;
 
 static const element elements[] = {
-    {DL_INT, 8, ROWPART_I8, "int8"},        {DL_UINT, 8, ROWPART_U8, "uint8"},
-    {DL_INT, 16, ROWPART_I16, "int16"},     {DL_UINT, 16, ROWPART_U16, "uint16"},
-    {DL_INT, 32, ROWPART_I32, "int32"},     {DL_UINT, 32, ROWPART_U32, "uint32"},
-    {DL_INT, 64, ROWPART_I64, "int64"},     {DL_UINT, 64, ROWPART_U64, "uint64"},
-    {DL_FLOAT, 16, ROWPART_F16, "float16"}, {DL_BFLOAT, 16, ROWPART_BF16, "bfloat16"},
-    {DL_FLOAT, 32, ROWPART_F32, "float32"}, {DL_FLOAT, 64, ROWPART_F64, "float64"},
-    {DL_BOOL, 8, ROWPART_U8, "bool"}};
+    {kDLInt, 8, ROWPART_I8, "int8"},        {kDLUInt, 8, ROWPART_U8, "uint8"},
+    {kDLInt, 16, ROWPART_I16, "int16"},     {kDLUInt, 16, ROWPART_U16, "uint16"},
+    {kDLInt, 32, ROWPART_I32, "int32"},     {kDLUInt, 32, ROWPART_U32, "uint32"},
+    {kDLInt, 64, ROWPART_I64, "int64"},     {kDLUInt, 64, ROWPART_U64, "uint64"},
+    {kDLFloat, 16, ROWPART_F16, "float16"}, {kDLBfloat, 16, ROWPART_BF16, "bfloat16"},
+    {kDLFloat, 32, ROWPART_F32, "float32"}, {kDLFloat, 64, ROWPART_F64, "float64"},
+    {kDLBool, 8, ROWPART_U8, "bool"}};
 
 typedef struct borrowed {
   rowpart_array array;
@@ -28,10 +27,11 @@ static bool refuse(const char *reason) {
   return false;
 }
 
-static bool read_type(const dl_tensor *tensor, borrowed *result) {
+static bool read_type(const DLTensor *tensor, borrowed *result) {
+  const DLDataType type = tensor->dtype;
   for (size_t i = 0; i < sizeof elements / sizeof *elements; ++i) {
     const element *known = &elements[i];
-    if (known->code == tensor->type_code && known->bits == tensor->bits && tensor->lanes == 1) {
+    if (known->code == type.code && known->bits == type.bits && type.lanes == 1) {
       result->array.type = known->type;
       result->type_name = known->name;
       return true;
@@ -46,14 +46,14 @@ static int64_t signed_stride(int64_t stride, size_t bytes) {
   return (int64_t)((uint64_t)stride * bytes) / (int64_t)bytes;
 }
 
-static bool read_tensor(const dl_tensor *tensor, borrowed *result) {
-  if (tensor->dims > ROWPART_MAX_DIMS) return refuse("it has more than 16 dimensions");
+static bool read_tensor(const DLTensor *tensor, borrowed *result) {
+  if (tensor->ndim > ROWPART_MAX_DIMS) return refuse("it has more than 16 dimensions");
   if (!read_type(tensor, result)) return false;
   rowpart_array *array = &result->array;
   const size_t bytes = rowpart_type_bytes(array->type);
-  array->dims = tensor->dims;
+  array->dims = tensor->ndim;
   int64_t count = 1;
-  for (int dim = tensor->dims - 1; dim >= 0; --dim) {
+  for (int dim = tensor->ndim - 1; dim >= 0; --dim) {
     array->shape[dim] = tensor->shape[dim];
     array->strides[dim] = tensor->strides ? signed_stride(tensor->strides[dim], bytes) : count;
     count *= tensor->shape[dim];
@@ -68,14 +68,15 @@ static bool read_tensor(const dl_tensor *tensor, borrowed *result) {
 
 static bool read_capsule(PyObject *capsule, borrowed *result) {
   *result = (borrowed){0};
-  if (PyCapsule_IsValid(capsule, DL_VERSIONED_CAPSULE)) {
-    const dl_versioned *versioned = PyCapsule_GetPointer(capsule, DL_VERSIONED_CAPSULE);
-    if (versioned->major != DL_MAJOR_VERSION) return refuse("its DLPack version is not 1");
-    result->is_read_only = versioned->flags & DL_READ_ONLY;
-    return read_tensor(&versioned->tensor, result);
+  if (PyCapsule_IsValid(capsule, VERSIONED_CAPSULE)) {
+    const DLManagedTensorVersioned *versioned = PyCapsule_GetPointer(capsule, VERSIONED_CAPSULE);
+    if (versioned->version.major != DLPACK_MAJOR_VERSION)
+      return refuse("its DLPack version is not 1");
+    result->is_read_only = versioned->flags & DLPACK_FLAG_BITMASK_READ_ONLY;
+    return read_tensor(&versioned->dl_tensor, result);
   }
-  const dl_legacy *legacy = PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE);
-  return legacy && read_tensor(&legacy->tensor, result);
+  const DLManagedTensor *legacy = PyCapsule_GetPointer(capsule, LEGACY_CAPSULE);
+  return legacy && read_tensor(&legacy->dl_tensor, result);
 }
 
 int to_array(PyObject *capsule, void *array) {
