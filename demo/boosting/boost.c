@@ -179,6 +179,7 @@ static rowpart_status run_rounds(booster *self) {
       count = smaller(4 * count, self->batch_limit);
   }
   keep_trees(&result->trained, result->kept.round * self->work.outputs);
+  if (options->goal == SOFTMAX) move_base_scores_into_trees(&result->trained);
   return ROWPART_OK;
 }
 

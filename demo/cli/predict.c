@@ -10,35 +10,49 @@
 #include "support/replace_file.h"
 #include "support/say.h"
 
-static flag_table flags_into(predict_options *options) {
+static flag_table flags_into(predict_options *options, const char **rounds) {
   return (flag_table){{
       {"--output", "FILE", "where to write (default: standard output)",
        .text = &options->output_path},
       {"--classes", "", "print the likeliest class's name, not probabilities",
        .is_given = &options->prints_classes},
-      {"--label", "COLUMN", "without names to match: the label's column, if it has moved",
+      {"--rounds", "N",
+       "use the first N rounds, or 'best' for XGBoost's best_iteration (default: all)",
+       .text = rounds},
+      {"--label", "COLUMN", "the label's column, in a file without names",
        .text = &options->columns.label},
-      {"--ignore", "COLUMNS", "likewise, any other columns that are no features",
+      {"--ignore", "COLUMNS", "other columns to leave out, in a file without names",
        .text = &options->columns.ignore},
   }};
+}
+
+static bool parse_rounds(const char *text, int64_t *rounds, failure *why) {
+  *rounds = text ? BEST_ROUNDS : ALL_ROUNDS;
+  if (!text || !strcmp(text, "best")) return true;
+  char *end;
+  *rounds = strtoll(text, &end, 10);
+  return (!*end && *rounds > 0) ||
+         REFUSE(why, "--rounds is \"%s\", but must be 'best' or a whole number from 1", text);
 }
 
 bool parse_predict_options(int count, char *const *arguments, predict_options *options,
                            failure *why) {
   *options = (predict_options){0};
-  const flag_table own = flags_into(options);
+  const char *rounds = NULL;
+  const flag_table own = flags_into(options, &rounds);
   const char *files[2] = {NULL, NULL};
   const bool ok =
       parse_command_line(own.flags, count, arguments, files, 2,
                          "predict needs a model and a data file", &options->common, why);
   options->model_path = files[0];
   options->data_path = files[1];
-  return ok;
+  return ok && parse_rounds(rounds, &options->rounds, why);
 }
 
 void print_predict_flags(void) {
   predict_options unused;
-  const flag_table own = flags_into(&unused);
+  const char *rounds;
+  const flag_table own = flags_into(&unused, &rounds);
   print_flags(own.flags);
 }
 
@@ -60,7 +74,7 @@ static void print_name(FILE *file, const char *name) {
 static void print_row(FILE *file, const prediction *self, int64_t row) {
   const model *trained = &self->trained;
   const int64_t rows = self->data.features.rows;
-  if (self->options->prints_classes) {
+  if (self->options->prints_classes || trained->predicts_class) {
     const int64_t best = likeliest_class(trained->outputs, rows, self->values, row);
     print_name(file, trained->columns.classes.count ? trained->columns.classes.words[best]
                                                     : spell((float)best).text);
@@ -80,6 +94,38 @@ static void print_rows(FILE *file, const void *state) {
   }
 }
 
+static bool choose_rounds(model *trained, int64_t wanted, failure *why) {
+  const int64_t best = trained->best_rounds;
+  if (wanted == ALL_ROUNDS) {
+    if (best && best < trained->rounds) {
+      say("note: using all %" PRId64 " rounds, though the model's best_iteration is %" PRId64
+          "; --rounds best uses the first %" PRId64 ", as XGBoost's scikit-learn models do",
+          trained->rounds, best - 1, best);
+    }
+    return true;
+  }
+  const int64_t rounds = wanted == BEST_ROUNDS ? best : wanted;
+  if (rounds == 0) return REFUSE(why, "--rounds is best, but the model has no best_iteration");
+  if (rounds > trained->rounds) {
+    return REFUSE(why, "--rounds is %" PRId64 ", but the model has only %" PRId64, rounds,
+                  trained->rounds);
+  }
+  keep_trees(trained, trained->round_ends[rounds - 1]);
+  return true;
+}
+
+/* Now that the file's words are known; see frame_categories.h. */
+static bool decode_categories_again(model *trained, const table *features, failure *why) {
+  for (int64_t i = 0; trained->frame && i < trained->columns.features; ++i) {
+    if (trained->frame[i].count > 0 &&
+        !decode_categories(&trained->frame[i], &features->categories[i],
+                           &trained->columns.categories[i], why)) {
+      return prefix_path(name_of(&trained->columns, i).text, why);
+    }
+  }
+  return true;
+}
+
 static bool read_files(prediction *self, failure *why) {
   const predict_options *options = self->options;
   if (!load_model(options->model_path, &self->trained, why))
@@ -88,11 +134,14 @@ static bool read_files(prediction *self, failure *why) {
     return REFUSE(why, "--classes needs a model of classes, but this one is %s",
                   objective_names[SQUARED_ERROR]);
   }
+  if (!choose_rounds(&self->trained, options->rounds, why)) return false;
   const schema *columns = &self->trained.columns;
   if (!load_features(options->data_path, options->common.text, options->columns, columns,
-                     &self->data, why)) {
+                     &self->data, why) ||
+      !decode_categories_again(&self->trained, &self->data.features, why)) {
     return prefix_path(file_name(options->data_path), why);
   }
+  recode_features(&self->data, columns);
   describe_file(options->data_path, &self->data, columns);
   return true;
 }

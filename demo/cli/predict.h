@@ -5,10 +5,13 @@
 #include "cli/common_options.h"
 #include "input/column_flags.h"
 
+enum { ALL_ROUNDS = 0, BEST_ROUNDS = -1 };
+
 typedef struct predict_options {
   const char *model_path, *data_path;
   const char *output_path; /* NULL for standard output */
   bool prints_classes;
+  int64_t rounds; /* whose trees are used; or ALL_ROUNDS, or BEST_ROUNDS */
   column_flags columns;
   common_options common;
 } predict_options;

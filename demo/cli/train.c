@@ -37,6 +37,17 @@ static bool check_for_identifiers(const dataset *data, failure *why) {
                 data->label.column, classes, rows, objective_names[SOFTMAX]);
 }
 
+static void warn_of_names_that_xgboost_refuses(const word_list *names) {
+  listing refused = {0};
+  for (int64_t i = 0; i < names->count; ++i) {
+    if (strpbrk(names->words[i], "[]<")) list_item(&refused, "\"%s\"", names->words[i]);
+  }
+  if (refused.count == 0) return;
+  say("note: XGBoost's DMatrix refuses feature names with [, ] or <; to predict there, rename %s, "
+      "or pass validate_features=False with unnamed columns",
+      refused.text);
+}
+
 static bool read_training_file(training *self, failure *why) {
   const train_options *options = self->options;
   dataset *data = &self->data;
@@ -47,6 +58,7 @@ static bool read_training_file(training *self, failure *why) {
   if (!code_labels(self->boosting.goal, data, why)) return false;
   if (!options->has_objective && !check_for_identifiers(data, why)) return false;
   describe_words(data);
+  if (options->model_path) warn_of_names_that_xgboost_refuses(&data->columns.names);
   return true;
 }
 

@@ -28,7 +28,7 @@ static flag_table flags_into(settings *set) {
       {"--ignore", "COLUMNS", "columns to leave out", .text = &options->columns.ignore},
       {"--categorical", "COLUMNS", "columns whose numbers are categories, as text is",
        .text = &options->columns.categorical},
-      {"--valid", "FILE", "rows to judge each round by", .text = &options->validation_path},
+      {"--valid", "FILE", "rows to evaluate after each round", .text = &options->validation_path},
       {"--early-stopping", "N", "stop after N rounds without a better --valid loss",
        WHOLE(boosting->patience, 1, 1e6)},
       {"--explain", "K", "print the K best splits of the first tree's root",
@@ -55,9 +55,9 @@ static flag_table flags_into(settings *set) {
        NOT_NEGATIVE(rules->max_delta_step)},
       {"--max-bin", "N", "most bins of a feature (default 256)",
        WHOLE(options->max_bin, 2, HIGHEST_MAX_BIN)},
-      {"--subsample", "X", "share of the rows that a tree sees (default 1)",
+      {"--subsample", "X", "fraction of the rows that a tree sees (default 1)",
        SHARE(boosting->subsample)},
-      {"--colsample-bytree", "X", "share of the features that a tree sees (default 1)",
+      {"--colsample-bytree", "X", "fraction of the features that a tree sees (default 1)",
        SHARE(boosting->colsample)},
       {"--seed", "N", "seed of the sampling (default 0)", WHOLE(boosting->seed, -9e15, 9e15)},
       {"--monotone-constraints", "LIST", "1, -1 or 0 by feature, as in 1,-1,0 (default: none)",
@@ -95,7 +95,7 @@ bool parse_train_options(int count, char *const *arguments, train_options *optio
   }
   *options = set.options;
   if (options->boosting.patience && !options->validation_path) {
-    return REFUSE(why, "--early-stopping needs a file to judge by, given with --valid");
+    return REFUSE(why, "--early-stopping needs a validation file, given with --valid");
   }
   options->has_objective = set.goal != UNSET;
   if (options->has_objective) options->boosting.goal = (objective)set.goal;

@@ -175,7 +175,7 @@ static int64_t recode(table *data, int64_t column, const float *codes) {
   return unseen;
 }
 
-static void recode_features(dataset *data, const schema *columns) {
+void recode_features(dataset *data, const schema *columns) {
   for (int64_t feature = 0; feature < columns->features; ++feature) {
     const word_list *own = &data->features.categories[feature];
     if (own->count == 0) continue;
@@ -223,7 +223,7 @@ static bool load(const char *path, text_options text, matching self, failure *wh
       (!self.training || (recode_labels(data, self.training, why) && take_labels(data, why)));
   if (ok) {
     select_columns(&data->features, self.sources, self.columns->features);
-    recode_features(data, self.columns);
+    if (self.training) recode_features(data, self.columns);
   }
   free(self.sources);
   return ok;

@@ -56,7 +56,8 @@ ROWPART_INLINE void cut_feature(const cut_job *job, int64_t feature) {
     }
   }
   const float largest = present ? sorted[present - 1] : 0;
-  cuts[count++] = fminf(largest + (fabsf(largest) + 1e-5f), FLT_MAX);
+  cuts[count++] =
+      largest == FLT_MAX ? INFINITY : fminf(largest + (fabsf(largest) + 1e-5f), FLT_MAX);
   const feature_bins found = {count, present < job->rows, false};
   job->bins[feature] = found;
 }

@@ -1,8 +1,18 @@
 #include "model/json_fields.h"
 
+#include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "support/heap.h"
+
+/* json-c has no error for a lack of memory, and returns what it has so far. */
+json_object *parse_chunk(json_tokener *tokener, const char *bytes, size_t length) {
+  errno = 0;
+  json_object *json = json_tokener_parse_ex(tokener, bytes, (int)length);
+  if (errno == ENOMEM) out_of_memory();
+  return json;
+}
 
 json_object *field_at(json_object *json, const char *path) {
   for (const char *slash; (slash = strchr(path, '/')); path = slash + 1) {
@@ -67,4 +77,10 @@ bool get_float(json_object *json, const char *key, int64_t index, float *value, 
   return json_object_is_type(element, json_type_double) ||
          json_object_is_type(element, json_type_int) ||
          REFUSE(why, DAMAGED "%s[%" PRId64 "] is missing, or not a number", key, index);
+}
+
+bool is_version_before(json_object *root, int major, int minor) {
+  const int its_major = json_object_get_int(element_of(root, "version", 0));
+  const int its_minor = json_object_get_int(element_of(root, "version", 1));
+  return its_major < major || (its_major == major && its_minor < minor);
 }

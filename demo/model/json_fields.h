@@ -8,6 +8,9 @@
 
 #define DAMAGED "the model is damaged: "
 
+/* json_tokener_parse_ex(), but a lack of memory ends the program. */
+json_object *parse_chunk(json_tokener *tokener, const char *bytes, size_t length);
+
 /* Follows keys with slashes between them. NULL if there is no such field. */
 json_object *field_at(json_object *json, const char *path);
 
@@ -29,5 +32,8 @@ bool get_count(json_object *json, const char *path, int64_t lowest, int64_t high
 bool get_integer(json_object *json, const char *key, int64_t index, int64_t lowest, int64_t highest,
                  int64_t *value, failure *why);
 bool get_float(json_object *json, const char *key, int64_t index, float *value, failure *why);
+
+/* Whether the XGBoost that saved the model was older than major.minor. */
+bool is_version_before(json_object *root, int major, int minor);
 
 #endif

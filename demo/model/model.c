@@ -36,6 +36,16 @@ uint32_t *add_set(tree *grown, rowpart_split *split, int64_t codes) {
   return memset(grown->set_words + split->set.offset, 0, words * sizeof(uint32_t));
 }
 
+void move_base_scores_into_trees(model *trained) {
+  for (int64_t id = 0; id < trained->outputs && id < trained->tree_count; ++id) {
+    const tree *first = &trained->trees[id];
+    for (rowpart_node *node = first->nodes; node < first->nodes + first->count; ++node) {
+      if (is_leaf(node)) node->value += trained->base_scores[first->output];
+    }
+    trained->base_scores[first->output] = 0;
+  }
+}
+
 void keep_trees(model *trained, int64_t count) {
   while (trained->tree_count > count) {
     const tree *last = &trained->trees[--trained->tree_count];
@@ -48,5 +58,10 @@ void free_model(model *trained) {
   keep_trees(trained, 0);
   free(trained->trees);
   free(trained->base_scores);
+  free(trained->round_ends);
+  for (int64_t i = 0; trained->frame && i < trained->columns.features; ++i) {
+    free_frame_categories(&trained->frame[i]);
+  }
+  free(trained->frame);
   free_schema(&trained->columns);
 }

@@ -2,6 +2,7 @@
 #ifndef DEMO_MODEL_MODEL_H
 #define DEMO_MODEL_MODEL_H
 
+#include "model/frame_categories.h"
 #include "model/objective.h"
 #include "rowpart/tree.h"
 
@@ -22,6 +23,13 @@ typedef struct model {
   schema columns;
   tree *trees;
   int64_t tree_count, tree_capacity;
+
+  /* Only a model that was read from a file has the rest. */
+  bool predicts_class; /* and not probabilities, as under multi:softmax */
+  int64_t rounds;
+  int64_t *round_ends;     /* by round: the number of trees up to its end */
+  int64_t best_rounds;     /* XGBoost's best_iteration plus 1, or 0 if there is none */
+  frame_categories *frame; /* by feature; NULL unless XGBoost stored a data frame's categories */
 } model;
 
 /* A model of no trees. `base_score` is NaN for the best constant. */
@@ -44,6 +52,10 @@ static inline bool is_in_set(const uint32_t *set_words, rowpart_category_set set
 static inline void put_in_set(uint32_t *words, int64_t code) {
   words[code / 32] |= 1u << code % 32;
 }
+
+/* XGBoost before 3.1 has one base score for all classes. So this adds each class's to the leaves of
+ * its first tree, and leaves 0 in its place. No prediction changes by a bit. */
+void move_base_scores_into_trees(model *trained);
 
 /* Drops the trees from `count` on. */
 void keep_trees(model *trained, int64_t count);

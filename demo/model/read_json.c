@@ -1,19 +1,11 @@
-#include <errno.h>
 #include <float.h>
 
 #include "input/source.h"
+#include "model/read_schema.h"
 #include "model/read_tree.h"
 #include "model/xgboost_json.h"
-#include "support/dictionary.h"
 #include "support/heap.h"
-
-/* json-c has no error for a lack of memory, and returns what it has so far. */
-static json_object *parse_chunk(json_tokener *tokener, const char *bytes, size_t length) {
-  errno = 0;
-  json_object *json = json_tokener_parse_ex(tokener, bytes, (int)length);
-  if (errno == ENOMEM) out_of_memory();
-  return json;
-}
+#include "support/smaller.h"
 
 static bool parse_source(source *input, json_tokener *tokener, json_object **root, failure *why) {
   if (input->length > 2 && !memcmp(input->bytes, "{L\0", 3)) {
@@ -34,142 +26,77 @@ static bool parse_source(source *input, json_tokener *tokener, json_object **roo
   }
 }
 
+/* XGBoost's objectives that predict from their trees just as one of ours does. */
+static const struct {
+  const char *name;
+  objective goal;
+  bool predicts_class;
+} known_objectives[] = {{"reg:squarederror", SQUARED_ERROR, false},
+                        {"reg:absoluteerror", SQUARED_ERROR, false},
+                        {"reg:pseudohubererror", SQUARED_ERROR, false},
+                        {"binary:logistic", LOGISTIC, false},
+                        {"reg:logistic", LOGISTIC, false},
+                        {"multi:softprob", SOFTMAX, false},
+                        {"multi:softmax", SOFTMAX, true}};
+
+static bool find_objective(const char *name, model *loaded, failure *why) {
+  char names[200] = "";
+  for (size_t i = 0; i < sizeof known_objectives / sizeof *known_objectives; ++i) {
+    if (!strcmp(name, known_objectives[i].name)) {
+      loaded->goal = known_objectives[i].goal;
+      loaded->predicts_class = known_objectives[i].predicts_class;
+      return true;
+    }
+    const size_t used = strlen(names);
+    snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", known_objectives[i].name);
+  }
+  return REFUSE(why, "the objective %.40s is not supported, only %s", name, names);
+}
+
 static bool read_objective(json_object *learner, model *loaded, failure *why) {
   const char *name = text_at(learner, "objective/name"),
              *booster = text_at(learner, "gradient_booster/name");
   if (!*name || !*booster)
     return REFUSE(why, "it is not an XGBoost model: it has no objective or booster");
-  if (strcmp(booster, "gbtree") != 0 || field_at(learner, "gradient_booster/model/weight_drop")) {
+  // XGBoost 3.3 keeps dropout's weights in the first place, and later versions in the second.
+  if (strcmp(booster, "gbtree") != 0 || field_at(learner, "gradient_booster/weight_drop") ||
+      field_at(learner, "gradient_booster/model/weight_drop")) {
     return REFUSE(why, "the booster %.40s is not supported, only gbtree without dropout", booster);
   }
   if (strtoll(text_at(learner, "learner_model_param/num_target"), NULL, 10) > 1) {
     return REFUSE(why, "models of several targets (num_target) are not supported");
   }
-  int goal = 0;
-  while (goal < OBJECTIVE_COUNT && strcmp(name, objective_names[goal]) != 0) ++goal;
-  if (goal == OBJECTIVE_COUNT) {
-    return REFUSE(why, "the objective %.40s is not supported, only %s, %s and %s", name,
-                  objective_names[0], objective_names[1], objective_names[2]);
-  }
-  loaded->goal = (objective)goal;
+  if (!find_objective(name, loaded, why)) return false;
   loaded->outputs = 1;
-  return goal != SOFTMAX ||
+  return loaded->goal != SOFTMAX ||
          get_count(learner, "learner_model_param/num_class", 2, MAX_CLASSES, &loaded->outputs, why);
 }
 
+/* XGBoost 3.2 and later keep a logistic base score within 1e-6 of 0 and 1, where earlier versions
+ * and rowpart use it as it is. The upper bound gives the margin that XGBoost's rounding does. */
+static float clamp_probability(json_object *root, float score) {
+  const float lowest = 1e-6f, highest = 1 - 9 * FLT_EPSILON;
+  const bool is_ours = *text_at(root, "learner/attributes/" OTHER_COLUMNS_ATTRIBUTE);
+  const bool has_margin = FLT_MIN <= score && score < 1;
+  if (has_margin && (is_ours || is_version_before(root, 3, 2))) return score;
+  return score < lowest ? lowest : score > 1 - lowest ? highest : score;
+}
+
 /* One number for every output, or one for each, with or without brackets. */
-static bool read_base_scores(const char *text, model *loaded, failure *why) {
+static bool read_base_scores(json_object *root, model *loaded, failure *why) {
+  const char *text = text_at(root, "learner/learner_model_param/base_score");
   float *scores = loaded->base_scores = NEW_ARRAY(float, loaded->outputs);
   const char *next = text + (*text == '[');
   int64_t count = 0;
   for (char *end; count < loaded->outputs; next = end + (*end == ',')) {
     const float score = strtof(next, &end);
-    const bool fits = loaded->goal == LOGISTIC ? FLT_MIN <= score && score < 1 : isfinite(score);
+    const bool fits = loaded->goal == LOGISTIC ? 0 <= score && score <= 1 : isfinite(score);
     if (end == next || !fits) break;
-    scores[count++] = score;
+    scores[count++] = loaded->goal == LOGISTIC ? clamp_probability(root, score) : score;
   }
   for (int64_t k = 1; count == 1 && k < loaded->outputs; ++k) scores[k] = scores[0];
   return ((count == 1 || count == loaded->outputs) && !strcmp(next, *text == '[' ? "]" : "")) ||
          REFUSE(why, DAMAGED "base_score is \"%.60s\"", text);
-}
-
-static bool are_distinct(const word_list *list) {
-  dictionary distinct = dictionary_of(list);
-  const bool is_all = distinct.list.count == list->count;
-  free_dictionary(&distinct);
-  return is_all;
-}
-
-/* An array of `count` distinct strings, or of any number if that is negative; or an empty one. */
-static bool read_words(json_object *array, int64_t count, word_list *list) {
-  for (int64_t i = 0; i < length_of(array); ++i) {
-    json_object *word = json_object_array_get_idx(array, i);
-    if (!json_object_is_type(word, json_type_string)) return false;
-    add_word(list, json_object_get_string(word), json_object_get_string_len(word));
-  }
-  return (count < 0 || list->count == 0 || list->count == count) && are_distinct(list);
-}
-
-static bool read_classes(json_object *array, model *loaded) {
-  return read_words(array, loaded->goal == LOGISTIC ? 2 : loaded->outputs,
-                    &loaded->columns.classes);
-}
-
-static bool read_categories(json_object *array, model *loaded) {
-  bool ok = length_of(array) == loaded->columns.features;
-  for (int64_t feature = 0; ok && feature < loaded->columns.features; ++feature) {
-    ok = read_words(json_object_array_get_idx(array, feature), -1,
-                    &loaded->columns.categories[feature]);
-  }
-  return ok;
-}
-
-static bool read_other_columns(json_object *array, model *loaded) {
-  schema *columns = &loaded->columns;
-  columns->other_count = length_of(array);
-  int64_t *indices = columns->other_columns = NEW_ARRAY(int64_t, columns->other_count);
-  for (int64_t i = 0; i < columns->other_count; ++i) {
-    indices[i] = json_object_get_int64(json_object_array_get_idx(array, i));
-    if (indices[i] < (i ? indices[i - 1] + 1 : 0) || indices[i] > columns->features + i)
-      return false;
-  }
-  return true;
-}
-
-static bool read_attribute(json_object *learner, const char *name,
-                           bool (*read)(json_object *array, model *loaded), model *loaded,
-                           failure *why) {
-  const char *text = text_at(field_at(learner, "attributes"), name);
-  if (!*text) return true;
-  json_tokener *tokener = allocated(json_tokener_new());
-  json_object *array = parse_chunk(tokener, text, strlen(text));
-  json_tokener_free(tokener);
-  const bool ok = json_object_is_type(array, json_type_array) && read(array, loaded);
-  json_object_put(array);
-  return ok || REFUSE(why, DAMAGED "the attribute %s does not fit it", name);
-}
-
-/* XGBoost keeps a data frame's categories as numbers, or as bytes with offsets into them. */
-static bool read_frame_categories(json_object *encoding, word_list *list, failure *why) {
-  const int64_t values = length_of(field_at(encoding, "values"));
-  const int64_t offsets = length_of(field_at(encoding, "offsets"));
-  char *bytes = NEW_ARRAY(char, values);
-  bool ok = true;
-  for (int64_t i = 0; i < values; ++i) {
-    json_object *value = json_object_array_get_idx(field_at(encoding, "values"), i);
-    bytes[i] = (char)json_object_get_int(value);
-    const char *number = value ? json_object_get_string(value) : "";
-    if (offsets == 0) add_word(list, number, strlen(number));
-  }
-  for (int64_t i = 1, start = 0, end = 0; ok && i < offsets; ++i, start = end) {
-    ok = get_integer(encoding, "offsets", i, start, values, &end, why);
-    if (ok) add_word(list, bytes + start, end - start);
-  }
-  free(bytes);
-  return ok && (are_distinct(list) || REFUSE(why, DAMAGED "a feature has the same category twice"));
-}
-
-static bool read_schema(json_object *learner, model *loaded, failure *why) {
-  schema *columns = &loaded->columns;
-  int64_t features;
-  if (!get_count(learner, "learner_model_param/num_feature", 1, MAX_COLUMNS, &features, why))
-    return false;
-  columns->features = features;
-  columns->categories = NEW_ARRAY(word_list, features);
-  if (!read_words(field_at(learner, "feature_names"), features, &columns->names)) {
-    return REFUSE(why, DAMAGED "feature_names are not %" PRId64 " distinct strings", features);
-  }
-  json_object *encodings = field_at(learner, "gradient_booster/model/cats/enc");
-  const bool has_ours = *text_at(learner, "attributes/" CATEGORIES_ATTRIBUTE);
-  for (int64_t i = 0; !has_ours && i < length_of(encodings) && i < features; ++i) {
-    if (!read_frame_categories(json_object_array_get_idx(encodings, i), &columns->categories[i],
-                               why)) {
-      return false;
-    }
-  }
-  return read_attribute(learner, CLASSES_ATTRIBUTE, read_classes, loaded, why) &&
-         read_attribute(learner, CATEGORIES_ATTRIBUTE, read_categories, loaded, why) &&
-         read_attribute(learner, OTHER_COLUMNS_ATTRIBUTE, read_other_columns, loaded, why);
 }
 
 static bool read_trees(json_object *forest, model *loaded, failure *why) {
@@ -184,6 +111,33 @@ static bool read_trees(json_object *forest, model *loaded, failure *why) {
     if (read_tree(json_object_array_get_idx(trees, id), output, loaded, why)) continue;
     const failure cause = *why;
     return REFUSE(why, "%s, in tree %" PRId64, cause.message, id);
+  }
+  return true;
+}
+
+/* XGBoost 2.0 and later list where each round ends. Before that, all rounds were equally large. */
+static bool read_rounds(json_object *learner, model *loaded, failure *why) {
+  json_object *forest = field_at(learner, "gradient_booster/model");
+  const char *const parallel_path = "gbtree_model_param/num_parallel_tree";
+  int64_t parallel = 1;
+  if (field_at(forest, parallel_path) &&
+      !get_count(forest, parallel_path, 1, INT32_MAX, &parallel, why))
+    return false;
+  const bool is_listed = length_of(field_at(forest, "iteration_indptr")) > 0;
+  const int64_t trees = loaded->tree_count;
+  loaded->round_ends = NEW_ARRAY(int64_t, trees);
+  for (int64_t start = 0, end; start < trees; start = end) {
+    end = smaller(start + parallel * loaded->outputs, trees);
+    if (is_listed &&
+        !get_integer(forest, "iteration_indptr", loaded->rounds + 1, start + 1, trees, &end, why))
+      return false;
+    loaded->round_ends[loaded->rounds++] = end;
+  }
+  // A model that was cut down after early stopping can keep an attribute that no longer fits it.
+  int64_t best;
+  failure ignored;
+  if (get_count(learner, "attributes/best_iteration", 0, loaded->rounds - 1, &best, &ignored)) {
+    loaded->best_rounds = best + 1;
   }
   return true;
 }
@@ -215,11 +169,10 @@ bool load_model(const char *path, model *loaded, failure *why) {
   json_tokener_free(tokener);
 
   json_object *learner = field_at(root, "learner");
-  ok = ok && read_objective(learner, loaded, why) &&
-       read_base_scores(text_at(learner, "learner_model_param/base_score"), loaded, why) &&
-       read_schema(learner, loaded, why) &&
+  ok = ok && read_objective(learner, loaded, why) && read_base_scores(root, loaded, why) &&
+       read_schema(root, loaded, why) &&
        read_trees(field_at(learner, "gradient_booster/model"), loaded, why) &&
-       check_sums(loaded, why);
+       read_rounds(learner, loaded, why) && check_sums(loaded, why);
   json_object_put(root);
   return ok;
 }

@@ -6,7 +6,8 @@
 
 typedef struct walk {
   json_object *json;
-  int64_t features, stored; /* the nodes in the file */
+  schema *columns;
+  int64_t stored; /* the nodes in the file */
   tree *grown;
   int64_t *old_ids;   /* by new id */
   bool *is_reached;   /* by old id */
@@ -76,7 +77,7 @@ static bool read_node(walk *self, int32_t id) {
   }
   if (!reach(self, "left_children", old, &split->left) ||
       !reach(self, "right_children", old, &split->right) ||
-      !get_integer(json, "split_indices", old, 0, self->features - 1, &feature, why) ||
+      !get_integer(json, "split_indices", old, 0, self->columns->features - 1, &feature, why) ||
       !get_integer(json, "default_left", old, 0, 1, &missing_left, why) ||
       (field_at(json, "split_type") &&
        !get_integer(json, "split_type", old, 0, 1, &is_categorical, why))) {
@@ -85,7 +86,10 @@ static bool read_node(walk *self, int32_t id) {
   self->grown->nodes[split->left].parent = self->grown->nodes[split->right].parent = id;
   split->feature = (int32_t)feature;
   split->flags = missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
-  if (is_categorical) return read_set(self, old, split);
+  if (is_categorical) {
+    self->columns->takes_codes[feature] = self->columns->categories[feature].count == 0;
+    return read_set(self, old, split);
+  }
   return get_float(json, "split_conditions", old, &split->threshold, why) &&
          (!isnan(split->threshold) || REFUSE(why, DAMAGED "node %" PRId64 " splits at NaN", old));
 }
@@ -101,7 +105,7 @@ bool read_tree(json_object *json, int64_t output, model *loaded, failure *why) {
     return false;
   }
   walk self = {.json = json,
-               .features = loaded->columns.features,
+               .columns = &loaded->columns,
                .stored = stored,
                .grown = add_tree(loaded, output, stored),
                .old_ids = NEW_ARRAY(int64_t, stored),

@@ -1,30 +1,12 @@
 #include "model/xgboost_json.h"
 
 #include <errno.h>
-#include <json-c/json.h>
 #include <stdio.h>
 
+#include "model/json_builder.h"
+#include "model/write_recoder.h"
 #include "support/float_text.h"
 #include "support/heap.h"
-
-/* Both return the child, so that it can be filled in next. */
-static json_object *put(json_object *object, const char *key, json_object *child) {
-  if (json_object_object_add(object, key, allocated(child)) != 0) out_of_memory();
-  return child;
-}
-
-static json_object *push(json_object *array, json_object *child) {
-  if (json_object_array_add(array, allocated(child)) != 0) out_of_memory();
-  return child;
-}
-
-static json_object *put_object(json_object *object, const char *key) {
-  return put(object, key, json_object_new_object());
-}
-
-static json_object *put_array(json_object *object, const char *key) {
-  return put(object, key, json_object_new_array());
-}
 
 static void put_text(json_object *object, const char *key, const char *text) {
   put(object, key, json_object_new_string(text));
@@ -58,17 +40,20 @@ static const char *text_of(json_object *json) {
   return text;
 }
 
-/* One number, which every XGBoost reads; or a list of them, in a string, for several outputs. */
+/* One number, which every XGBoost reads, unless the outputs differ; then a list in a string. */
 static void put_base_scores(json_object *parameters, const model *trained) {
+  const float *scores = trained->base_scores;
   json_object *list = allocated(json_object_new_array());
-  for (int64_t k = 0; k < trained->outputs; ++k) push_float(list, trained->base_scores[k]);
+  bool are_equal = true;
+  for (int64_t k = 0; k < trained->outputs; ++k) {
+    push_float(list, scores[k]);
+    are_equal = are_equal && scores[k] == scores[0];
+  }
   put_text(parameters, "base_score",
-           text_of(trained->outputs > 1 ? list : json_object_array_get_idx(list, 0)));
+           !are_equal       ? text_of(list)
+           : scores[0] == 0 ? "0"
+                            : spell_float(scores[0]).text);
   json_object_put(list);
-}
-
-static void push_integer(json_object *array, int32_t value) {
-  push(array, json_object_new_int(value));
 }
 
 static void put_nodes(json_object *json, const tree *grown) {
@@ -127,11 +112,19 @@ static void put_tree(json_object *json, const model *trained, int64_t id) {
   put_sets(json, &trained->trees[id]);
 }
 
+static bool has_categories(const schema *columns) {
+  for (int64_t feature = 0; feature < columns->features; ++feature) {
+    if (columns->categories[feature].count > 0) return true;
+  }
+  return false;
+}
+
 /* The list of trees comes last, and is left empty. */
 static void put_booster(json_object *booster, const model *trained) {
   put_text(booster, "name", "gbtree");
   json_object *forest = put_object(booster, "model");
   put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->tree_count);
+  if (has_categories(&trained->columns)) put_recoder(put_object(forest, "cats"), &trained->columns);
   json_object *classes = put_array(forest, "tree_info");
   for (int64_t id = 0; id < trained->tree_count; ++id) {
     push_integer(classes, (int32_t)trained->trees[id].output);
@@ -154,10 +147,8 @@ static void put_attribute(json_object *attributes, const char *name, json_object
 
 static void put_schema(json_object *learner, const schema *columns) {
   json_object *categories = allocated(json_object_new_array());
-  bool has_categories = false;
   for (int64_t feature = 0; feature < columns->features; ++feature) {
     push(categories, new_words(&columns->categories[feature]));
-    has_categories |= columns->categories[feature].count > 0;
   }
   json_object *others = allocated(json_object_new_array());
   for (int64_t i = 0; i < columns->other_count; ++i)
@@ -166,12 +157,16 @@ static void put_schema(json_object *learner, const schema *columns) {
   json_object *attributes = put_object(learner, "attributes");
   put_attribute(attributes, CLASSES_ATTRIBUTE, new_words(&columns->classes),
                 columns->classes.count > 0);
-  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_categories);
+  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_categories(columns));
+  put_attribute(attributes, MISSING_ATTRIBUTE, new_words(&columns->missing),
+                columns->missing.count > 0);
+  if (columns->is_one_based) put_count(attributes, FIRST_INDEX_ATTRIBUTE, 1);
   put_attribute(attributes, OTHER_COLUMNS_ATTRIBUTE, others, true);
 
   put(learner, "feature_names", new_words(&columns->names));
   json_object *types = put_array(learner, "feature_types");
-  for (int64_t i = 0; (columns->names.count || has_categories) && i < columns->features; ++i) {
+  const bool has_types = columns->names.count || has_categories(columns);
+  for (int64_t i = 0; has_types && i < columns->features; ++i) {
     push(types, json_object_new_string(columns->categories[i].count ? "c" : "float"));
   }
 }

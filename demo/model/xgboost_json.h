@@ -8,6 +8,8 @@
 #define CLASSES_ATTRIBUTE "rowpart_classes"             /* their names */
 #define CATEGORIES_ATTRIBUTE "rowpart_categories"       /* for each feature, its words */
 #define OTHER_COLUMNS_ATTRIBUTE "rowpart_other_columns" /* as in the schema */
+#define MISSING_ATTRIBUTE "rowpart_missing"             /* the words of --missing */
+#define FIRST_INDEX_ATTRIBUTE "rowpart_first_index"     /* 1 if the LibSVM file had no index 0 */
 
 /* Equal models give equal bytes. */
 void print_model(FILE *file, const model *trained);

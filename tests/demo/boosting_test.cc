@@ -97,7 +97,7 @@ TEST_P(BoostingTest, WritesXGBoostsFormat) {
       R"({"version":[3,4,0],"learner":{"attributes":{"rowpart_other_columns":"[0]"},)"
       R"("feature_names":["a/\"é\\"],)"
       R"("feature_types":["float"],)"
-      R"("learner_model_param":{"base_score":"0.0","num_feature":"1","num_class":"0"},)"
+      R"("learner_model_param":{"base_score":"0","num_feature":"1","num_class":"0"},)"
       R"("objective":{"name":"reg:squarederror","reg_loss_param":{"scale_pos_weight":"1"}},)"
       R"("gradient_booster":{"name":"gbtree","model":{"gbtree_model_param":{"num_trees":"1"},)"
       R"("tree_info":[0],"trees":[{"id":0,)"
@@ -224,6 +224,16 @@ TEST_P(BoostingTest, WritesTheCategoriesThatGoRight) {
   EXPECT_THAT(trained.Json(), HasSubstr(R"("rowpart_categories":"[[\"a\",\"b\",\"c\",\"d\"]]")"));
 }
 
+TEST_P(BoostingTest, WritesXGBoostsRecoderOfCategories) {
+  const Trained trained(context(), "y,word,x,number\n3,b,1,10\n0,é,2,9\n", OneTree(1), 256,
+                        {nullptr, nullptr, nullptr, "number"});
+  EXPECT_THAT(trained.Json(),
+              HasSubstr(R"("cats":{"enc":[{"offsets":[0,1,3],"values":[98,-61,-87]},)"
+                        R"({"offsets":[],"values":[],"utf8_bytes":[]},)"
+                        R"({"type":15,"values":[9,10]}],)"
+                        R"("feature_segments":[0,2,2,4],"sorted_idx":[1,0,0,1]})"));
+}
+
 TEST_P(BoostingTest, AucCountsTiesAsHalfAndRowsByWeight) {
   const Loaded data("1,1,0\n0,3,0\n1,2,0\n0,1,0\n", kDetect, {nullptr, "1", nullptr, nullptr});
   const float probabilities[] = {0.9f, 0.1f, 0.6f, 0.6f};
@@ -273,11 +283,12 @@ TEST_P(BoostingTest, SoftmaxStartsFromTheClassSharesAndGrowsATreeForEach) {
   options.tree.rules.min_child_weight = 0;
   const Trained trained(context(), "-5,1\n-5,1\n7,2\n30,3\n", options);
   ASSERT_EQ(trained.tree_count, 3);
-  EXPECT_NEAR(trained.base_scores[0], std::log(2) * 2 / 3, 1e-5);
-  EXPECT_NEAR(trained.base_scores[2], -std::log(2) / 3, 1e-5);
   EXPECT_NEAR(trained.losses[0], 1.5 * std::log(2), 1e-5);
-  // Class -5 has p = 1/2, so each side has G = -1 or 1, and H = 1.
-  EXPECT_THAT(trained.Values(), testing::Pointwise(testing::FloatNear(1e-5f), {2.0f, 0.5f, -0.5f}));
+  // Class -5 has p = 1/2, so each side has G = -1 or 1, and H = 1. The leaves include the start.
+  const float start = std::log(2.0f) * 2 / 3;
+  EXPECT_THAT(trained.Values(),
+              testing::Pointwise(testing::FloatNear(1e-5f), {2.0f, start + 0.5f, start - 0.5f}));
+  EXPECT_THAT(trained.Json(), HasSubstr(R"("base_score":"0")"));
   EXPECT_THAT(trained.Json(), HasSubstr(R"("tree_info":[0,1,2])"));
 }
 

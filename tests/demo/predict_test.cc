@@ -20,6 +20,18 @@ class Predict : public CommandLine {
     folder_.Write("m.json", text.replace(text.find(from), from.size(), to));
   }
 
+  // A model like XGBoost's own, in which a feature's three categories give 1, 5 and 9.
+  void FitAsXGBoost(const std::string &version, const std::string &offsets, const std::string &text,
+                    const std::string &key = "values") {
+    Fit("y,kind\n1,a\n5,b\n9,c\n");
+    std::string bytes;
+    for (const char byte : text) bytes += (bytes.empty() ? "" : ",") + std::to_string(byte);
+    ChangeModel("[3,4,0]", version);
+    ChangeModel("rowpart_categories", "unused");
+    ChangeModel("\"tree_info\"", R"("cats":{"enc":[{"offsets":)" + offsets + ",\"" + key + "\":[" +
+                                     bytes + R"(]}]},"tree_info")");
+  }
+
   // What is printed, or else the error.
   std::string For(const std::string &text, const std::string &flags = "") {
     folder_.Write("new", text);
@@ -103,6 +115,81 @@ TEST_F(Predict, SavesALoadedModelWithTheSameTrees) {
   EXPECT_EQ(For("x\n9\n"), "0\n");
 }
 
+TEST_F(Predict, ReadsCategoriesWhoseOffsetsCountBytesOrCharacters) {
+  const char *rows = "kind\nZürich\nBern\nGenève\n";
+  // Any version can hold either: 3.3 counts bytes for Polars, and 3.4 can save what 3.3 trained.
+  for (const char *version : {"[3,3,0]", "[3,4,0]"}) {
+    FitAsXGBoost(version, "[0,4,11,18]", "BernGenèveZürich");
+    EXPECT_EQ(For(rows), "9\n1\n5\n");
+    FitAsXGBoost(version, "[0,4,10,16]", "BernGenèveZüri");
+    EXPECT_EQ(For(rows), "9\n1\n5\n");
+  }
+  FitAsXGBoost("[3,5,0]", "[0,4,11,18]", "BernGenèveZürich", "utf8_bytes");
+  EXPECT_EQ(For(rows), "9\n1\n5\n");
+}
+
+TEST_F(Predict, TheVersionDecidesWhereBothCountsFitTheFile) {
+  FitAsXGBoost("[3,3,0]", "[0,2,3,4]", "éab");  // éa, b and a lost one
+  EXPECT_EQ(For("kind\nb\n"), "5\n");
+  FitAsXGBoost("[3,4,0]", "[0,2,3,4]", "éab");  // é, a and b
+  EXPECT_EQ(For("kind\nb\n"), "9\n");
+}
+
+TEST_F(Predict, RefusesOnlyAWordThatCouldBeACategoryThatWasCutOff) {
+  FitAsXGBoost("[3,3,0]", "[0,4,10,16]", "BernGenèveZüri");
+  EXPECT_THAT(For("kind\nZürich\nZürico\n"), HasSubstr("kind: the model cannot tell whether"));
+  FitAsXGBoost("[3,3,0]", "[0,2,4,7]", "大阪\xe6");  // 大阪, 東京 and 鹿児島
+  EXPECT_EQ(For("kind\n東京\n大阪\n"), "5\n1\n");
+  EXPECT_THAT(For("kind\n鹿児島\n"), HasSubstr("train it again with XGBoost 3.4"));
+  For("kind\n大阪\n津\n");
+  EXPECT_THAT(err_, HasSubstr("not seen in training, taken as missing: 1"));
+}
+
+TEST_F(Predict, UsesAllRoundsOrTheFirstOrTheBest) {
+  Fit("y,x\n0,1\n8,2\n", "--objective reg:squarederror --rounds 3 --eta 0.5");
+  EXPECT_EQ(For("x\n2\n", "--rounds 1"), "6\n");
+  EXPECT_THAT(For("x\n2\n", "--rounds 4"), HasSubstr("the model has only 3"));
+  EXPECT_THAT(For("x\n2\n", "--rounds 0"), HasSubstr("must be 'best' or a whole number"));
+  EXPECT_THAT(For("x\n2\n", "--rounds best"), HasSubstr("has no best_iteration"));
+  ChangeModel("\"attributes\":{", R"("attributes":{"best_iteration":"1",)");
+  EXPECT_EQ(For("x\n2\n"), "7.5\n");
+  EXPECT_THAT(err_, HasSubstr("best_iteration is 1; --rounds best uses the first 2"));
+  EXPECT_EQ(For("x\n2\n", "--rounds best"), "7\n");
+  ChangeModel("\"tree_info\"", R"("iteration_indptr":[0,2,3],"tree_info")");
+  EXPECT_EQ(For("x\n2\n", "--rounds 1"), "7\n");
+}
+
+TEST_F(Predict, ClampsALogisticBaseScoreOfZeroOrOne) {
+  // The leaf adds 2 to the margins that XGBoost 3.4 starts from.
+  for (const auto &[score, margin] : {std::pair{"[0E0]", -13.81551}, {"[1E0]", 13.74516}}) {
+    Fit("y,x\n1,1\n0,2\n", "");
+    ChangeModel("\"base_score\":\"0.5", std::string("\"base_score\":\"") + score);
+    const double expected = 1 / (1 + std::exp(-margin - 2));
+    EXPECT_NEAR(std::stod(For("x\n1\n")), expected, 1e-5 * expected);
+  }
+  ChangeModel("[1E0]", "[1.5E0]");
+  EXPECT_THAT(For("x\n1\n"), HasSubstr("damaged"));
+}
+
+TEST_F(Predict, PrintsTheClassForMultiSoftmax) {
+  Fit("y,x\n0,1\n1,2\n2,3\n", "");
+  ChangeModel("multi:softprob", "multi:softmax");
+  ChangeModel("rowpart_classes", "unused");
+  EXPECT_EQ(For("x\n3\n1\n2\n"), "2\n0\n1\n");
+}
+
+TEST_F(Predict, TrainingNotesANameThatXGBoostRefuses) {
+  Fit("y,len [mm],width,a<b\n0,1,1,1\n4,2,2,2\n");
+  EXPECT_THAT(err_, HasSubstr("rename \"len [mm]\", \"a<b\", or"));
+}
+
+TEST_F(Predict, ValuesBeyondTheTrainingRangeGoWithTheNearestOrWithTheMissing) {
+  Fit("y,x\n1,1\n5,2\n");
+  EXPECT_EQ(For("x\n-1e30\n1e30\n"), "1\n5\n");
+  Fit("y,x\n1,1\n1,2\n5,\n5,\n");
+  EXPECT_EQ(For("x\n-1e30\n4\n4.001\n"), "1\n1\n5\n");
+}
+
 TEST_F(Predict, RefusesSoftmaxOverOneClass) {
   Fit("y,x\n0,1\n4,2\n");
   ChangeModel("reg:squarederror", "multi:softprob");
@@ -137,6 +224,7 @@ TEST_F(Predict, NamesWhatIsWrongWithAModel) {
            {"\"[0]\"", "\"[7]\"", "rowpart_other_columns does not fit"},
            {"reg:squarederror", "count:poisson", "the objective count:poisson is not supported"},
            {"\"gbtree\"", "\"gblinear\"", "the booster gblinear"},
+           {"\"model\":", "\"weight_drop\":[0.5],\"model\":", "without dropout"},
            {"\"learner\"", "\"other\"", "not an XGBoost model"},
            {"}}}}", "}}", "cut short"},
            {"{", "y,x", "not a JSON model"},

@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
-"""Hold rowpart-gbdt against XGBoost 3.4: xgboost_agreement.py PATH/TO/rowpart-gbdt
+"""Compare rowpart-gbdt with the installed XGBoost: xgboost_agreement.py PATH/TO/rowpart-gbdt
 
-Where each distinct value has a bin, the two grow the same trees. Each also has to predict from the
-other's model file what its author predicts. Needs NumPy, pandas and XGBoost.
+Each has to predict from the other's model file what its author predicts. Where each distinct value
+has a bin, XGBoost 3.4 also has to grow the same trees. Needs NumPy, pandas and XGBoost.
 """
 
 import importlib
+import json
 import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,17 @@ from numpy.typing import NDArray
 pandas = importlib.import_module("pandas")
 xgboost = importlib.import_module("xgboost")
 
+VERSION = tuple(int(part) for part in xgboost.__version__.split(".")[:2])
+STORES_CATEGORIES = VERSION >= (3, 1)
+CUTS_OFF_CATEGORIES = (3, 1) <= VERSION < (3, 4)  # those that are not ASCII
+
 ROWS, ROUNDS, TOLERANCE = 3000, 4, 2e-5
 COMMON = {"max_depth": 4, "min_child_weight": 8}
 SQUARED = {"objective": "reg:squarederror"}
 LOGISTIC = {"objective": "binary:logistic"}
 SOFTMAX = {"objective": "multi:softprob"}
+
+EXACT = SQUARED | {"eta": 1, "lambda": 0, "min_child_weight": 0}  # fits the labels in one round
 
 Settings = dict[str, Any]
 
@@ -32,6 +40,7 @@ def make_table(objective: str, seed: int) -> Any:
     """Features of few values, some missing and two of words; a label `y` and a weight `w`."""
     random = np.random.default_rng(seed)
     age, dose, noise = (random.integers(0, count, ROWS) for count in (60, 12, 5))
+    prefix = "t" if CUTS_OFF_CATEGORIES else "tø"
     town, shift = random.integers(0, 40, ROWS), random.integers(0, 3, ROWS)
     score = np.cos(age / 9) + dose * shift / 12 + np.sin(town * 7) + random.normal(0, 0.5, ROWS)
     table = pandas.DataFrame(
@@ -39,7 +48,7 @@ def make_table(objective: str, seed: int) -> Any:
             "age": age - 20.5,
             "dose": np.where(random.random(ROWS) < 0.2, np.nan, dose / 8),
             "noise": noise,
-            "town": pandas.Categorical([f"tø{code:02}" for code in town]),
+            "town": pandas.Categorical([f"{prefix}{code:02}" for code in town]),
             "shift": pandas.Categorical(np.array(["day", "late", "night"])[shift]),
             "w": random.integers(1, 9, ROWS) / 4,
         }
@@ -56,7 +65,20 @@ def matrix_of(table: Any) -> Any:
     return xgboost.DMatrix(features, table["y"], weight=table["w"], enable_categorical=True)
 
 
-class Agreement(unittest.TestCase):
+def as_codes(table: Any) -> Any:
+    """For a model that does not store its categories' words."""
+    codes = {name: table[name].cat.codes for name in table.select_dtypes("category")}
+    return table.assign(**{name: code.where(code >= 0) for name, code in codes.items()})
+
+
+def table_of_kinds(labels: dict[Any, float]) -> Any:
+    """One categorical feature, which decides the label."""
+    return pandas.DataFrame(
+        {"kind": pandas.Categorical([*labels]), "y": [*labels.values()], "w": 1}
+    )
+
+
+class DemoTest(unittest.TestCase):
     program = ""
 
     def setUp(self) -> None:
@@ -70,29 +92,40 @@ class Agreement(unittest.TestCase):
         command = [self.program, *map(str, arguments), "--threads", "1"]
         return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
-    def demo_predictions(self, model: Path, table: Any) -> NDArray[np.float64]:
+    def demo_predictions(self, model: Path, table: Any, *flags: str) -> NDArray[np.float64]:
         table[table.columns[::-1]].to_csv(self.data, index=False)
-        done = self.run_demo("predict", model, self.data)
+        done = self.run_demo("predict", model, self.data, *flags)
         self.assertEqual(done.returncode, 0, done.stderr)
+        self.notes = done.stderr
         return np.loadtxt(done.stdout.splitlines(), delimiter=",")
 
-    def train_xgboost(self, settings: Settings, table: Any) -> Any:
-        classes = {"num_class": 3} if settings["objective"] == SOFTMAX["objective"] else {}
-        booster = xgboost.train(settings | classes | {"nthread": 1}, matrix_of(table), ROUNDS)
+    def train_demo(self, settings: Settings, table: Any) -> None:
+        table.to_csv(self.data, index=False)
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+        flags += ["--label=y", "--weight=w", f"--rounds={ROUNDS}", f"--model={self.ours}"]
+        done = self.run_demo("train", self.data, *flags)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.notes = done.stderr
+
+    def train_xgboost(self, settings: Settings, table: Any, **options: Any) -> Any:
+        classes = {"num_class": 3} if settings["objective"].startswith("multi:") else {}
+        settings = {"nthread": 1, "tree_method": "hist"} | settings | classes
+        booster = xgboost.train(settings, matrix_of(table), ROUNDS, **options)
         booster.save_model(self.theirs)
         return booster
 
+    def assert_close(self, found: Any, expected: Any) -> None:
+        np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+
+
+class BothDirections(DemoTest):
     def check(self, settings: Settings) -> None:
         settings = COMMON | settings
         table, fresh = (make_table(settings["objective"], seed) for seed in (1, 2))
         fresh["age"] *= 3.3  # between the cuts, and past both ends
         fresh.loc[::7, ["noise", "town", "shift"]] = None  # never missing in training
 
-        table.to_csv(self.data, index=False)
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-        flags += ["--label=y", "--weight=w", f"--rounds={ROUNDS}", f"--model={self.ours}"]
-        done = self.run_demo("train", self.data, *flags)
-        self.assertEqual(done.returncode, 0, done.stderr)
+        self.train_demo(settings, table)
         booster = self.train_xgboost(settings, table)
 
         for what, model, rows, reference in (
@@ -100,10 +133,13 @@ class Agreement(unittest.TestCase):
             ("XGBoost reads ours", self.ours, fresh, xgboost.Booster(model_file=self.ours)),
             ("we read XGBoost's", self.theirs, fresh, booster),
         ):
+            if rows is table and VERSION != (3, 4):  # the others' rules differ in details
+                continue
             with self.subTest(what):
                 expected = reference.predict(matrix_of(rows))
-                found = self.demo_predictions(model, rows)
-                np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+                has_words = model == self.ours or STORES_CATEGORIES
+                found = self.demo_predictions(model, rows if has_words else as_codes(rows))
+                self.assert_close(found, expected)
 
     def test_squared_error(self) -> None:
         self.check(SQUARED)
@@ -123,21 +159,112 @@ class Agreement(unittest.TestCase):
     def test_monotone(self) -> None:
         self.check(SQUARED | {"monotone_constraints": "(-1,1,0,0,0)"})
 
+
+class OursInXGBoost(DemoTest):
+    def predict(self, rows: Any) -> Any:
+        matrix = xgboost.DMatrix(rows, enable_categorical=True)
+        return xgboost.Booster(model_file=self.ours).predict(matrix)
+
+    @unittest.skipUnless(STORES_CATEGORIES, "this XGBoost takes codes only")
+    def test_a_frame_may_hold_some_categories_in_any_order(self) -> None:
+        cases: list[list[Any]] = [["east", "north", "west"], [-5, 9, 20260311]]
+        if not CUTS_OFF_CATEGORIES:
+            cases += [["Bern", "Zürich", "Åre"], ["a", "zé", "zz"], ["Zug", "Zürich", "東京"]]
+        for kinds in cases:
+            labels = dict(zip(kinds, (1.5, 5, 9), strict=True))
+            table = table_of_kinds(labels).assign(other="same", number=0)
+            self.train_demo(EXACT | {"categorical": "kind"}, table)
+            for held in [*([kind] for kind in kinds), kinds[::-1]]:
+                with self.subTest(held):
+                    frame = pandas.DataFrame({"kind": pandas.Categorical(held, categories=held)})
+                    frame = frame.assign(other=pandas.Categorical(["same"] * len(held)), number=0)
+                    self.assert_close(self.predict(frame), [labels[kind] for kind in held])
+
+    def test_loads_without_a_warning(self) -> None:
+        self.train_demo(SOFTMAX, make_table(SOFTMAX["objective"], 1))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            xgboost.Booster(model_file=self.ours)
+        self.assertEqual([str(warning.message) for warning in caught], [])
+
+    def test_values_beyond_the_training_range(self) -> None:
+        table = pandas.DataFrame({"x": [1, 2, np.nan], "y": [1.5, 5, 9], "w": 1})
+        self.train_demo(EXACT, table)
+        beyond = pandas.DataFrame({"x": [-1e30, 3, 1e30]})
+        self.assert_close(self.predict(beyond), [1.5, 5, 9])
+        self.assert_close(self.demo_predictions(self.ours, beyond), [1.5, 5, 9])
+
+    def test_a_name_that_xgboost_refuses_has_a_way_round(self) -> None:
+        table = pandas.DataFrame({"len [mm]": [1.0, 2.0], "y": [1.5, 5], "w": 1})
+        self.train_demo(EXACT, table)
+        self.assertIn('rename "len [mm]", or pass validate_features=False', self.notes)
+        self.assertRaises(ValueError, self.predict, table[["len [mm]"]])
+        unnamed = xgboost.DMatrix(table[["len [mm]"]].to_numpy())
+        booster = xgboost.Booster(model_file=self.ours)
+        self.assert_close(booster.predict(unnamed, validate_features=False), [1.5, 5])
+
+
+class TheirsInTheDemo(DemoTest):
+    @unittest.skipUnless(STORES_CATEGORIES, "this XGBoost takes codes only")
+    def test_categories_that_are_not_ascii(self) -> None:
+        for kinds in ["Bern", "Genève", "Zürich"], ["Zürich", "aarau", "bern"]:
+            table = table_of_kinds(dict(zip(kinds, (1, 5, 9), strict=True)))
+            self.train_xgboost(EXACT, table)
+            self.assert_close(self.demo_predictions(self.theirs, table), [1, 5, 9])
+
+    def test_other_objectives(self) -> None:
+        for name, labels in (
+            ("multi:softmax", SOFTMAX),
+            ("reg:logistic", LOGISTIC),
+            ("reg:absoluteerror", SQUARED),
+            ("reg:pseudohubererror", SQUARED),
+        ):
+            with self.subTest(name):
+                table = make_table(labels["objective"], 1).drop(columns=["town", "shift"])
+                expected = self.train_xgboost({"objective": name}, table).predict(matrix_of(table))
+                self.assert_close(self.demo_predictions(self.theirs, table), expected)
+
+    def test_early_stopping(self) -> None:
+        table = make_table(SOFTMAX["objective"], 1).drop(columns=["town", "shift"])
+        worse = [(matrix_of(table.assign(y=(table["y"] + 1) % 3)), "worse")]
+        stopping = {"evals": worse, "early_stopping_rounds": 2, "verbose_eval": False}
+        booster = self.train_xgboost(SOFTMAX | {"num_parallel_tree": 2}, table, **stopping)
+        for flags, rounds in (["--rounds=best"], 1), (["--rounds=2"], 2), ([], 3):
+            expected = booster.predict(matrix_of(table), iteration_range=(0, rounds))
+            self.assert_close(self.demo_predictions(self.theirs, table, *flags), expected)
+            self.assertEqual("best_iteration is 0" in self.notes, not flags)
+
+    @unittest.skipIf(VERSION < (3, 2), "this XGBoost does not clamp")
+    def test_a_base_score_at_or_near_0_or_1(self) -> None:
+        table = pandas.DataFrame({"x": [1.0, 2.0], "y": 0, "w": 1})
+        self.train_xgboost(LOGISTIC, table)
+        model = json.loads(self.theirs.read_text())
+        learner = model["learner"]
+        for score in 0, 1e-9, 1 - 1e-7, 1:
+            learner["learner_model_param"]["base_score"] = f"[{score:E}]"
+            # A leaf that brings the margin near 0, where a difference shows.
+            leaves = learner["gradient_booster"]["model"]["trees"][0]["split_conditions"]
+            leaves[0] = 13.0 if score < 0.5 else -13.0
+            self.theirs.write_text(json.dumps(model))
+            expected = xgboost.Booster(model_file=self.theirs).predict(matrix_of(table))
+            self.assert_close(self.demo_predictions(self.theirs, table), expected)
+
     def test_reads_pruned_trees_and_forests(self) -> None:
         table = make_table(SQUARED["objective"], 1).drop(columns=["town", "shift"])
         for settings in {"tree_method": "exact", "gamma": 9}, {"num_parallel_tree": 3}:
             expected = self.train_xgboost(SQUARED | settings, table).predict(matrix_of(table))
-            found = self.demo_predictions(self.theirs, table)
-            np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+            self.assert_close(self.demo_predictions(self.theirs, table), expected)
 
     def test_refuses_other_models_by_name(self) -> None:
         table = make_table(LOGISTIC["objective"], 1)
         table.to_csv(self.data, index=False)
-        for settings, name in (
+        cases: list[tuple[Settings, str]] = [
             ({"objective": "count:poisson"}, "count:poisson"),
-            (LOGISTIC | {"rate_drop": 0.5}, "dropout"),
-            (SOFTMAX | {"multi_strategy": "multi_output_tree"}, "multi_output_tree"),
-        ):
+            (LOGISTIC | {"booster": "dart", "rate_drop": 0.5}, "dropout"),
+        ]
+        if VERSION >= (2, 0):
+            cases += [(SOFTMAX | {"multi_strategy": "multi_output_tree"}, "multi_output_tree")]
+        for settings, name in cases:
             self.train_xgboost(settings, table.drop(columns=["town", "shift"]))
             done = self.run_demo("predict", self.theirs, self.data)
             self.assertEqual(done.returncode, 1)
@@ -145,7 +272,8 @@ class Agreement(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not xgboost.__version__.startswith("3.4."):
-        sys.exit(f"{__doc__}\nThis is XGBoost {xgboost.__version__}.")
-    Agreement.program = sys.argv.pop(1)
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    print(f"XGBoost {xgboost.__version__}", flush=True)
+    DemoTest.program = sys.argv.pop(1)
     unittest.main()

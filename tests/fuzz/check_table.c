@@ -49,6 +49,7 @@ static void check_prediction(const char *path, text_options text, const dataset 
   failure why = {""};
   if (succeeds(load_features(path, text, (column_flags){0}, &training->columns, &again, &why),
                &why)) {
+    recode_features(&again, &training->columns);
     check_values(&again.features, &training->columns);
   }
   free_dataset(&again);
