@@ -1,6 +1,6 @@
 /* What the files of rowpart._native share. _native.pyi gives the module's signatures.
  *
- * The module is private, and trusts its caller: the Python side checks every array's device, type
+ * The module is private, and checks little: the Python side checks every array's device, type
  * and shape, and holds the context's lock. */
 #ifndef RP_PYTHON_BINDING_H
 #define RP_PYTHON_BINDING_H
@@ -37,18 +37,18 @@
 #define METHOD(name) \
   { #name, name, METH_VARARGS, NULL }
 
-extern PyMethodDef borrow_methods[], lend_methods[], context_methods[], select_methods[],
+extern PyMethodDef import_methods[], export_methods[], context_methods[], select_methods[],
     partitioner_methods[], histogram_methods[], tree_methods[];
 
 /* ---- Handles ---- */
 
-/* A context, or something made from one. Python holds it in a capsule. */
+/* A context, or a partitioner, layout or grower made from one. Python holds it in a capsule. */
 typedef struct handle {
   rowpart_context *context;
   void *fence;  /* the context's; see fence.h */
   void *object; /* NULL for the context itself */
   void (*destroy)(struct handle *self);
-  PyObject *capsule; /* its own, borrowed */
+  PyObject *capsule; /* the capsule that holds this handle; not a counted reference */
   PyObject *parent;  /* the capsule of what it was made from, which it keeps alive */
 } handle;
 
@@ -61,23 +61,23 @@ PyObject *wrap_handle(handle made);
 PyObject *raise_status(rowpart_status status, const char *message);
 
 /* None, or the exception for `status`. */
-PyObject *outcome(const handle *self, rowpart_status status);
+PyObject *none_or_raise(const handle *self, rowpart_status status);
 
-/* Makes a call of the library without the GIL, and returns its outcome. */
-#define RETURN_OUTCOME(self, call)  \
-  do {                              \
-    rowpart_status returned;        \
-    WITHOUT_GIL(returned = (call)); \
-    return outcome(self, returned); \
+/* Makes a call of the library without the GIL, and returns None or raises. */
+#define RETURN_NONE_OR_RAISE(self, call)  \
+  do {                                    \
+    rowpart_status returned;              \
+    WITHOUT_GIL(returned = (call));       \
+    return none_or_raise(self, returned); \
   } while (0)
 
 /* ---- Converters for "O&" ----
  *
- * An array arrives as a DLPack capsule. That is left unconsumed, so it keeps the array alive, and
- * releases it when it dies. */
+ * An array arrives as a DLPack capsule. We read it without consuming it, so the capsule keeps the
+ * array alive for as long as Python holds the capsule. */
 
 int to_handle(PyObject *capsule, void *handle_pointer);
-/* To a rowpart_array. None gives one of all zeros; the data of any other is never NULL. */
+/* To a rowpart_array. Its `data` is NULL only for None, which gives a struct of zeros. */
 int to_array(PyObject *capsule, void *array);
 /* To the address of the first element. */
 int to_data(PyObject *capsule, void *data_pointer);
@@ -89,7 +89,7 @@ static inline const rowpart_array *or_null(const rowpart_array *array) {
   return array->data ? array : NULL;
 }
 
-/* A vector's stride. One that is never taken may hold anything. */
+/* A vector's stride. With fewer than two elements, a framework may report any value. */
 static inline int64_t stride_of(const rowpart_array *vector) {
   return vector->shape[0] > 1 ? vector->strides[0] : 1;
 }

@@ -24,17 +24,17 @@ BINDING(create_context) {
   WITHOUT_GIL(status = rowpart_context_create(&options, &made.context, message));
   if (status) return raise_status(status, message);
 
-  fence_park(made.context);
-  const char *failure = fence_take_step(made.context, &made.fence, FENCE_CREATE);
+  use_idle_stream(made.context);
+  const char *failure = fence_apply(made.context, &made.fence, FENCE_CREATE);
   if (!failure) return wrap_handle(made);
   destroy_context(&made);
   return raise_status(ROWPART_ERROR_CUDA, failure);
 }
 
-static PyObject *step_fence(handle *self, fence_step step) {
+static PyObject *apply_fence(handle *self, fence_action action) {
   const char *failure;
-  WITHOUT_GIL(failure = fence_take_step(self->context, &self->fence, step));
-  if (failure || step == FENCE_MOVE) fence_park(self->context);
+  WITHOUT_GIL(failure = fence_apply(self->context, &self->fence, action));
+  if (failure || action == FENCE_RECORD) use_idle_stream(self->context);
   return failure ? raise_status(ROWPART_ERROR_CUDA, failure) : Py_NewRef(Py_None);
 }
 
@@ -43,19 +43,19 @@ BINDING(enter_stream) {
   void *stream;
   if (!PyArg_ParseTuple(arguments, "O&O&", to_handle, &self, to_address, &stream)) return NULL;
   (void)rowpart_context_set_stream(self->context, stream);
-  return step_fence(self, FENCE_FOLLOW);
+  return apply_fence(self, FENCE_WAIT);
 }
 
 BINDING(leave_stream) {
   handle *self;
   if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
-  return step_fence(self, FENCE_MOVE);
+  return apply_fence(self, FENCE_RECORD);
 }
 
 BINDING(wait_for_work) {
   handle *self;
   if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
-  RETURN_OUTCOME(self, rowpart_wait(self->context));
+  RETURN_NONE_OR_RAISE(self, rowpart_wait(self->context));
 }
 
 BINDING(count_threads) {
@@ -64,7 +64,7 @@ BINDING(count_threads) {
   return PyLong_FromLong(rowpart_context_threads(self->context));
 }
 
-/* Between a contiguous array and the library's own memory. */
+/* Copies between a contiguous array and the library's own memory. */
 static PyObject *copy(PyObject *arguments, bool fills_array) {
   handle *self;
   void *own;
@@ -75,14 +75,14 @@ static PyObject *copy(PyObject *arguments, bool fills_array) {
   }
   size_t bytes = rowpart_type_bytes(array.type);
   for (int dim = 0; dim < array.dims; ++dim) bytes *= array.shape[dim];
-  RETURN_OUTCOME(self, fills_array ? rowpart_copy(self->context, array.data, own, bytes)
-                                   : rowpart_copy(self->context, own, array.data, bytes));
+  RETURN_NONE_OR_RAISE(self, fills_array ? rowpart_copy(self->context, array.data, own, bytes)
+                                         : rowpart_copy(self->context, own, array.data, bytes));
 }
 
 BINDING(copy_from) { return copy(arguments, true); }
 BINDING(copy_to) { return copy(arguments, false); }
 
-/* The next parallel loop starts them again. */
+/* Ends this thread's OpenMP workers. The next parallel loop starts new ones. */
 static PyObject *stop_idle_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
   (void)omp_pause_resource_all(omp_pause_soft);
   return Py_NewRef(Py_None);

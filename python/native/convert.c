@@ -1,4 +1,4 @@
-/* Numbers and tuples as the library's pointers and structs. */
+/* Converts Python's numbers and tuples to the library's pointers and structs. */
 #include "binding.h"
 
 int to_address(PyObject *number, void *address) {

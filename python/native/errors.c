@@ -21,13 +21,13 @@ static PyObject *exception_for(rowpart_status status) {
 }
 
 PyObject *raise_status(rowpart_status status, const char *message) {
-  if (PyErr_Occurred()) return NULL;  // a reduce hook's, which says more
+  if (PyErr_Occurred()) return NULL;  // keep the exception that a reduce hook raised
   PyObject *exception = exception_for(status);
   if (exception) PyErr_SetString(exception, message);
   Py_XDECREF(exception);
   return NULL;
 }
 
-PyObject *outcome(const handle *self, rowpart_status status) {
+PyObject *none_or_raise(const handle *self, rowpart_status status) {
   return status ? raise_status(status, rowpart_context_error(self->context)) : Py_NewRef(Py_None);
 }

@@ -1,28 +1,30 @@
-/* A fence keeps a context's work in order as it moves from stream to stream, since all of that work
- * shares the context's memory. It is a CUDA event behind the latest call: the stream itself may be
- * gone by the next one. A CPU context's fence is NULL, and does nothing.
- *
- * A call that can fail returns the reason, or NULL. */
+/* All work of a context shares its scratch memory, so it must stay in order even when Python's
+ * current stream changes between calls. A fence is a CUDA event that is recorded after each call,
+ * and that the next call's stream waits for. Waiting for the old stream would not do, since it may
+ * have been destroyed. A CPU context's fence is NULL, and does nothing. */
 #ifndef RP_PYTHON_FENCE_H
 #define RP_PYTHON_FENCE_H
 
 #include <rowpart/context.h>
 
-typedef enum fence_step {
+typedef enum fence_action {
   FENCE_CREATE,
-  FENCE_FOLLOW, /* makes the context's stream wait for the fence */
-  FENCE_MOVE    /* puts the fence behind all that is queued on that stream */
-} fence_step;
+  FENCE_WAIT,  /* makes the context's stream wait for the fence */
+  FENCE_RECORD /* records the fence after all that is queued on that stream */
+} fence_action;
 
-const char *fence_take_step(const rowpart_context *context, void **fence, fence_step step);
-/* A destructor may run while a graph is being captured. So from here until fence_restore(), which
- * takes what this returns, the thread may wait and free without spoiling any capture. */
-int fence_await(void *fence);
-void fence_restore(int capture_mode);
+/* Returns NULL, or the reason for a failure. */
+const char *fence_apply(const rowpart_context *context, void **fence, fence_action action);
 
-/* Between calls a context holds a stream that its destructors can always wait on. The caller's may
- * be gone by then, and waiting on the default one would spoil a capture. */
-void fence_park(rowpart_context *context);
+/* Python may destroy a handle at any time, even while a graph is being captured. Between these two
+ * calls the thread may wait and free memory without invalidating the capture. The first waits for
+ * the fence, and returns the capture mode that the second restores. */
+int fence_begin_teardown(void *fence);
+void fence_end_teardown(int capture_mode);
+
+/* Gives the context, between calls, a stream that its destructor can always wait for. The caller's
+ * stream may be gone by then, and waiting for the default stream would invalidate a capture. */
+void use_idle_stream(rowpart_context *context);
 
 void fence_destroy(void *fence);
 

@@ -1,4 +1,4 @@
-/* The lives of handles. */
+/* Wrapping the library's handles in capsules, and destroying them. */
 #include "binding.h"
 #include "fence.h"
 
@@ -11,10 +11,10 @@ int to_handle(PyObject *capsule, void *handle_pointer) {
 }
 
 static void destroy_when_idle(handle *self) {
-  const int capture_mode = fence_await(self->fence);
+  const int capture_mode = fence_begin_teardown(self->fence);
   const bool is_on_gpu = self->fence;
   self->destroy(self);
-  if (is_on_gpu) fence_restore(capture_mode);
+  if (is_on_gpu) fence_end_teardown(capture_mode);
 }
 
 static void release(PyObject *capsule) {
@@ -39,7 +39,7 @@ PyObject *wrap_handle(handle made) {
 
 PyObject *wrap_child(const handle *parent, rowpart_status status, void *object,
                      void (*destroy)(handle *self)) {
-  if (status) return outcome(parent, status);
+  if (status) return none_or_raise(parent, status);
   return wrap_handle(
       (handle){parent->context, parent->fence, object, destroy, .parent = parent->capsule});
 }

@@ -42,8 +42,8 @@ BINDING(count_exponents) {
                         &counts)) {
     return NULL;
   }
-  RETURN_OUTCOME(partitioner,
-                 rowpart_count_exponents(partitioner->object, pairs.data, pairs.shape[0], counts));
+  RETURN_NONE_OR_RAISE(partitioner, rowpart_count_exponents(partitioner->object, pairs.data,
+                                                            pairs.shape[0], counts));
 }
 
 BINDING(choose_scale) {
@@ -54,11 +54,12 @@ BINDING(choose_scale) {
   if (!PyArg_ParseTuple(arguments, "O&O&O&O", to_handle, &self, to_data, &counts, to_data, &scale,
                         &shifts))
     return NULL;
-  if (shifts == Py_None) RETURN_OUTCOME(self, rowpart_choose_scale(self->context, counts, scale));
+  if (shifts == Py_None)
+    RETURN_NONE_OR_RAISE(self, rowpart_choose_scale(self->context, counts, scale));
   if (!PyArg_ParseTuple(shifts, "ii;shifts must be two integers", &wanted.gradient_shift,
                         &wanted.hessian_shift))
     return NULL;
-  RETURN_OUTCOME(self, rowpart_set_scale(self->context, counts, wanted, scale));
+  RETURN_NONE_OR_RAISE(self, rowpart_set_scale(self->context, counts, wanted, scale));
 }
 
 /* The arguments that every call on histograms starts with. */
@@ -90,8 +91,8 @@ BINDING(build_histograms) {
                         &matrix, to_data, &pairs)) {
     return NULL;
   }
-  RETURN_OUTCOME(built.layout,
-                 rowpart_build_histograms(&built.histograms, partitioner->object, &matrix, pairs));
+  RETURN_NONE_OR_RAISE(built.layout, rowpart_build_histograms(&built.histograms,
+                                                              partitioner->object, &matrix, pairs));
 }
 
 BINDING(subtract_histograms) {
@@ -103,9 +104,9 @@ BINDING(subtract_histograms) {
                         &parent_indices, to_data, &children)) {
     return NULL;
   }
-  RETURN_OUTCOME(siblings.layout,
-                 rowpart_subtract_histograms(&siblings.histograms, parents.data, parents.shape[0],
-                                             parent_indices, children));
+  RETURN_NONE_OR_RAISE(siblings.layout,
+                       rowpart_subtract_histograms(&siblings.histograms, parents.data,
+                                                   parents.shape[0], parent_indices, children));
 }
 
 BINDING(rank_splits) {
@@ -122,8 +123,8 @@ BINDING(rank_splits) {
   options.feature_mask = mask.data;
   options.feature_mask_stride = mask.dims == 2 ? mask.shape[1] : 0;
   options.best_of_each_feature = best_of_each_feature;
-  RETURN_OUTCOME(ranked.layout, rowpart_rank_splits(&ranked.histograms, candidates.shape[1],
-                                                    &options, candidates.data, NULL));
+  RETURN_NONE_OR_RAISE(ranked.layout, rowpart_rank_splits(&ranked.histograms, candidates.shape[1],
+                                                          &options, candidates.data, NULL));
 }
 
 BINDING(rank_across_nodes) {
@@ -135,8 +136,8 @@ BINDING(rank_across_nodes) {
                         &best)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_rank_across_nodes(self->context, candidates.data,
-                                                 candidates.shape[0], k, best));
+  RETURN_NONE_OR_RAISE(self, rowpart_rank_across_nodes(self->context, candidates.data,
+                                                       candidates.shape[0], k, best));
 }
 
 BINDING(make_splits) {
@@ -149,8 +150,8 @@ BINDING(make_splits) {
                         &node_count, &max_nodes, to_data, &splits)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_make_splits(self->context, winners.data, winners.shape[0],
-                                           node_count, max_nodes, splits));
+  RETURN_NONE_OR_RAISE(self, rowpart_make_splits(self->context, winners.data, winners.shape[0],
+                                                 node_count, max_nodes, splits));
 }
 
 PyMethodDef histogram_methods[] = {METHOD(create_layout),

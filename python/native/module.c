@@ -3,7 +3,7 @@
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rowpart._native"};
 
 static bool fill(PyObject *module) {
-  PyMethodDef *const tables[] = {borrow_methods, lend_methods,        context_methods,
+  PyMethodDef *const tables[] = {import_methods, export_methods,      context_methods,
                                  select_methods, partitioner_methods, histogram_methods,
                                  tree_methods};
   for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); ++i) {

@@ -30,14 +30,14 @@ BINDING(reserve) {
   handle *self;
   int64_t nodes;
   if (!PyArg_ParseTuple(arguments, "O&L", to_handle, &self, &nodes)) return NULL;
-  RETURN_OUTCOME(self, rowpart_partitioner_reserve(self->object, nodes));
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reserve(self->object, nodes));
 }
 
 BINDING(reset) {
   handle *self;
   int64_t rows, base_row;
   if (!PyArg_ParseTuple(arguments, "O&LL", to_handle, &self, &rows, &base_row)) return NULL;
-  RETURN_OUTCOME(self, rowpart_partitioner_reset(self->object, rows, base_row));
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset(self->object, rows, base_row));
 }
 
 BINDING(reset_to_bag) {
@@ -47,8 +47,8 @@ BINDING(reset_to_bag) {
   if (!PyArg_ParseTuple(arguments, "O&O&L", to_handle, &self, to_array, &bag, &base_row)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_partitioner_reset_to_bag(self->object, bag.data, bag.shape[0],
-                                                        ROWPART_MEMORY_DEVICE, base_row));
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset_to_bag(self->object, bag.data, bag.shape[0],
+                                                              ROWPART_MEMORY_DEVICE, base_row));
 }
 
 static int to_batch(PyObject *tuple, void *batch) {
@@ -73,7 +73,7 @@ BINDING(split) {
                         &matrix)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_partitioner_split(self->object, &batch, &matrix));
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_split(self->object, &batch, &matrix));
 }
 
 BINDING(split_by_flags) {
@@ -84,7 +84,7 @@ BINDING(split_by_flags) {
                         &flags)) {
     return NULL;
   }
-  RETURN_OUTCOME(
+  RETURN_NONE_OR_RAISE(
       self, rowpart_partitioner_split_by_flags(self->object, &batch, flags.data, flags.shape[0]));
 }
 
@@ -92,7 +92,8 @@ BINDING(row_leaves) {
   handle *self;
   rowpart_array leaves;
   if (!PyArg_ParseTuple(arguments, "O&O&", to_handle, &self, to_array, &leaves)) return NULL;
-  RETURN_OUTCOME(self, rowpart_partitioner_row_leaves(self->object, leaves.data, leaves.shape[0]));
+  RETURN_NONE_OR_RAISE(self,
+                       rowpart_partitioner_row_leaves(self->object, leaves.data, leaves.shape[0]));
 }
 
 BINDING(add_leaf_values) {
@@ -102,14 +103,15 @@ BINDING(add_leaf_values) {
                         &predictions)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_partitioner_add_leaf_values(
-                           self->object, values.data, values.shape[0], predictions.data,
-                           predictions.shape[0], stride_of(&predictions)));
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_add_leaf_values(
+                                 self->object, values.data, values.shape[0], predictions.data,
+                                 predictions.shape[0], stride_of(&predictions)));
 }
 
 static PyObject *address_and_count(const handle *self, rowpart_status status, const void *data,
                                    int64_t count) {
-  return status ? outcome(self, status) : Py_BuildValue("KL", ADDRESS(data), (long long)count);
+  return status ? none_or_raise(self, status)
+                : Py_BuildValue("KL", ADDRESS(data), (long long)count);
 }
 
 BINDING(node_rows) {
@@ -151,7 +153,7 @@ BINDING(copy_leaves) {
   rowpart_status status;
   WITHOUT_GIL(
       status = rowpart_partitioner_copy_leaves(self->object, leaves.data, leaves.shape[0], &count));
-  return status ? outcome(self, status) : PyLong_FromLongLong(count);
+  return status ? none_or_raise(self, status) : PyLong_FromLongLong(count);
 }
 
 BINDING(count_rows) {
@@ -161,7 +163,7 @@ BINDING(count_rows) {
   rowpart_segment segment;
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_partitioner_copy_segments(self->object, node, 1, &segment));
-  if (status) return outcome(self, status);
+  if (status) return none_or_raise(self, status);
   return segment.state == ROWPART_NODE_UNUSED
              ? PyErr_Format(PyExc_ValueError, "node %d is not in the tree", node)
              : PyLong_FromUnsignedLong(segment.count);

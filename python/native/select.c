@@ -30,8 +30,8 @@ BINDING(topk) {
     return NULL;
   }
   const rowpart_topk_options options = topk_options(c.axis, largest, sorted);
-  RETURN_OUTCOME(c.self, rowpart_topk(c.self->context, &c.input, k, &options, or_null(&c.values),
-                                      or_null(&c.indices)));
+  RETURN_NONE_OR_RAISE(c.self, rowpart_topk(c.self->context, &c.input, k, &options,
+                                            or_null(&c.values), or_null(&c.indices)));
 }
 
 BINDING(topk_ragged) {
@@ -46,7 +46,7 @@ BINDING(topk_ragged) {
     return NULL;
   }
   const rowpart_topk_options options = topk_options(-1, largest, sorted);
-  RETURN_OUTCOME(
+  RETURN_NONE_OR_RAISE(
       self, rowpart_topk_ragged(self->context, &input, k, &options, &values, &indices, &counts));
 }
 
@@ -61,14 +61,14 @@ static PyObject *run_at_ranks(PyObject *arguments, call_at_ranks run) {
   rowpart_kth_options options;
   rowpart_kth_options_init(&options);
   options.axis = c.axis;
-  RETURN_OUTCOME(c.self, run(c.self->context, &c.input, kth.data, kth.shape[0], &options,
-                             or_null(&c.values), or_null(&c.indices)));
+  RETURN_NONE_OR_RAISE(c.self, run(c.self->context, &c.input, kth.data, kth.shape[0], &options,
+                                   or_null(&c.values), or_null(&c.indices)));
 }
 
 BINDING(kth_value) { return run_at_ranks(arguments, rowpart_kth_value); }
 BINDING(partition) { return run_at_ranks(arguments, rowpart_partition); }
 
-/* With a payload, that takes the place of the indices. */
+/* With a payload, the `indices` argument receives the sorted payload. */
 BINDING(sort) {
   call c;
   int descending;
@@ -82,11 +82,11 @@ BINDING(sort) {
   options.axis = c.axis;
   options.descending = descending;
   if (payload.data) {
-    RETURN_OUTCOME(c.self, rowpart_sort_by_key(c.self->context, &c.input, &payload, &options,
-                                               &c.values, &c.indices));
+    RETURN_NONE_OR_RAISE(c.self, rowpart_sort_by_key(c.self->context, &c.input, &payload, &options,
+                                                     &c.values, &c.indices));
   }
-  RETURN_OUTCOME(c.self, rowpart_sort(c.self->context, &c.input, &options, or_null(&c.values),
-                                      or_null(&c.indices)));
+  RETURN_NONE_OR_RAISE(c.self, rowpart_sort(c.self->context, &c.input, &options, or_null(&c.values),
+                                            or_null(&c.indices)));
 }
 
 BINDING(scan) {
@@ -98,7 +98,7 @@ BINDING(scan) {
                         &options.axis)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_scan(self->context, &input, &options, &sums));
+  RETURN_NONE_OR_RAISE(self, rowpart_scan(self->context, &input, &options, &sums));
 }
 
 BINDING(scan_ragged) {
@@ -109,7 +109,7 @@ BINDING(scan_ragged) {
                         to_array, &input.offsets, &input.longest, to_array, &sums)) {
     return NULL;
   }
-  RETURN_OUTCOME(self, rowpart_scan_ragged(self->context, &input, NULL, &sums));
+  RETURN_NONE_OR_RAISE(self, rowpart_scan_ragged(self->context, &input, NULL, &sums));
 }
 
 PyMethodDef select_methods[] = {

@@ -67,7 +67,7 @@ BINDING(grow_tree) {
   rowpart_tree_init(&tree);
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_grow_tree(self->object, &set, &tree));
-  if (status) return outcome(self, status);
+  if (status) return none_or_raise(self, status);
   return Py_BuildValue("K(KL)(KL)", ADDRESS(tree.node_count), ADDRESS(tree.nodes),
                        (long long)tree.max_nodes, ADDRESS(tree.set_words),
                        (long long)tree.set_word_count);
@@ -89,8 +89,8 @@ BINDING(apply_tree) {
   tree.max_nodes = nodes.shape[0];
   tree.set_words = set_words.data;
   tree.set_word_count = set_words.shape[0];
-  RETURN_OUTCOME(self, rowpart_apply_tree(self->context, &tree, &matrix, predictions.data,
-                                          stride_of(&predictions), leaves));
+  RETURN_NONE_OR_RAISE(self, rowpart_apply_tree(self->context, &tree, &matrix, predictions.data,
+                                                stride_of(&predictions), leaves));
 }
 
 PyMethodDef tree_methods[] = {

@@ -1,7 +1,7 @@
 """Row partitioning, top-k, sort, histograms and tree growth, on CUDA and OpenMP.
 
-Calls take NumPy, CuPy and PyTorch arrays where they lie, run on the current stream, and return
-the same kind of array.
+Calls take NumPy, CuPy and PyTorch arrays without copying them, run on the current stream, and
+return the same kind of array.
 """
 
 from . import _native

@@ -1,4 +1,8 @@
-"""Checks that an array is what the C side will take it for. Every array passes through here."""
+"""Checks each array's device, dtype and shape before the C code sees it.
+
+To borrow an array is to check it and get its DLPack capsule, which points to the array's own
+memory. Only small arguments, such as node ids and masks, are ever copied.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +52,7 @@ def borrow(
     *,
     writes: bool = False,
 ) -> Borrowed:
-    """An array with any strides."""
+    """Checks an array, which may have any strides. `name` is for error messages."""
     found = space_of(array, name)
     if found is not space:
         raise TypeError(f"{name} is in {found}, but this call runs in {space}")
@@ -70,7 +74,7 @@ def borrow(
     return borrowed
 
 
-def contiguous(
+def contiguous_capsule(
     space: Space,
     array: Array,
     name: str,
@@ -87,7 +91,7 @@ def contiguous(
 
 
 def host_array(values: Any, name: str, dtype: str) -> NDArray[Any]:
-    """Python's numbers as an array. Unlike NumPy, this cuts no float and wraps no integer."""
+    """Python's numbers as an array. Refuses what NumPy would truncate or wrap around."""
     try:
         if np.dtype(dtype).kind in "iu":
             values = [operator.index(value) for value in values]
@@ -97,7 +101,9 @@ def host_array(values: Any, name: str, dtype: str) -> NDArray[Any]:
         raise kind(f"{name} must hold {dtype} values: {error}") from None
 
 
-def place(space: Space, values: Array, name: str, dtypes: Sequence[str], shape: Pattern) -> Array:
+def small_array(
+    space: Space, values: Array, name: str, dtypes: Sequence[str], shape: Pattern
+) -> Array:
     """A small argument as a contiguous array. It may be strided, or a Python sequence."""
     if isinstance(values, Sequence):
         values = space.upload(host_array(values, name, dtypes[0]))
@@ -105,20 +111,22 @@ def place(space: Space, values: Array, name: str, dtypes: Sequence[str], shape: 
     return borrowed.array if borrowed.is_contiguous else space.copy(borrowed.array, borrowed.dtype)
 
 
-def small(space: Space, values: Array, name: str, dtypes: Sequence[str], shape: Pattern) -> object:
+def small_capsule(
+    space: Space, values: Array, name: str, dtypes: Sequence[str], shape: Pattern
+) -> object:
     """The capsule of a small argument."""
-    return space.export(place(space, values, name, dtypes, shape))
+    return space.export(small_array(space, values, name, dtypes, shape))
 
 
-def optional(
+def optional_capsule(
     space: Space, values: Array | None, name: str, dtypes: Sequence[str], shape: Pattern
 ) -> object | None:
-    return None if values is None else small(space, values, name, dtypes, shape)
+    return None if values is None else small_capsule(space, values, name, dtypes, shape)
 
 
 def borrow_bag(space: Space, bag: Array) -> object:
-    """Row ids as uint32. Samplers give signed ones, which are checked and converted."""
-    bag = place(space, bag, "bag", ("uint32", "int32", "int64"), (None,))
+    """Row ids as uint32. Samplers return signed ids, which are checked and converted."""
+    bag = small_array(space, bag, "bag", ("uint32", "int32", "int64"), (None,))
     if bag.dtype != space.dtype("uint32"):
         with space.current():
             extremes = (int(bag.min()), int(bag.max())) if len(bag) else ()
@@ -130,17 +138,17 @@ def borrow_bag(space: Space, bag: Array) -> object:
 
 
 def borrow_pairs(space: Space, pairs: Array, rows: int | None) -> object:
-    return contiguous(space, pairs, "pairs", ("float32",), (rows, 2))
+    return contiguous_capsule(space, pairs, "pairs", ("float32",), (rows, 2))
 
 
 def borrow_feature_mask(space: Space, mask: Array | None, shape: Shape) -> object | None:
-    return optional(space, mask, "feature_mask", ("bool", "uint8"), shape)
+    return optional_capsule(space, mask, "feature_mask", ("bool", "uint8"), shape)
 
 
 def borrow_predictions(space: Space, predictions: Array, rows: int | None) -> object:
     return borrow(space, predictions, "predictions", ("float32",), (rows,), writes=True).capsule
 
 
-def clamp(length: int, highest: int) -> int:
-    """Sizes an output by an argument that the library has yet to check, and may refuse."""
+def length_or_zero(length: int, highest: int) -> int:
+    """The length to allocate for an output. If it is out of range, the call will fail anyway."""
     return length if 0 <= operator.index(length) <= highest else 0

@@ -1,7 +1,9 @@
-"""Which context a call runs on, and when its latched errors surface.
+"""Which context a call runs on, and when errors in its data are raised.
 
-A partitioner and a grower each own a context, so that one's fault cannot stop another's work. All
-other calls use one for each Python thread and space.
+The library finds bad data only when the work runs. It stores the error in the context, and skips
+later work there until a wait returns the error. So each partitioner and each grower has its own
+context, where no other object's error can stop it. All other calls share one context for each
+Python thread, framework and device.
 """
 
 from __future__ import annotations
@@ -47,8 +49,8 @@ class Context:
         self.space = space
         self.threads = _threads
         self.handle = _native.create_context(space.gpu, space.stream(), _threads)
-        # Handles made from this context. Destroying one touches the context without its lock, so
-        # they are dropped only during a call, or together with it.
+        # Keeps alive the handles made from this context. Their destructors use the context but do
+        # not lock it, so remove one only inside call().
         self.children: dict[object, _native.Handle] = {}
         self._lock = threading.RLock()
         self._is_busy = False
@@ -56,26 +58,29 @@ class Context:
         _all_contexts.add(self)
 
     @contextmanager
-    def call(self, *, latches: bool = False) -> Iterator[_native.Handle]:
-        """Takes the context for this thread, on the current stream and after its earlier work."""
+    def call(self, *, checks_data: bool = False) -> Iterator[_native.Handle]:
+        """Locks the context, and queues work on the current stream, after its earlier work.
+
+        `checks_data` is for work that can find bad data: the end of the block then waits for it.
+        """
         if self._was_interrupted:
             raise RuntimeError(
                 "another thread was using this object when the process forked; make a new one"
             )
         with self._lock:
             if self._is_busy:
-                raise RuntimeError("a hook or signal handler cannot use what its caller is using")
+                raise RuntimeError("a hook or signal handler cannot use an object in mid-call")
             _native.enter_stream(self.handle, self.space.stream())
             try:
                 self._is_busy = True
                 yield self.handle
-                if latches:
-                    self._report_latch()
+                if checks_data:
+                    self._check_or_defer()
             finally:
                 self._is_busy = False
                 _native.leave_stream(self.handle)
 
-    def _report_latch(self) -> None:
+    def _check_or_defer(self) -> None:
         if _state.unchecked is None:
             _native.wait_for_work(self.handle)
         else:
@@ -101,8 +106,8 @@ def errors_are_deferred() -> bool:
 def deferred_errors() -> Iterator[None]:
     """Lets this thread's calls queue their work without waiting to see whether it fails.
 
-    The end of the outermost block waits, and raises the first fault, unless a query of its
-    partitioner, or a grower that waits, has raised it already. Results after a fault mean nothing.
+    The end of the outermost block waits, and raises the first error. A call that has to wait, such
+    as RowPartitioner.rows(), may raise it sooner. Results computed after an error are invalid.
     """
     if errors_are_deferred():
         yield
@@ -114,7 +119,7 @@ def deferred_errors() -> Iterator[None]:
         yield
     finally:
         _state.unchecked = None
-        for context in unchecked:  # all of them, so that no fault is left to stop a later call
+        for context in unchecked:  # all of them, so that no error is left to stop a later call
             try:
                 context.wait()
             except (ValueError, RuntimeError) as failure:
@@ -124,7 +129,7 @@ def deferred_errors() -> Iterator[None]:
 
 
 def release_memory() -> None:
-    """Frees the scratch memory that this thread's calls have grown. Waits.
+    """Frees the scratch memory that this thread's calls have allocated. Waits.
 
     CUDA graphs that captured those calls must not be replayed afterwards.
     """

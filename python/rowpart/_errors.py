@@ -1,4 +1,4 @@
-"""The exceptions for faults that are found only when the work runs."""
+"""The exceptions for errors that are found only when the work runs."""
 
 
 class BatchError(ValueError):
@@ -10,4 +10,4 @@ class DataError(ValueError):
 
 
 class WorkersError(RuntimeError):
-    """Another worker met a fault, or the workers' options differ."""
+    """Another worker had an error, or the workers' options differ."""

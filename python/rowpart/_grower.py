@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal
 
 from . import _native
-from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs, contiguous
+from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs, contiguous_capsule
 from ._context import Context, errors_are_deferred, thread_context
 from ._layout import Layout
 from ._matrix import Matrix, borrow_bins, copy_missing_codes
@@ -20,14 +20,15 @@ Reduce = Callable[[Array, Reduction], object]
 
 
 def _all_reduce(space: Space, reduce: Reduce, address: int, count: int, how: Reduction) -> None:
-    """The hook gets a copy, which it may keep. The grower's context is busy, so another copies."""
-    values, copier = space.empty((count,), "int64"), thread_context(space)
+    """Calls the hook on a copy, which it may keep."""
+    values = space.empty((count,), "int64")
+    copier = thread_context(space)  # the grower's own context is in the middle of a call
     with copier.call() as context:
         _native.copy_from(context, address, space.export(values))
     result = reduce(values, how)
     if result is not None and result is not values:
         raise TypeError(f"reduce must work in place, but returned {type(result).__qualname__}")
-    reduced = contiguous(space, values, "the reduced array", ("int64",), (count,))
+    reduced = contiguous_capsule(space, values, "the reduced array", ("int64",), (count,))
     with copier.call() as context:
         _native.copy_to(context, address, reduced)
 
@@ -41,7 +42,7 @@ class Grower:
 
     `reduce` makes this one of several workers, which hold different rows and grow the same tree.
     reduce(values, "sum" or "max") is an all-reduce of an int64 vector, in place and in the order of
-    the current stream. All workers must create their growers and grow their trees in step.
+    the current stream. All workers must create their growers and grow their trees together.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ class Grower:
 
     @property
     def waits(self) -> bool:
-        """Whether its limits are so wide that grow() waits, even in deferred_errors()."""
+        """Whether it allows trees so large that grow() must wait, even in deferred_errors()."""
         return _native.grower_waits(self._handle)
 
     def _copy_out(self, address: int, shape: Shape, dtype: str) -> Array:
@@ -95,8 +96,8 @@ class Grower:
         """Grows a tree on dense uint8 or uint16 bins.
 
         `pairs` is float32, with a gradient and a hessian for each row. `bag` names the rows to
-        use, with repeats, and `feature_mask` is false for features to leave out. `column_major`
-        is the same matrix stored by column, which is faster to partition by.
+        use, and may repeat them. `feature_mask` is false for features to leave out. `column_major`
+        is the same matrix stored by column, which makes partitioning faster.
         """
         space = self._space
         bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)
@@ -107,15 +108,16 @@ class Grower:
             None if bag is None else borrow_bag(space, bag),
             borrow_feature_mask(space, feature_mask, (self._features,)),
         )
-        with self._context.call(latches=True):
-            counter, (nodes, room), (words, word_count) = _native.grow_tree(
+        with self._context.call(checks_data=True):
+            counter, (nodes, capacity), (words, word_count) = _native.grow_tree(
                 self._handle, *training_set
             )
             node_count = self._copy_out(counter, (1,), "int32")
-            if self.waits or not errors_are_deferred():  # there is a wait anyway, so keep no slack
-                room = max(1, int(space.download(node_count)[0]))
+            # If the call waits anyway, read the node count and copy only the nodes in use.
+            if self.waits or not errors_are_deferred():
+                capacity = max(1, int(space.download(node_count)[0]))
             return Tree(
-                self._copy_out(nodes, (room, Tree._WORDS), "int64"),
+                self._copy_out(nodes, (capacity, Tree._WORDS), "int64"),
                 self._copy_out(words, (word_count,), "int32"),
                 node_count,
                 missing_codes,

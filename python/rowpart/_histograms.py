@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from . import _native
-from ._borrow import borrow_pairs, contiguous, optional, place, small
+from ._borrow import borrow_pairs, contiguous_capsule, optional_capsule, small_array, small_capsule
 from ._context import thread_context
 from ._layout import Layout
 from ._matrix import Matrix, MissingCodes, borrow_bins, copy_missing_codes
@@ -20,8 +20,8 @@ class Histograms:
     """For each node, the sums of its rows' gradients and hessians by feature and bin.
 
     `sums` is int64, of the shape (nodes, layout.entries, 2), with each node's total first. They are
-    in fixed point: sums * 2.0**-scale are the real ones. `nodes` are the histograms' int32 ids, by
-    default 0, 1, 2... One of NO_NODE is skipped.
+    in fixed point: the real sums are sums * 2.0**-scale. `nodes` holds each histogram's int32 node
+    id, by default 0, 1, 2... A histogram whose id is NO_NODE is skipped.
     """
 
     layout: Layout
@@ -32,33 +32,33 @@ class Histograms:
     _missing_codes: MissingCodes = field(default=None, repr=False)
 
     def _borrow_sums(self, space: Space, layout: Layout, name: str, count: int | None) -> object:
-        return contiguous(space, self.sums, name, ("int64",), (count, layout.entries, 2))
+        return contiguous_capsule(space, self.sums, name, ("int64",), (count, layout.entries, 2))
 
     def _borrow(self, space: Space) -> tuple[object, object, object | None]:
-        """A rowpart_histograms, but for its layout."""
+        """The capsules of the scale, the sums and the nodes."""
         sums = self._borrow_sums(space, self.layout, "sums", None)
-        nodes = optional(space, self.nodes, "nodes", ("int32",), (len(self.sums),))
-        return small(space, self.scale, "scale", ("int32",), (2,)), sums, nodes
+        nodes = optional_capsule(space, self.nodes, "nodes", ("int32",), (len(self.sums),))
+        return small_capsule(space, self.scale, "scale", ("int32",), (2,)), sums, nodes
 
 
-def _blank(
+def _zero_histograms(
     space: Space, layout: Layout, scale: Array, nodes: Array, missing_codes: MissingCodes
 ) -> Histograms:
-    nodes = place(space, nodes, "nodes", ("int32",), (None,))
-    scale = place(space, scale, "scale", ("int32",), (2,))
+    nodes = small_array(space, nodes, "nodes", ("int32",), (None,))
+    scale = small_array(space, scale, "scale", ("int32",), (2,))
     sums = space.zeros((len(nodes), layout.entries, 2), "int64")
     return Histograms(layout, scale, sums, nodes, missing_codes)
 
 
 def count_exponents(partitioner: RowPartitioner, pairs: Array) -> Array:
-    """Counts the binary exponents of the root's pairs, before its split, for choose_scale().
+    """Counts the binary exponents of the pairs, for choose_scale(). The root must be unsplit.
 
     `pairs` is float32, with a gradient and a hessian for each row. Workers that share a tree add up
     their counts.
     """
     space = partitioner._space
     borrowed, counts = borrow_pairs(space, pairs, None), space.empty(_COUNTS_SHAPE, "int64")
-    with partitioner._context.call(latches=True):
+    with partitioner._context.call(checks_data=True):
         _native.count_exponents(partitioner._handle, borrowed, space.export(counts))
     return counts
 
@@ -66,13 +66,13 @@ def count_exponents(partitioner: RowPartitioner, pairs: Array) -> Array:
 def choose_scale(counts: Array, shifts: tuple[int, int] | None = None) -> Array:
     """The int32 shifts of gradients and hessians: x is summed as round(x * 2**shift).
 
-    `shifts` names your own, which is a DataError if the sums could overflow.
+    Pass `shifts` to choose them yourself. That raises DataError if the sums could overflow.
     """
     space = space_of(counts, "counts")
-    borrowed = contiguous(space, counts, "counts", ("int64",), _COUNTS_SHAPE)
+    borrowed = contiguous_capsule(space, counts, "counts", ("int64",), _COUNTS_SHAPE)
     scale = space.empty((2,), "int32")
     wanted = None if shifts is None else tuple(shifts)
-    with thread_context(space).call(latches=True) as context:
+    with thread_context(space).call(checks_data=True) as context:
         _native.choose_scale(context, borrowed, space.export(scale), wanted)
     return scale
 
@@ -87,14 +87,14 @@ def build_histograms(
 ) -> Histograms:
     """Sums the pairs of each of these leaves. The matrix is dense, of uint8 or uint16 bins.
 
-    The scale must come from the counts of these pairs: under another, sums can wrap around.
+    The scale must have been chosen for these pairs. With another, the sums can overflow unnoticed.
     """
     space, context = partitioner._space, partitioner._context
     bins = borrow_bins(space, matrix)
     borrowed = borrow_pairs(space, pairs, bins.shape[0])
-    built = _blank(space, layout, scale, nodes, copy_missing_codes(space, matrix))
+    built = _zero_histograms(space, layout, scale, nodes, copy_missing_codes(space, matrix))
     batch = built._borrow(space)
-    with context.call(latches=True):
+    with context.call(checks_data=True):
         _native.build_histograms(
             (layout._handle_on(context), *batch), partitioner._handle, bins, borrowed
         )
@@ -106,7 +106,7 @@ def _check_subtractable(space: Space, parents: Histograms, children: Histograms)
         raise ValueError("the layouts of parents and children have different bin counts")
     if parents.scale is not children.scale:
         parent_scale, child_scale = (
-            space.download(place(space, scale, "scale", ("int32",), (2,))).tolist()
+            space.download(small_array(space, scale, "scale", ("int32",), (2,))).tolist()
             for scale in (parents.scale, children.scale)
         )
         if parent_scale != child_scale:
@@ -118,19 +118,20 @@ def subtract_histograms(
 ) -> Histograms:
     """The histograms of the children's siblings, `nodes`, without reading any rows.
 
-    Histogram i is that of parents at parent_indices[i], or at i, less that of children at i. Both
-    must have the same bin counts and scale. Comparing two scales waits, unless they are one array.
+    Histogram i is parents[parent_indices[i]] - children[i]; the indices default to 0, 1, 2...
+    Both must have the same bin counts and scale. Comparing the scales waits for the GPU, unless
+    they are the same array.
     """
     space, layout = space_of(children.sums, "children"), children.layout
-    siblings = _blank(space, layout, children.scale, nodes, children._missing_codes)
+    siblings = _zero_histograms(space, layout, children.scale, nodes, children._missing_codes)
     count, batch = len(siblings.sums), siblings._borrow(space)
     operands = (
         parents._borrow_sums(space, layout, "parents", None),
-        optional(space, parent_indices, "parent_indices", ("int32",), (count,)),
+        optional_capsule(space, parent_indices, "parent_indices", ("int32",), (count,)),
         children._borrow_sums(space, layout, "children", count),
     )
     _check_subtractable(space, parents, children)
     context = thread_context(space)
-    with context.call(latches=True):
+    with context.call(checks_data=True):
         _native.subtract_histograms((layout._handle_on(context), *batch), *operands)
     return siblings

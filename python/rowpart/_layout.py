@@ -22,11 +22,11 @@ def _by_feature(values: Any, name: str, dtype: str, features: int | None) -> NDA
 
 
 class Layout:
-    """How many bins each feature has, and so where they lie in a histogram. It suits any device.
+    """How many bins each feature has, and so where they are in a histogram.
 
-    A missing value has no bin. `categorical` and `monotone` have an element for each feature:
-    whether its bins are category codes; and 1 if predictions may only rise with it, -1 if only
-    fall, else 0.
+    A missing value has no bin. For each feature, `categorical` says whether its bins are category
+    codes, and `monotone` is 1 if predictions may only rise with it, -1 if they may only fall, and
+    otherwise 0. One layout can be used on any device.
     """
 
     def __init__(
@@ -75,7 +75,7 @@ class Layout:
         return _native.create_layout(context.handle, counts, categorical, monotone)
 
     def _handle_on(self, context: Context) -> _native.Handle:
-        """A C layout belongs to one context, so each gets its own, during a call on it."""
+        """The context's own C layout, made on first use. Call this inside context.call()."""
         key, children = weakref.ref(self), context.children
         if key not in children:
             for other in list(children):

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ._borrow import borrow, contiguous, host_array, optional, place
+from ._borrow import borrow, contiguous_capsule, host_array, optional_capsule, small_array
 from ._spaces import Array, Space, space_of
 
 _DTYPES = ("uint8", "uint16", "uint32", "float32")
@@ -35,8 +35,8 @@ class Matrix:
     """A (rows, features) array with any strides, and what is missing in it. It is not copied.
 
     It holds uint8, uint16 or uint32 bins, or float32 values. For bins, `missing` is one code, or a
-    code for each feature with -1 for none. Among floats NaN is missing, and so is `missing`. Where
-    nothing else is, calls take the bare array too.
+    code for each feature with -1 for none. Among floats NaN is missing, and so is `missing`. If
+    there is no `missing` to give, pass the array itself to any call.
     """
 
     def __init__(self, elements: Array, *, missing: float | Array | None = None) -> None:
@@ -50,7 +50,9 @@ class Matrix:
         if holds_floats:
             self._missing_value = float(missing)
         elif isinstance(missing, Sequence) or getattr(missing, "shape", None):
-            self._missing_bins = place(space, missing, "missing", ("int64",), (fields.shape[1],))
+            self._missing_bins = small_array(
+                space, missing, "missing", ("int64",), (fields.shape[1],)
+            )
         else:
             self._missing_bin = int(host_array([missing], "missing", "int64")[0])
 
@@ -91,7 +93,7 @@ class Matrix:
         return self._missing_bin if self._missing_bins is None else self._missing_bins
 
     def _borrow_elements(self, space: Space) -> tuple[MatrixFields, bool]:
-        """Also whether they are floats. Each call checks again, since a tensor can be resized."""
+        """Returns the fields, and whether they are floats. Not cached: a tensor can be resized."""
         found = borrow(space, self._elements, "the matrix", _DTYPES, (None, None))
         return MatrixFields(found.capsule, found.shape, found.strides), found.dtype == "float32"
 
@@ -112,7 +114,7 @@ class _Packed(Matrix):
         super().__init__(string, missing=missing)
 
     def _borrow_elements(self, space: Space) -> tuple[MatrixFields, bool]:
-        string = contiguous(space, self._elements, "the packed bins", ("uint8",), (None,))
+        string = contiguous_capsule(space, self._elements, "the packed bins", ("uint8",), (None,))
         length, needed = len(self._elements), (math.prod(self._shape) * self._bits + 7) // 8
         if length < needed:
             raise ValueError(f"the packed bins have {length} bytes, but their shape needs {needed}")
@@ -131,8 +133,8 @@ class _Sparse(Matrix):
     ) -> None:
         space = space_of(elements, "the matrix")
         (self._entries,) = borrow(space, elements, "the matrix", shape=(None,)).shape
-        offsets = place(space, offsets, "row_offsets", ("int64", "int32"), (None,))
-        # The library trusts the offsets, so nobody may change them once they are checked.
+        offsets = small_array(space, offsets, "row_offsets", ("int64", "int32"), (None,))
+        # The library does not check offsets, so keep a copy that cannot change after our check.
         self._offsets = space.copy(offsets, offsets.dtype)
         self._columns = columns
         self._shape = len(offsets) - 1, operator.index(features)
@@ -157,10 +159,12 @@ class _Sparse(Matrix):
 
     def _borrow_elements(self, space: Space) -> tuple[MatrixFields, bool]:
         fields = MatrixFields(
-            contiguous(space, self._elements, "the matrix", _DTYPES, (self._entries,)),
+            contiguous_capsule(space, self._elements, "the matrix", _DTYPES, (self._entries,)),
             self._shape,
             row_offsets=space.export(self._offsets),
-            columns=contiguous(space, self._columns, "columns", ("int32",), (self._entries,)),
+            columns=contiguous_capsule(
+                space, self._columns, "columns", ("int32",), (self._entries,)
+            ),
             absent_is_zero=self._absent_is_zero,
         )
         return fields, self._elements.dtype == space.dtype("float32")
@@ -171,7 +175,7 @@ def as_matrix(matrix: Matrix | Array) -> Matrix:
 
 
 def copy_missing_codes(space: Space, matrix: Matrix | Array) -> MissingCodes:
-    """For a result to keep: what was learnt from a matrix applies only under the same codes."""
+    """The matrix's missing codes, for a tree or a histogram that is made from it to keep."""
     codes = as_matrix(matrix)._missing_codes
     return codes if isinstance(codes, int | None) else space.copy(codes, "int64")
 
@@ -190,7 +194,10 @@ def _resize_codes(space: Space, codes: Array, features: int) -> Array:
 def borrow_matrix(
     space: Space, matrix: Matrix | Array, default_codes: MissingCodes = None
 ) -> tuple[MatrixFields, bool]:
-    """Also whether it holds floats. `default_codes` apply if it names no missing codes itself."""
+    """Returns the fields, and whether the matrix holds floats.
+
+    `default_codes` are the missing codes to use if the matrix names none.
+    """
     matrix = as_matrix(matrix)
     fields, holds_floats = matrix._borrow_elements(space)
     fields = fields._replace(missing_value=matrix._missing_value)
@@ -201,7 +208,7 @@ def borrow_matrix(
             codes = _resize_codes(space, codes, features)
     if isinstance(codes, int):
         return fields._replace(missing_bin=codes), holds_floats
-    by_feature = optional(space, codes, "missing", ("int64",), (features,))
+    by_feature = optional_capsule(space, codes, "missing", ("int64",), (features,))
     return fields._replace(missing_bins=by_feature), holds_floats
 
 

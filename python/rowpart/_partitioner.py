@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterable
 from weakref import WeakValueDictionary
 
 from . import _native
-from ._borrow import borrow_bag, borrow_predictions, clamp, contiguous, small
+from ._borrow import (
+    borrow_bag,
+    borrow_predictions,
+    contiguous_capsule,
+    length_or_zero,
+    small_capsule,
+)
 from ._context import Context
 from ._matrix import Matrix, borrow_matrix
 from ._records import Batch
@@ -23,7 +29,7 @@ class RowPartitioner:
     arrays of the kind and device of `like`, or NumPy's. Node ids are below `max_nodes`. Without
     `positions` it takes half the memory.
 
-    Matrices, flags and per-row results are indexed by row id less the reset's `base_row`.
+    Matrices, flags and per-row results are indexed by row id minus the `base_row` of the reset.
     """
 
     def __init__(
@@ -90,24 +96,24 @@ class RowPartitioner:
         missing_codes = splits._missing_codes if isinstance(splits, Batch) else None
         fields, holds_floats = borrow_matrix(self._space, matrix, missing_codes)
         batch = self._borrow_batch(splits, "threshold" if holds_floats else "bin")
-        with self._context.call(latches=True):
+        with self._context.call(checks_data=True):
             _native.split(self._handle, batch, fields)
             self._mark_views_stale()
 
     def split_by_flags(self, splits: Splits, goes_left: Array) -> None:
-        """The same, for a decision made elsewhere: a bool or uint8 for each row."""
-        flags = contiguous(self._space, goes_left, "goes_left", ("bool", "uint8"), (None,))
+        """Like split(), but `goes_left`, a bool or uint8 for each row, decides the side."""
+        flags = contiguous_capsule(self._space, goes_left, "goes_left", ("bool", "uint8"), (None,))
         batch = self._borrow_batch(splits, None)
-        with self._context.call(latches=True):
+        with self._context.call(checks_data=True):
             _native.split_by_flags(self._handle, batch, flags)
             self._mark_views_stale()
 
-    def _look(self, find: Callable[[], tuple[int, int]], dtype: str, copy: bool) -> Array:
+    def _read_slots(self, find: Callable[[], tuple[int, int]], dtype: str, copy: bool) -> Array:
         space = self._space
         with self._context.call() as context:
             address, length = find()
             if not copy and length:
-                # These buffers last as long as the partitioner, so a stale view is still memory.
+                # These buffers last as long as the partitioner, so a stale view is safe to read.
                 view = space.view(self._context, address, length, dtype)
                 self._views[id(view)] = view
                 return view
@@ -119,15 +125,16 @@ class RowPartitioner:
         """The uint32 row ids of a node, or of the whole tree, leaf by leaf. Waits.
 
         Without `copy` it is a view, which keeps the partitioner's memory alive and must not be
-        written to. Its contents last until the next split or reset, or look at more than a leaf.
+        written to. It is valid until the next split or reset, or the next call of rows() or
+        positions() that covers more than one leaf.
         """
         if node is None:
-            return self._look(lambda: _native.all_rows(self._handle), "uint32", copy)
-        return self._look(lambda: _native.node_rows(self._handle, node), "uint32", copy)
+            return self._read_slots(lambda: _native.all_rows(self._handle), "uint32", copy)
+        return self._read_slots(lambda: _native.node_rows(self._handle, node), "uint32", copy)
 
     def positions(self, *, copy: bool = True) -> Array:
         """The int32 leaf of each element of rows(). Waits."""
-        return self._look(lambda: _native.positions(self._handle), "int32", copy)
+        return self._read_slots(lambda: _native.positions(self._handle), "int32", copy)
 
     def count(self, node: int) -> int:
         """How many rows a node has. Waits."""
@@ -144,19 +151,22 @@ class RowPartitioner:
     def row_leaves(self, rows: int | None = None) -> Array:
         """The int32 leaf of each row, or NO_NODE for one outside the bag.
 
-        `rows` is the result's length: by default the reset's, or max_rows for a bag.
+        `rows` is the result's length. The default is that of reset(), or max_rows for a bag.
         """
         rows = self._rows if rows is None else rows
-        if clamp(rows, _native.MAX_ROWS + 1) != rows:
+        if length_or_zero(rows, _native.MAX_ROWS + 1) != rows:
             raise ValueError(f"rows is {rows}, but must be from 0 to {_native.MAX_ROWS + 1}")
         leaves = self._space.empty((rows,), "int32")
-        with self._context.call(latches=True):
+        with self._context.call(checks_data=True):
             _native.row_leaves(self._handle, self._space.export(leaves))
         return leaves
 
     def add_leaf_values(self, values: Array, predictions: Array) -> None:
-        """Adds values[leaf] to each row's float32 prediction in place, once even in a bag."""
-        by_node = small(self._space, values, "values", ("float32",), (None,))
+        """Adds values[leaf] to each row's float32 prediction, in place.
+
+        A row that the bag repeats gets its value once.
+        """
+        by_node = small_capsule(self._space, values, "values", ("float32",), (None,))
         by_row = borrow_predictions(self._space, predictions, None)
-        with self._context.call(latches=True):
+        with self._context.call(checks_data=True):
             _native.add_leaf_values(self._handle, by_node, by_row)

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from . import _native
-from ._borrow import borrow_feature_mask, clamp, contiguous, optional
+from ._borrow import borrow_feature_mask, contiguous_capsule, length_or_zero, optional_capsule
 from ._context import thread_context
 from ._histograms import Histograms
 from ._records import Batch, Field, Records
@@ -37,7 +37,9 @@ def rule_fields(rules: SplitRules | None) -> tuple[float, ...]:
 class Candidates(Records):
     """Ways to split nodes, best first. Their children are NO_NODE, until they are given ids.
 
-    A place with no candidate describes its node unsplit, with NO_NODE as `node` and a gain of 0.
+    If a node has fewer than k legal splits, the remaining records describe the unsplit node, with
+    NO_NODE as `node` and a gain of 0.
+
     The sums are in fixed point, and no weight has a learning rate applied.
     """
 
@@ -63,7 +65,7 @@ def rank_splits(
     """Each node's k best legal splits, in the shape (nodes, k).
 
     `feature_mask` is false for features to leave out, and may have a row for each node. `intervals`
-    is float32: the lowest and the highest weight that monotone constraints leave each node.
+    is float32: the lowest and the highest weight that monotone constraints allow in each node.
     """
     if not 1 <= operator.index(k) <= _native.MAX_CANDIDATES:
         raise ValueError(f"k is {k}, but must be from 1 to {_native.MAX_CANDIDATES}")
@@ -75,7 +77,7 @@ def rank_splits(
         rule_fields(rules),
         best_of_each_feature,
         borrow_feature_mask(space, feature_mask, mask_shape),
-        optional(space, intervals, "intervals", ("float32",), (count, 2)),
+        optional_capsule(space, intervals, "intervals", ("float32",), (count, 2)),
     )
     records = space.empty((count, k, Candidates._WORDS), "int64")
     set_words = space.empty((count * operator.index(k) * layout._set_words,), "int32")
@@ -90,7 +92,7 @@ def rank_across_nodes(candidates: Candidates, k: int) -> Candidates:
     """The best k of all these candidates: by gain, then by lower node."""
     space = candidates._space
     source, _ = candidates._borrow(space, "candidates")
-    best = space.empty((clamp(k, math.prod(candidates.shape)), Candidates._WORDS), "int64")
+    best = space.empty((length_or_zero(k, math.prod(candidates.shape)), Candidates._WORDS), "int64")
     with thread_context(space).call() as context:
         _native.rank_across_nodes(context, source, k, space.export(best))
     return Candidates(best, candidates._set_words, candidates._missing_codes)
@@ -99,13 +101,13 @@ def rank_across_nodes(candidates: Candidates, k: int) -> Candidates:
 def make_splits(winners: Candidates, node_count: Array, max_nodes: int) -> Batch:
     """Turns winners, one for each node, into a batch without leaving the device.
 
-    `node_count` is an int32 array of one element, 1 for a new tree. Each winner that gains more
-    than 1e-6 takes the next two ids from it, while those are below `max_nodes`.
+    `node_count` is an int32 array of one element, 1 for a new tree, and is updated in place. Each
+    winner that gains more than 1e-6 gets the next two ids, as long as they are below `max_nodes`.
     """
     space = winners._space
     source, _ = winners._borrow(space, "winners")
-    counter = contiguous(space, node_count, "node_count", ("int32",), (1,), writes=True)
+    counter = contiguous_capsule(space, node_count, "node_count", ("int32",), (1,), writes=True)
     splits = space.empty((math.prod(winners.shape), Batch._WORDS), "int64")
-    with thread_context(space).call(latches=True) as context:
+    with thread_context(space).call(checks_data=True) as context:
         _native.make_splits(context, source, counter, max_nodes, space.export(splits))
     return Batch(splits, winners._set_words, winners._missing_codes)

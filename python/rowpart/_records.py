@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ._borrow import contiguous
+from ._borrow import contiguous_capsule
 from ._matrix import MissingCodes
 from ._spaces import Array, Shape, Space, space_of
 from ._split import CATEGORICAL, MISSING_LEFT, SPLIT_WORDS, Split, decode
@@ -15,7 +15,7 @@ from ._split import CATEGORICAL, MISSING_LEFT, SPLIT_WORDS, Split, decode
 
 @dataclass(frozen=True)
 class Field:
-    """`offset` is in bytes, as in the C headers. A field with a `length` gains a last axis."""
+    """`offset` is in bytes, as in the C headers. A `length` adds a last axis of that size."""
 
     offset: int
     dtype: str
@@ -24,7 +24,7 @@ class Field:
     def __get__(self, records: Records | None, owner: type) -> Array:
         if records is None:
             return self
-        words = records._in_use().view(records._space.dtype(self.dtype))
+        words = records._used_records().view(records._space.dtype(self.dtype))
         first = self.offset // np.dtype(self.dtype).itemsize
         return words[..., first if self.length is None else slice(first, first + self.length)]
 
@@ -56,7 +56,7 @@ class Flag:
 class Records:
     """Each record starts with a split. Its `bin` means nothing where it is categorical."""
 
-    _WORDS: ClassVar[int]  # of 64 bits, in a record
+    _WORDS: ClassVar[int]  # the size of a record, in 64-bit words
 
     node = Field(0, "int32")
     left = Field(4, "int32")
@@ -79,32 +79,32 @@ class Records:
     def _space(self) -> Space:
         return space_of(self._records, "the records")
 
-    def _in_use(self) -> Array:
+    def _used_records(self) -> Array:
         return self._records
 
     def _borrow(self, space: Space, name: str) -> tuple[object, object]:
-        """The capsules of the records, as one run, and of their sets."""
+        """The capsules of the flattened records and of their category sets."""
         records = self._records.reshape(-1, self._WORDS)
         return (
-            contiguous(space, records, name, ("int64",), (None, self._WORDS)),
-            contiguous(space, self._set_words, name, ("int32",), (None,)),
+            contiguous_capsule(space, records, name, ("int64",), (None, self._WORDS)),
+            contiguous_capsule(space, self._set_words, name, ("int32",), (None,)),
         )
 
     @property
     def shape(self) -> Shape:
-        return tuple(self._in_use().shape[:-1])
+        return tuple(self._used_records().shape[:-1])
 
     def split_at(self, *index: int) -> Split:
         """One record as a Python value, categories included. Waits."""
         if len(index) != len(self.shape):
             raise IndexError(f"{index} does not name one record in the shape {self.shape}")
         download = self._space.download
-        record = download(self._in_use()[index]).tobytes()
+        record = download(self._used_records()[index]).tobytes()
         return decode(record, lambda words: download(self._set_words[words]))
 
 
 class Batch(Records):
-    """Splits from make_splits(), for RowPartitioner.split(). Those of NO_NODE are skipped."""
+    """Splits from make_splits(), for RowPartitioner.split(). It skips any of node NO_NODE."""
 
     _WORDS = SPLIT_WORDS
 

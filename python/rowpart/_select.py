@@ -12,7 +12,7 @@ from typing import SupportsIndex
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _native
-from ._borrow import borrow, clamp, host_array
+from ._borrow import borrow, host_array, length_or_zero
 from ._context import thread_context
 from ._spaces import HOST, Array, SameArray, Shape, SupportsDLPack, space_of
 
@@ -21,7 +21,7 @@ SCAN_DTYPES = ("int32", "int64", "uint32", "uint64")
 
 
 class _Rows:
-    """An input, seen as the lines along one of its axes."""
+    """An input, seen as the 1-D rows along one of its axes."""
 
     def __init__(self, array: Array, axis: int | None, name: str = "x") -> None:
         self.space = space_of(array, name)
@@ -48,7 +48,7 @@ class _Rows:
     ) -> tuple[Array, Array]:
         """Returns (values, indices). One that is not wanted may be None."""
         space, shape = self.space, self.shape(self.length if length is None else length)
-        gathers = wants_values and self.tracks_gradient  # autograd knows how to go back through it
+        gathers = wants_values and self.tracks_gradient  # gather() is differentiable
         values = space.empty(shape, self.array.dtype) if wants_values and not gathers else None
         indices = space.empty(shape, "int64") if wants_indices or gathers else None
         outputs = [None if output is None else space.export(output) for output in (values, indices)]
@@ -74,7 +74,7 @@ def topk(
     They come best first or, unless `sorted`, by rising index.
     """
     rows = _Rows(x, axis)
-    return rows.select(_native.topk, k, largest, sorted, length=clamp(k, rows.length))
+    return rows.select(_native.topk, k, largest, sorted, length=length_or_zero(k, rows.length))
 
 
 def sort(x: SameArray, axis: int | None = -1, descending: bool = False) -> SameArray:
@@ -113,7 +113,7 @@ def partition(x: SameArray, kth: Ranks, axis: int | None = -1) -> SameArray:
     """NumPy's partition, made stable.
 
     The elements less than the k-th value, those equal to it, then the greater ones, each group in
-    input order; with several ranks, likewise between their values.
+    input order; several ranks make more such groups, around each of their values.
     """
     rows = _Rows(x, axis)
     values: SameArray = rows.select(_native.partition, _ranks(kth)[0], wants_indices=False)[0]
@@ -128,7 +128,7 @@ def argpartition(x: SupportsDLPack, kth: Ranks, axis: int | None = -1) -> Array:
 def kth_value(x: SameArray, kth: Ranks, axis: int | None = -1) -> tuple[SameArray, Array]:
     """What sort() would put at each rank, as (values, indices). 0 is the smallest, -1 the largest.
 
-    A single rank drops the axis, and a sequence of them takes its place.
+    A single rank drops the axis. With a sequence of ranks, the axis has one element for each.
     """
     rows = _Rows(x, axis)
     ranks, count, is_single = _ranks(kth)

@@ -1,4 +1,8 @@
-"""A space is a framework and a device: where arrays live, and how they are made there."""
+"""What differs between NumPy, CuPy and PyTorch.
+
+A `Space` is one framework on one device, such as PyTorch on GPU 1. All arrays of a call must be in
+the same space, and its results are allocated there.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ from . import _native
 
 CPU = -1
 
-Array: TypeAlias = Any  # of the same kind as the input, which types cannot say of another dtype
+Array: TypeAlias = Any  # typing cannot say "the input's class, with another dtype"
 Shape: TypeAlias = tuple[int, ...]
 
 
@@ -27,26 +31,26 @@ SameArray = TypeVar("SameArray", bound=SupportsDLPack)
 
 
 def _is_instance(array: object, module: str, kind: str) -> bool:
-    """Imports nothing: whoever holds a module's array has imported it already."""
+    """isinstance() without an import. If the module is not loaded, no array can be of its class."""
     return isinstance(array, getattr(sys.modules.get(module), kind, ()))
 
 
 @dataclass(frozen=True)
-class _Loan:
+class _ExportedVector:
     """The library's own memory, in the form that from_dlpack() takes."""
 
     capsule: object
     gpu: int
 
     def __dlpack__(self, **_: object) -> object:
-        return self.capsule  # a loan follows a wait, so there is no work to order
+        return self.capsule  # the context has just waited, so no stream has to
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (1, 0) if self.gpu == CPU else (2, self.gpu)
 
 
 class Space(ABC):
-    """There is one object for each space. A dtype is a name, or the framework's own."""
+    """Compare spaces with `is`. A `dtype` argument is a name, or the framework's own dtype."""
 
     def __init__(self, framework: str, gpu: int) -> None:
         self.module: Any = sys.modules[framework]
@@ -57,7 +61,7 @@ class Space(ABC):
 
     @abstractmethod
     def export(self, array: Array) -> object:
-        """A DLPack capsule. Work runs on the array's own stream, so no other has to wait."""
+        """A DLPack capsule. It syncs no streams, as our work runs on the framework's own."""
 
     @abstractmethod
     def base_view(self, array: Array) -> Array:
@@ -70,7 +74,7 @@ class Space(ABC):
         return 0
 
     def current(self) -> AbstractContextManager[object]:
-        """Lets the framework compute on this space's arrays."""
+        """Makes this space's GPU the current one, which CuPy's operations need."""
         return nullcontext()
 
     def tracks_gradient(self, array: Array) -> bool:
@@ -108,9 +112,9 @@ class Space(ABC):
 
     def view(self, owner: object, address: int, length: int, dtype: str) -> Array:
         """The library's int32 or uint32 memory as a vector, which keeps `owner` alive."""
-        capsule = _native.lend(owner, self.gpu, address, length, dtype == "int32")
+        capsule = _native.export_vector(owner, self.gpu, address, length, dtype == "int32")
         with self.current():
-            return self.module.from_dlpack(_Loan(capsule, self.gpu))
+            return self.module.from_dlpack(_ExportedVector(capsule, self.gpu))
 
 
 class _NumPy(Space):

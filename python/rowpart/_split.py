@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ._borrow import host_array
 
 NO_NODE = -1
-SPLIT_WORDS = 4  # of 64 bits, in a rowpart_split
+SPLIT_WORDS = 4  # the size of a rowpart_split, in 64-bit words
 
 MISSING_LEFT, OR_EQUAL, CATEGORICAL, SET_LEFT = 1, 2, 4, 8
 _RECORD = struct.Struct("=4i8sI4x")
@@ -24,12 +24,13 @@ Test = Literal["bin", "threshold"]
 
 @dataclass(frozen=True)
 class Split:
-    """Splits the leaf `node` into `left` and `right`: ids not yet used, though one may be its own.
+    """Splits the leaf `node` into `left` and `right`.
 
-    Unless it is for split_by_flags(), it has a feature and one of three tests:
+    The children's ids must be unused, but one of them may be `node` itself. Except for
+    split_by_flags(), a split has a feature and one of three tests:
 
     - `bin`, for bins: those up to and including it go left, so -1 sends none.
-    - `threshold`, for floats: those below it go left, and with `or_equal` those at it.
+    - `threshold`, for floats: those below it go left, and with `or_equal` those equal to it.
     - `categories`: these codes go right, or left with `categories_left`.
 
     Missing values go right, unless `missing_left`.
@@ -95,7 +96,7 @@ class _Encoder:
 
 
 def encode(splits: Iterable[Split], test: Test | None) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The records and set words of a batch, for a matrix that takes `test`, or for flags."""
+    """A batch's records and category bitsets. `test` is None for split_by_flags()."""
     encoder, records = _Encoder(test), bytearray()
     for index, split in enumerate(splits):
         if not isinstance(split, Split):
@@ -108,7 +109,7 @@ def encode(splits: Iterable[Split], test: Test | None) -> tuple[NDArray[Any], ND
 
 
 def decode(record: bytes, read_words: Callable[[slice], NDArray[Any]]) -> Split:
-    """A record of the library's own making, which tests bins."""
+    """Reads a record that the library made. Those test bins or categories, never floats."""
     node, left, right, feature, operand, flags = _RECORD.unpack_from(record)
     split = Split(node, left, right, feature, missing_left=bool(flags & MISSING_LEFT))
     if not flags & CATEGORICAL:

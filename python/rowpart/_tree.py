@@ -46,7 +46,7 @@ class Tree(Records):
         """The number of nodes. Waits."""
         return int(self._space.download(self._node_count)[0])
 
-    def _in_use(self) -> Array:
+    def _used_records(self) -> Array:
         return self._records[: len(self)]
 
     def to(self, like: Array) -> Tree:
@@ -56,14 +56,14 @@ class Tree(Records):
         def move(array: Array) -> Array:
             return array if isinstance(array, int | None) else space.upload(download(array).copy())
 
-        parts = self._in_use(), self._set_words, self._node_count, self._missing_codes
+        parts = self._used_records(), self._set_words, self._node_count, self._missing_codes
         return Tree(*map(move, parts))
 
     def _apply(self, bins: MatrixFields, predictions: object | None, leaves: object | None) -> None:
         space = self._space
         nodes, set_words = self._borrow(space, "the tree")
         node_count = space.export(self._node_count)
-        with thread_context(space).call(latches=True) as context:
+        with thread_context(space).call(checks_data=True) as context:
             _native.apply_tree(context, nodes, node_count, set_words, bins, predictions, leaves)
 
     def predict(self, matrix: Matrix | Array) -> Array:

@@ -1,7 +1,8 @@
 """Streams, graphs and memory on a GPU.
 
-A stream is *held* by a kernel that spins until the test lets it go. What wrongly runs on another
-stream then sees stale input, and what wrongly waits finds the kernel's patience spent.
+A test blocks a stream with a kernel that spins until the test releases it, or until it times out.
+Work that wrongly runs on another stream then reads stale input. A call that wrongly waits returns
+only after the timeout, which the test detects.
 """
 
 import contextlib

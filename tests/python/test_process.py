@@ -1,4 +1,4 @@
-"""Living in a process: imports, threads and forks."""
+"""Imports, threads and forks."""
 
 import importlib.metadata
 import importlib.resources

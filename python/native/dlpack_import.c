@@ -1,4 +1,4 @@
-/* Reading the arrays that Python lends through DLPack. */
+/* Reading the DLPack capsules of Python's arrays. */
 #include "binding.h"
 
 typedef struct element {
@@ -16,18 +16,18 @@ static const element elements[] = {
     {kDLFloat, 32, ROWPART_F32, "float32"}, {kDLFloat, 64, ROWPART_F64, "float64"},
     {kDLBool, 8, ROWPART_U8, "bool"}};
 
-typedef struct borrowed {
+typedef struct imported_array {
   rowpart_array array;
   const char *type_name;
   bool is_read_only;
-} borrowed;
+} imported_array;
 
 static bool refuse(const char *reason) {
   PyErr_SetString(PyExc_BufferError, reason);
   return false;
 }
 
-static bool read_type(const DLTensor *tensor, borrowed *result) {
+static bool read_type(const DLTensor *tensor, imported_array *result) {
   const DLDataType type = tensor->dtype;
   for (size_t i = 0; i < sizeof elements / sizeof *elements; ++i) {
     const element *known = &elements[i];
@@ -40,13 +40,13 @@ static bool read_type(const DLTensor *tensor, borrowed *result) {
   return refuse("its type is not supported");
 }
 
-/* CuPy divides its byte strides as unsigned numbers, which leaves a negative one right only modulo
- * 2^64 bytes. Any other stride comes back unchanged. */
+/* CuPy turns byte strides into element strides by unsigned division, so a negative stride arrives
+ * as a huge positive one. This undoes that, and leaves other strides as they are. */
 static int64_t signed_stride(int64_t stride, size_t bytes) {
   return (int64_t)((uint64_t)stride * bytes) / (int64_t)bytes;
 }
 
-static bool read_tensor(const DLTensor *tensor, borrowed *result) {
+static bool read_tensor(const DLTensor *tensor, imported_array *result) {
   if (tensor->ndim > ROWPART_MAX_DIMS) return refuse("it has more than 16 dimensions");
   if (!read_type(tensor, result)) return false;
   rowpart_array *array = &result->array;
@@ -66,8 +66,8 @@ static bool read_tensor(const DLTensor *tensor, borrowed *result) {
   return (uintptr_t)array->data % bytes == 0 || refuse("its elements are not aligned");
 }
 
-static bool read_capsule(PyObject *capsule, borrowed *result) {
-  *result = (borrowed){0};
+static bool read_capsule(PyObject *capsule, imported_array *result) {
+  *result = (imported_array){0};
   if (PyCapsule_IsValid(capsule, VERSIONED_CAPSULE)) {
     const DLManagedTensorVersioned *versioned = PyCapsule_GetPointer(capsule, VERSIONED_CAPSULE);
     if (versioned->version.major != DLPACK_MAJOR_VERSION)
@@ -80,7 +80,7 @@ static bool read_capsule(PyObject *capsule, borrowed *result) {
 }
 
 int to_array(PyObject *capsule, void *array) {
-  borrowed result = {0};
+  imported_array result = {0};
   if (capsule != Py_None && !read_capsule(capsule, &result)) return false;
   *(rowpart_array *)array = result.array;
   return true;
@@ -104,11 +104,11 @@ static PyObject *tuple_of(const int64_t *numbers, int count) {
 
 BINDING(describe) {
   PyObject *capsule;
-  borrowed found;
+  imported_array found;
   if (!PyArg_ParseTuple(arguments, "O", &capsule) || !read_capsule(capsule, &found)) return NULL;
   const rowpart_array *array = &found.array;
   return Py_BuildValue("sNNN", found.type_name, tuple_of(array->shape, array->dims),
                        tuple_of(array->strides, array->dims), PyBool_FromLong(found.is_read_only));
 }
 
-PyMethodDef borrow_methods[] = {METHOD(describe), {0}};
+PyMethodDef import_methods[] = {METHOD(describe), {0}};

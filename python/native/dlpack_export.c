@@ -1,13 +1,13 @@
-/* Lending the library's own memory through DLPack. Every framework takes a legacy capsule. */
+/* Exporting the library's memory through DLPack, in the legacy capsule that all frameworks take. */
 #include "binding.h"
 
-typedef struct loan {
-  DLManagedTensor managed; /* first, so that freeing it frees the loan */
+typedef struct exported_vector {
+  DLManagedTensor managed; /* first, so that freeing it frees the whole struct */
   int64_t length, stride;
-} loan;
+} exported_vector;
 
-/* The borrower may call this from any thread, or after Python has ended. */
-static void end_loan(DLManagedTensor *managed) {
+/* The framework may call this from any thread, or after Python has ended. */
+static void release_vector(DLManagedTensor *managed) {
   if (Py_IsInitialized()) {
     const PyGILState_STATE state = PyGILState_Ensure();
     Py_DECREF((PyObject *)managed->manager_ctx);
@@ -16,15 +16,15 @@ static void end_loan(DLManagedTensor *managed) {
   free(managed);
 }
 
-/* A borrower renames the capsule that it takes. */
-static void end_unless_taken(PyObject *capsule) {
+/* A framework renames a capsule when it consumes it, and then calls the deleter itself. */
+static void release_unless_consumed(PyObject *capsule) {
   if (PyCapsule_IsValid(capsule, LEGACY_CAPSULE)) {
-    end_loan(PyCapsule_GetPointer(capsule, LEGACY_CAPSULE));
+    release_vector(PyCapsule_GetPointer(capsule, LEGACY_CAPSULE));
   }
 }
 
 /* A vector of 32-bit integers, which keeps `owner` alive. */
-BINDING(lend) {
+BINDING(export_vector) {
   PyObject *owner;
   int gpu, is_signed;
   void *data;
@@ -33,7 +33,7 @@ BINDING(lend) {
                         &is_signed)) {
     return NULL;
   }
-  loan *made = malloc(sizeof *made);
+  exported_vector *made = malloc(sizeof *made);
   if (!made) return PyErr_NoMemory();
   const DLTensor tensor = {.data = data,
                            .device = {gpu < 0 ? kDLCPU : kDLCUDA, gpu < 0 ? 0 : gpu},
@@ -41,10 +41,10 @@ BINDING(lend) {
                            .dtype = {.code = is_signed ? kDLInt : kDLUInt, .bits = 32, .lanes = 1},
                            .shape = &made->length,
                            .strides = &made->stride};
-  *made = (loan){{tensor, Py_NewRef(owner), end_loan}, length, 1};
-  PyObject *capsule = PyCapsule_New(made, LEGACY_CAPSULE, end_unless_taken);
-  if (!capsule) end_loan(&made->managed);
+  *made = (exported_vector){{tensor, Py_NewRef(owner), release_vector}, length, 1};
+  PyObject *capsule = PyCapsule_New(made, LEGACY_CAPSULE, release_unless_consumed);
+  if (!capsule) release_vector(&made->managed);
   return capsule;
 }
 
-PyMethodDef lend_methods[] = {METHOD(lend), {0}};
+PyMethodDef export_methods[] = {METHOD(export_vector), {0}};
