@@ -112,17 +112,18 @@ BINDING(subtract_histograms) {
 BINDING(rank_splits) {
   batch ranked;
   rowpart_array mask, candidates;
-  int best_of_each_feature;
+  int best_of_each_feature, negative_hessians;
   rowpart_rank_options options;
   rowpart_rank_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&O&pO&O&O&O&", to_batch, &ranked, to_rules, &options.rules,
-                        &best_of_each_feature, to_array, &mask, to_data, &options.intervals,
-                        to_array, &candidates, to_data, &options.set_words)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&ppO&O&O&O&", to_batch, &ranked, to_rules, &options.rules,
+                        &best_of_each_feature, &negative_hessians, to_array, &mask, to_data,
+                        &options.intervals, to_array, &candidates, to_data, &options.set_words)) {
     return NULL;
   }
   options.feature_mask = mask.data;
   options.feature_mask_stride = mask.dims == 2 ? mask.shape[1] : 0;
   options.best_of_each_feature = best_of_each_feature;
+  options.negative_hessians = negative_hessians;
   RETURN_NONE_OR_RAISE(ranked.layout, rowpart_rank_splits(&ranked.histograms, candidates.shape[1],
                                                           &options, candidates.data, NULL));
 }

@@ -106,6 +106,7 @@ def rank_splits(
     ranked: _Histograms,
     rules: _Rules,
     best_of_each_feature: bool,
+    negative_hessians: bool,
     feature_mask: _Capsule,
     intervals: _Capsule,
     candidates: _Capsule,

@@ -61,11 +61,15 @@ def rank_splits(
     best_of_each_feature: bool = False,
     feature_mask: Array | None = None,
     intervals: Array | None = None,
+    negative_hessians: bool = False,
 ) -> Candidates:
     """Each node's k best legal splits, in the shape (nodes, k).
 
     `feature_mask` is false for features to leave out, and may have a row for each node. `intervals`
     is float32: the lowest and the highest weight that monotone constraints allow in each node.
+
+    A feature whose bins' hessians add up to more than the total raises DataError. That can be right
+    only if some rows have negative hessians: `negative_hessians` turns the check off.
     """
     if not 1 <= operator.index(k) <= _native.MAX_CANDIDATES:
         raise ValueError(f"k is {k}, but must be from 1 to {_native.MAX_CANDIDATES}")
@@ -76,6 +80,7 @@ def rank_splits(
     options = (
         rule_fields(rules),
         best_of_each_feature,
+        negative_hessians,
         borrow_feature_mask(space, feature_mask, mask_shape),
         optional_capsule(space, intervals, "intervals", ("float32",), (count, 2)),
     )
@@ -83,7 +88,7 @@ def rank_splits(
     set_words = space.empty((count * operator.index(k) * layout._set_words,), "int32")
     outputs = space.export(records), space.export(set_words)
     context = thread_context(space)
-    with context.call():
+    with context.call(checks_data=True):
         _native.rank_splits((layout._handle_on(context), *batch), *options, *outputs)
     return Candidates(records, set_words, histograms._missing_codes)
 

@@ -291,3 +291,10 @@ def test_only_histograms_of_one_scale_and_layout_are_subtracted(kind):
     ]:
         with pytest.raises(ValueError, match=message):
             rowpart.subtract_histograms(parents, Histograms(layout, scale, sums), [2])
+
+
+def test_bins_whose_hessians_exceed_the_total_are_an_error(kind):
+    histograms = Histograms(Layout([2]), (0, 0), kind.put([[[-4, 3], [0, 2], [-4, 2]]]))
+    with pytest.raises(rowpart.DataError, match="more than the total"):
+        rowpart.rank_splits(histograms)
+    assert rowpart.rank_splits(histograms, negative_hessians=True).split_at(0, 0).bin == 0
