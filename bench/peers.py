@@ -94,7 +94,7 @@ class GpuPeers:
         self.cupy, self.torch = cupy, torch
         self.versions = f"PyTorch {torch.__version__}, CuPy {cupy.__version__}"
         l2_bytes = cupy.cuda.Device().attributes["L2CacheSize"]
-        self.ballast = torch.zeros(5 * l2_bytes // 4, dtype=torch.float32, device="cuda")
+        self.l2_flush = torch.zeros(5 * l2_bytes // 4, dtype=torch.float32, device="cuda")
         self.start, self.stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         torch.manual_seed(0)
 
@@ -111,7 +111,7 @@ class GpuPeers:
         }.get(case.family)
 
     def time_once_us(self, work: Work) -> float:
-        self.ballast.sum()  # empties L2, and lets the host run ahead of the device
+        self.l2_flush.sum()  # empties L2, and lets the host run ahead of the device
         self.start.record()
         work()
         self.stop.record()

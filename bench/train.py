@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time rowpart-gbdt beside XGBoost and Falcata on a GPU, or XGBoost and LightGBM on the CPU.
 
-    bench/train.py build/default/rowpart-gbdt --device cuda --json bench/results/gpu_train.json
+    bench/train.py build/default/rowpart-gbdt --device cuda --json bench/results/h100_train.json
     bench/train.py build/default/rowpart-gbdt --device cuda --filter 'train/(100k|1m)$'
     bench/train.py build/default/rowpart-gbdt --device cpu --max-rows 100000 --repeats 3
 
@@ -93,6 +93,13 @@ def time_case(case: Case, peers: list[str], options: argparse.Namespace) -> dict
     }
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"not a regular expression: {error}") from error
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -100,7 +107,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("program", help="the path of rowpart-gbdt")
     add("--device", choices=list(PEERS), default="cuda")
-    add("--filter", help="a regular expression for the cases; default: all, or five on the CPU")
+    add("--filter", type=pattern, help="a regular expression; default: all, or five on the CPU")
     add("--max-rows", type=int, default=sys.maxsize, help="shrink the cases that have more")
     add("--max-rounds", type=int, default=sys.maxsize, help="shorten the cases that have more")
     add("--repeats", type=int, default=1, help="keep the fastest of this many runs")
