@@ -14,8 +14,11 @@ typedef struct source {
   size_t length;
   bool is_last;
 
-  struct gzFile_s *file;
+  FILE *file;
   char *buffer;
+  unsigned char *raw;        /* bytes as they are in the file */
+  struct z_stream_s *stream; /* holds the position in `raw`, whether or not it is gzip */
+  bool is_gzip, is_between_members, is_at_end;
   const char *encoding; /* if set, the rest is for turning it into UTF-8 */
   iconv_t decoder;
   char *encoded, *undecoded;
