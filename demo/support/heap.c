@@ -5,7 +5,7 @@
 void out_of_memory(void) {
   mute(false);
   say("rowpart-gbdt: out of memory");
-  _Exit(EXIT_FAILURE);
+  quick_exit(EXIT_FAILURE);
 }
 
 void *with_room(void *array, int64_t *capacity, int64_t count, size_t bytes_each) {

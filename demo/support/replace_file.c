@@ -1,6 +1,9 @@
 #include "support/replace_file.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,10 +12,53 @@
 #include "support/heap.h"
 
 typedef struct replacement {
-  char *target, *temporary;
+  char target[PATH_MAX];
   FILE *file;
-  bool is_pending; /* the temporary file exists */
 } replacement;
+
+/* Static, for the signal handler. One file is written at a time. */
+static char temporary[PATH_MAX + sizeof ".XXXXXX"];
+static atomic_bool has_temporary;
+
+static void remove_temporary(void) {
+  if (has_temporary) unlink(temporary);
+  has_temporary = false;
+}
+
+static void remove_temporary_and_stop(int number) {
+  remove_temporary();
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+static void remove_temporary_at_any_exit(void) {
+  static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
+  static bool is_registered;
+  if (!is_registered) is_registered = at_quick_exit(remove_temporary) == 0;
+  for (size_t i = 0; i < sizeof signals / sizeof *signals; ++i) {
+    struct sigaction action;
+    // A signal that is ignored, as under nohup, stays ignored.
+    if (sigaction(signals[i], NULL, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = remove_temporary_and_stop;
+    sigaction(signals[i], &action, NULL);
+  }
+}
+
+/* Unlike realpath(), this works when the last link points to a file that does not exist yet. */
+static bool follow_links(const char *path, char target[PATH_MAX]) {
+  enum { MOST_LINKS = 40 };
+  char link[PATH_MAX];
+  int length = snprintf(target, PATH_MAX, "%s", path);
+  for (int links = 0; length < PATH_MAX && links <= MOST_LINKS; ++links) {
+    const int link_length = (int)readlink(target, link, sizeof link);
+    if (link_length < 0) return true;
+    const char *slash = strrchr(target, '/');
+    const int folder = slash && *link != '/' ? (int)(slash + 1 - target) : 0;
+    length = folder + snprintf(target + folder, PATH_MAX - folder, "%.*s", link_length, link);
+  }
+  errno = length < PATH_MAX ? ELOOP : ENAMETOOLONG;
+  return false;
+}
 
 static bool cannot_write(const char *path, failure *why) {
   return REFUSE(why, "cannot write %s: %s", path, strerror(errno));
@@ -29,15 +75,14 @@ static bool begin(replacement *self, const char *path, failure *why) {
   const bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) return REFUSE(why, "%s is not a regular file", path);
   if (exists && access(path, W_OK) != 0) return cannot_write(path, why);
-  self->target = exists ? realpath(path, NULL) : strdup(path);
-  if (!self->target) return cannot_write(path, why);
+  if (!follow_links(path, self->target)) return cannot_write(path, why);
 
-  const size_t size = strlen(self->target) + sizeof ".XXXXXX";
-  self->temporary = NEW_ARRAY(char, size);
-  snprintf(self->temporary, size, "%s.XXXXXX", self->target);
-  const int descriptor = mkstemp(self->temporary);
+  remove_temporary_at_any_exit();
+  snprintf(temporary, sizeof temporary, "%s.XXXXXX", self->target);
+  has_temporary = true;  // set first, as a signal may arrive while the file is being created
+  const int descriptor = mkstemp(temporary);
+  has_temporary = descriptor >= 0;
   if (descriptor < 0) return cannot_write(path, why);
-  self->is_pending = true;
   self->file = allocated(fdopen(descriptor, "w"));
   // Some file systems have no modes, and that is no reason to lose the model.
   (void)fchmod(descriptor, exists ? old.st_mode & 0777 : mode_of_new_files());
@@ -45,16 +90,14 @@ static bool begin(replacement *self, const char *path, failure *why) {
 }
 
 static bool commit(replacement *self) {
-  self->is_pending = fflush(self->file) != 0 || ferror(self->file) ||
-                     fsync(fileno(self->file)) != 0 || rename(self->temporary, self->target) != 0;
-  return !self->is_pending;
+  has_temporary = fflush(self->file) != 0 || ferror(self->file) || fsync(fileno(self->file)) != 0 ||
+                  rename(temporary, self->target) != 0;
+  return !has_temporary;
 }
 
 static void clean_up(replacement *self) {
   if (self->file) fclose(self->file);
-  if (self->is_pending) unlink(self->temporary);
-  free(self->temporary);
-  free(self->target);
+  remove_temporary();
 }
 
 static bool is_same_file(const char *a, const char *b) {

@@ -10,7 +10,8 @@ bool can_replace_file(const char *path, const char *const *inputs, failure *why)
 
 typedef void (*file_printer)(FILE *file, const void *state);
 
-/* Prints to a temporary file, and renames that. Follows a symbolic link. */
+/* Prints to a temporary file, and renames that. A signal that stops the program removes it. If the
+ * path is a symbolic link, the link stays and its target is written. */
 bool replace_file(const char *path, file_printer print, const void *state, failure *why);
 
 #endif
