@@ -25,7 +25,7 @@ static size_t copy_bytes(source *input, char *to, size_t wanted) {
   const size_t held = wanted < stream->avail_in ? wanted : stream->avail_in;
   memcpy(to, stream->next_in, held);
   stream->next_in += held;
-  stream->avail_in -= held;
+  stream->avail_in -= (uInt)held;
   return held + fread(to + held, 1, wanted - held, input->file);
 }
 
