@@ -23,6 +23,17 @@ void list_item(listing *list, const char *format, ...) {
   snprintf(list->text + used, sizeof list->text - used, "%s%s", used ? ", " : "", item);
 }
 
+static void warn_of_unnamed_categories(const schema *columns) {
+  listing names = {0};
+  for (int64_t feature = 0; columns->takes_codes && feature < columns->features; ++feature) {
+    if (columns->takes_codes[feature]) list_item(&names, "%.40s", name_of(columns, feature).text);
+  }
+  if (names.count == 0) return;
+  say("warning: the model does not store the categories of %s, so values are taken as their codes "
+      "0, 1, 2...; if it was trained on a data frame, pass the column's .cat.codes",
+      names.text);
+}
+
 void describe_file(const char *path, const dataset *data, const schema *columns) {
   const table *features = &data->features;
   listing facts = {0};
@@ -45,6 +56,8 @@ void describe_file(const char *path, const dataset *data, const schema *columns)
     say("categories not seen in training, taken as missing: %" PRId64 ", such as \"%.60s\" in %s",
         data->unseen_words, data->unseen_word.text, name_of(columns, data->unseen_feature).text);
   }
+  for (int64_t i = 0; i < features->notes.count; ++i) say("note: %s", features->notes.words[i]);
+  warn_of_unnamed_categories(columns);
 }
 
 static void warn_of_twins(const char *name, const word_list *words) {
@@ -74,5 +87,9 @@ void describe_words(const dataset *data) {
   for (int64_t k = 0; k < columns->classes.count; ++k)
     list_item(&classes, "%s", columns->classes.words[k]);
   if (classes.count) say("%" PRId64 " classes: %s", classes.count, classes.text);
+  if (!classes.count && floats_merge_labels(data)) {
+    say("note: float32 merges some of the labels; if they are classes, pass --objective "
+        "multi:softprob");
+  }
   warn_of_twins("the label", &columns->classes);
 }

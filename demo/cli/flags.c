@@ -32,11 +32,14 @@ static bool set_number(const flag *option, const char *value, failure *why) {
 }
 
 static bool set_flag(const flag *option, const char *value, failure *why) {
-  if (!value || !*value) return REFUSE(why, "%s needs a value", option->name);
+  if (!value || (!*value && !option->may_be_empty))
+    return REFUSE(why, "%s needs a value", option->name);
   if (option->choice) return set_choice(option, value, why);
   if (!option->text) return set_number(option, value, why);
   // Keeping only the last of two lists would train on columns that the user meant to leave out.
-  if (*option->text && !strcmp(option->value_name, "COLUMNS")) {
+  const bool is_list =
+      !strcmp(option->value_name, "COLUMNS") || !strcmp(option->value_name, "WORDS");
+  if (*option->text && is_list) {
     return REFUSE(why, "%s is given twice; give one list, with commas", option->name);
   }
   *option->text = value;

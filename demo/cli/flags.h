@@ -12,6 +12,7 @@ typedef struct flag {
   const char *value_name;
   const char *help;
   const char **text;
+  bool may_be_empty; /* of `text` */
   int *choice;
   const char *const *choices; /* ends with NULL */
   int64_t *integer;

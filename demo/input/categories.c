@@ -6,27 +6,23 @@
 #include <strings.h>
 
 #include "input/number.h"
-#include "support/float_text.h"
 #include "support/heap.h"
 
 static const char digits[] = "0123456789";
 
-static size_t without_zero_fraction(const char *text, size_t length) {
+const char *trim_word(const char *text, size_t *length) {
+  text = trim_cell(text, length);
+  if (*length < 3 || text[*length - 2] != '.' || text[*length - 1] != '0') return text;
   const size_t sign = *text == '-', whole = sign + strspn(text + sign, digits);
-  const bool has_one = whole > sign && whole + 2 == length && !strncmp(text + whole, ".0", 2);
-  return has_one ? whole : length;
+  if (whole > sign && whole + 2 == *length) *length = whole;
+  return text;
 }
 
-/* The label is column 0 unless told, which is where a table has its row identifiers. */
-#define TOO_MANY_WORDS                                           \
-  "has more than %" PRId64 " categories; pass --ignore %" PRId64 \
-  ", and if it is the label choose another with --label"
-
-bool enter_cell(const table *data, int64_t line, int64_t column, const char *text, size_t length,
-                int64_t most_words, dictionary *words, float *value, failure *why) {
-  text = trim_cell(text, &length);
-  const int64_t known = words->list.count;
-  const int64_t number = enter_word(words, text, without_zero_fraction(text, length));
+bool enter_cell(const request *wanted, const table *data, int64_t line, int64_t column,
+                const char *text, size_t length, dictionary *words, float *value, failure *why) {
+  if (wanted->is_training) text = trim_word(text, &length);
+  const int64_t known = words->list.count, most_words = wanted->most_words;
+  const int64_t number = enter_word(words, text, length);
   *value = (float)number;
   if (number < known) return true;
   if (!is_utf8(words->list.words[number])) {
@@ -37,8 +33,15 @@ bool enter_cell(const table *data, int64_t line, int64_t column, const char *tex
                                        place_of(data, line, column).text, most_words, column);
 }
 
+bool are_all_numbers(const word_list *list) {
+  for (int64_t i = 0; i < list->count; ++i) {
+    if (read_cell(list->words[i], strlen(list->words[i])).kind != CELL_NUMBER) return false;
+  }
+  return true;
+}
+
 typedef struct ranked_word {
-  double value;
+  long double value;
   const char *text;
   int64_t number;
 } ranked_word;
@@ -51,14 +54,11 @@ static int compare_words(const void *a, const void *b) {
 void rank_words(table *data, int64_t column, const dictionary *words) {
   const int64_t count = words->list.count;
   if (count <= 0) return;
-  bool are_numbers = true;
-  for (int64_t i = 0; i < count && are_numbers; ++i) {
-    are_numbers = read_cell(words->list.words[i], strlen(words->list.words[i])).kind == CELL_NUMBER;
-  }
+  const bool are_numbers = are_all_numbers(&words->list);
   ranked_word *order = NEW_ARRAY(ranked_word, count);
   for (int64_t i = 0; i < count; ++i) {
     const char *text = words->list.words[i];
-    order[i] = (ranked_word){are_numbers ? strtod(text, NULL) : 0, text, i};
+    order[i] = (ranked_word){are_numbers ? exact_value(text, strlen(text)) : 0, text, i};
   }
   qsort(order, count, sizeof *order, compare_words);
 
@@ -73,37 +73,6 @@ void rank_words(table *data, int64_t column, const dictionary *words) {
   }
   free(ranks);
   free(order);
-}
-
-static int64_t enter_number(dictionary *words, float number) {
-  const float_text word = spell(number + 0.0f);  // makes -0 into 0
-  return enter_word(words, word.text, strlen(word.text));
-}
-
-/* Enters the numbers that only other ranks have seen. */
-static void share_numbers(dictionary *words) {
-  if (this_process().ranks == 1) return;
-  float *own = NEW_ARRAY(float, words->list.count);
-  for (int64_t i = 0; i < words->list.count; ++i) own[i] = strtof(words->list.words[i], NULL);
-  int64_t count;
-  float *all = gather_floats(own, words->list.count, EVERY_RANK, &count);
-  for (int64_t i = 0; i < count; ++i) enter_number(words, all[i]);
-  free(all);
-  free(own);
-}
-
-bool spell_column(table *data, int64_t column, int64_t most_words, failure *why) {
-  dictionary words = {0};
-  for (int64_t row = 0; row < data->rows && words.list.count <= most_words; ++row) {
-    float *value = value_at(data, row, column);
-    if (!isnan(*value)) *value = (float)enter_number(&words, *value);
-  }
-  share_numbers(&words);
-  const bool ok = words.list.count <= most_words;
-  if (ok) rank_words(data, column, &words);
-  free_dictionary(&words);
-  const int64_t index = column - (data->format == LIBSVM);  // as the flags count
-  return ok || REFUSE(why, "column %" PRId64 " " TOO_MANY_WORDS, index, most_words, index);
 }
 
 /* As in 12%, $1,200, (3.50) or 1 234,5; but no date, which has short groups or a dash. */

@@ -2,20 +2,27 @@
 #ifndef DEMO_INPUT_CATEGORIES_H
 #define DEMO_INPUT_CATEGORIES_H
 
-#include "input/table.h"
+#include "input/request.h"
 #include "support/dictionary.h"
 
-/* Stores the number of a cell's word, which is entered if it is new. Spaces round it do not count,
- * and nor does the ".0" that some programs put after a whole number. */
-bool enter_cell(const table *data, int64_t line, int64_t column, const char *text, size_t length,
-                int64_t most_words, dictionary *words, float *value, failure *why);
+/* The label is column 0 unless told, which is where a table has its row identifiers. */
+#define TOO_MANY_WORDS                                           \
+  "has more than %" PRId64 " categories; pass --ignore %" PRId64 \
+  ", and if it is the label choose another with --label"
+
+/* Returns where a category's word starts, and shortens *length. Spaces round it do not count, and
+ * nor does the ".0" that some programs put after a whole number. */
+const char *trim_word(const char *text, size_t *length);
+
+/* Stores the number of a cell's word, which is entered if it is new. */
+bool enter_cell(const request *wanted, const table *data, int64_t line, int64_t column,
+                const char *text, size_t length, dictionary *words, float *value, failure *why);
+
+bool are_all_numbers(const word_list *list);
 
 /* Makes the words the column's categories, in byte order or, if all are numbers, by value. Its
  * values, numbers from the dictionary, become ranks. */
 void rank_words(table *data, int64_t column, const dictionary *words);
-
-/* Turns a column of numbers into one of categories. Every rank must call this. */
-bool spell_column(table *data, int64_t column, int64_t most_words, failure *why);
 
 /* For a column that nobody has called categorical. Fails if its words, the first of which is on
  * `first_line`, look like numbers with a unit, a currency or thousands separators. */

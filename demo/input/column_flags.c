@@ -14,15 +14,20 @@ suggestion suggest_column(const table *data, const char *typed) {
   return best;
 }
 
-static bool look_up(const table *data, const name_index *names, const char *flag,
-                    const char *wanted, int64_t *column, failure *why) {
-  *column = column_named(names, wanted);
-  if (*column != NO_COLUMN) return true;
+static bool look_up(table *data, const name_index *names, const char *flag, const char *wanted,
+                    int64_t *column, failure *why) {
   // LibSVM's columns go by their own indices, which leave out the label.
   const int64_t first = data->format == LIBSVM, last = data->columns - 1;
   char *end;
   const int64_t index = strtoll(wanted, &end, 10);
-  if (end != wanted && !*end && 0 <= index && index <= last - first) {
+  const bool is_index = end != wanted && !*end && 0 <= index && index <= last - first;
+  *column = column_named(names, wanted);
+  if (*column != NO_COLUMN && is_index && *column != index) {
+    add_note(data, "%s %s is taken as the name of column %" PRId64 ", not as an index", flag,
+             wanted, *column);
+  }
+  if (*column != NO_COLUMN) return true;
+  if (is_index) {
     *column = first + index;
     return true;
   }
@@ -37,16 +42,15 @@ static bool look_up(const table *data, const name_index *names, const char *flag
                 suggest_column(data, wanted).text);
 }
 
-bool find_column(const table *data, const char *flag, const char *wanted, int64_t *column,
-                 failure *why) {
+bool find_column(table *data, const char *flag, const char *wanted, int64_t *column, failure *why) {
   const name_index names = index_names(data);
   const bool ok = look_up(data, &names, flag, wanted, column, why);
   free(names.sorted);
   return ok;
 }
 
-bool mark_columns(const table *data, const char *flag, const char *list, column_use use,
-                  column_use *uses, failure *why) {
+bool mark_columns(table *data, const char *flag, const char *list, column_use use, column_use *uses,
+                  failure *why) {
   if (!list) return true;
   const name_index names = index_names(data);
   bool ok = true;
@@ -64,4 +68,10 @@ bool mark_columns(const table *data, const char *flag, const char *list, column_
   }
   free(names.sorted);
   return ok;
+}
+
+void skip_row_index(table *data, column_use *uses) {
+  if (!has_row_index(data)) return;
+  uses[0] = SKIPPED;
+  add_note(data, "column 0 has no name, so it is taken as a row index and left out");
 }

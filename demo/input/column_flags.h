@@ -13,11 +13,13 @@ typedef struct column_flags {
 suggestion suggest_column(const table *data, const char *typed);
 
 /* `wanted` is a name or, failing that, an index. `flag` is for the message. */
-bool find_column(const table *data, const char *flag, const char *wanted, int64_t *column,
-                 failure *why);
+bool find_column(table *data, const char *flag, const char *wanted, int64_t *column, failure *why);
 
 /* Sets the use of every column in a list, which may be NULL. */
-bool mark_columns(const table *data, const char *flag, const char *list, column_use use,
-                  column_use *uses, failure *why);
+bool mark_columns(table *data, const char *flag, const char *list, column_use use, column_use *uses,
+                  failure *why);
+
+/* Marks column 0 as SKIPPED, with a note, if it is a row index. */
+void skip_row_index(table *data, column_use *uses);
 
 #endif

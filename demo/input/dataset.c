@@ -13,11 +13,11 @@ typedef struct loading {
   bool *is_feature; /* by column */
 } loading;
 
-static bool find_roles(const column_flags *flags, const table *all, dataset *data, failure *why) {
+static bool find_roles(const column_flags *flags, table *all, dataset *data, failure *why) {
   if (all->columns < 2) {
     return REFUSE(why,
-                  "it has one column; a label and a feature are needed, with a comma, tab or "
-                  "semicolon between them, or another --delimiter");
+                  "it has one column; a label and a feature are needed, with a comma, tab, "
+                  "semicolon or space between them, or another --delimiter");
   }
   if (flags->label && all->format == LIBSVM && strcmp(flags->label, "0") != 0) {
     return REFUSE(why, "a LibSVM file has its label first, so leave out --label");
@@ -33,7 +33,8 @@ static bool find_roles(const column_flags *flags, const table *all, dataset *dat
          REFUSE(why, "column %" PRId64 " is both --weight and --label", data->label.column);
 }
 
-static bool plan(void *state, const table *all, column_use *uses, failure *why) {
+static bool plan(void *state, table *all, column_plan *columns, failure *why) {
+  column_use *uses = columns->uses;
   loading *self = state;
   const dataset *data = self->data;
   if (!find_roles(&self->flags, all, self->data, why) ||
@@ -47,10 +48,14 @@ static bool plan(void *state, const table *all, column_use *uses, failure *why) 
   }
   if (all->names.count && !*all->names.words[data->label.column] && !self->flags.label) {
     return REFUSE(why,
-                  "%s: it has no name, so it may only number the rows; pass --label and --ignore 0",
+                  "%s: it has no name, so it may only number the rows; name the label with --label",
                   place_of(all, all->header_line, 0).text);
   }
   if (data->weight.column != NO_COLUMN) uses[data->weight.column] = AS_NUMBERS;
+  if (uses[0] == AS_FOUND && data->label.column != 0) skip_row_index(all, uses);
+  columns->label = data->label.column;
+  columns->weight = data->weight.column;
+  free(self->is_feature);
   self->is_feature = NEW_ARRAY(bool, all->columns);
   for (int64_t column = 0; column < all->columns; ++column) {
     self->is_feature[column] =
@@ -115,6 +120,7 @@ bool take_labels(dataset *data, failure *why) {
       for (int64_t i = 0; i < all->rows; ++i) all->lines[i] = file_row_of(i) + 1;
     } else if (kept++ < row) {
       all->lines[kept - 1] = all->lines[row];
+      if (all->label_ranks) all->label_ranks[kept - 1] = all->label_ranks[row];
       memcpy(value_at(all, kept - 1, 0), value_at(all, row, 0), all->columns * sizeof(float));
     }
   }
@@ -124,6 +130,61 @@ bool take_labels(dataset *data, failure *why) {
     return REFUSE(why, "no row has a label in column %" PRId64 "; see --label", data->label.column);
   }
   return data->weight.column == NO_COLUMN || take_weights(data, why);
+}
+
+void make_labels_classes(dataset *data) {
+  const table *all = &data->features;
+  data->columns.classes = copy_words(&all->distinct_labels);
+  for (int64_t row = 0; row < all->rows; ++row) data->labels[row] = all->label_ranks[row];
+}
+
+bool floats_merge_labels(const dataset *data) {
+  const word_list *labels = &data->features.distinct_labels;
+  for (int64_t i = 1; i < labels->count; ++i) {
+    if (strtof(labels->words[i - 1], NULL) == strtof(labels->words[i], NULL)) return true;
+  }
+  return false;
+}
+
+/* Whether column 0 holds `first`, `first` + 1 and so on, down the whole file. */
+static bool counts_rows(const table *all, int64_t first) {
+  int64_t row = 0;
+  while (row < all->rows && *value_at(all, row, 0) == (float)(first + file_row_of(row))) ++row;
+  return !max_over_ranks(row < all->rows);
+}
+
+/* Column 0 is the label by default, but it is also where programs write row numbers. */
+static void note_counting_label(table *all) {
+  enum { FEWEST_ROWS = 5 };
+  if (all->categories[0].count || rows_in_all(all) < FEWEST_ROWS) return;
+  if (counts_rows(all, 0) || counts_rows(all, 1)) {
+    add_note(all,
+             "the label, column 0, only counts the rows; if it is a row index, pass --ignore 0 and "
+             "choose another --label");
+  }
+}
+
+static void note_labels_listed_as_missing(dataset *data) {
+  const missing_values *missing = &data->missing;
+  if (!missing->number_count || data->features.categories[data->label.column].count) return;
+  int64_t count = 0;
+  for (int64_t row = 0; row < data->features.rows; ++row) {
+    count += is_missing_float(missing, data->labels[row]);
+  }
+  count = sum_over_ranks(count);
+  if (count == 0) return;
+  add_note(&data->features,
+           "a number in --missing applies only to features; labels that equal one, and are kept: "
+           "%" PRId64,
+           count);
+}
+
+/* Whether a LibSVM file never has index 0, which is column 1. */
+static bool is_one_based(const table *all) {
+  if (all->format != LIBSVM) return false;
+  int64_t row = 0;
+  while (row < all->rows && isnan(*value_at(all, row, 1))) ++row;
+  return !max_over_ranks(row < all->rows);
 }
 
 static void name_role(const table *all, role *which) {
@@ -162,17 +223,31 @@ static bool keep_features(dataset *data, const bool *is_feature, failure *why) {
 
 bool load_dataset(const char *path, text_options text, column_flags flags, dataset *data,
                   failure *why) {
-  *data = (dataset){.weight.column = NO_COLUMN};
+  *data =
+      (dataset){.weight.column = NO_COLUMN, .missing = choose_missing_values(text.missing, NULL)};
   loading self = {flags, data, NULL};
-  request wanted = {.text = text, .most_words = MAX_CATEGORIES, .plan = plan, .state = &self};
+  request wanted = {.text = text,
+                    .missing = data->missing,
+                    .is_training = true,
+                    .most_words = MAX_CATEGORIES,
+                    .plan = plan,
+                    .state = &self};
   if (flags.label && read_cell(flags.label, strlen(flags.label)).kind == CELL_TEXT) {
     add_word(&wanted.known_names, flags.label, strlen(flags.label));
   }
-  bool ok = read_table(path, &wanted, &data->features, why) && take_labels(data, why);
+  table *all = &data->features;
+  bool ok = read_table(path, &wanted, all, why);
+  if (ok && !flags.label) note_counting_label(all);
+  ok = ok && take_labels(data, why);
   if (ok) {
-    name_role(&data->features, &data->label);
-    name_role(&data->features, &data->weight);
+    note_labels_listed_as_missing(data);
+    name_role(all, &data->label);
+    name_role(all, &data->weight);
+    // With a missing number such as 0, index 0 may have been there all the same.
+    const bool lacks_index_0 = !wanted.missing.number_count && is_one_based(all);
     ok = keep_features(data, self.is_feature, why);
+    data->columns.is_one_based = lacks_index_0 && self.is_feature[1];
+    data->columns.missing = copy_words(&wanted.missing.words);
   }
   free_words(&wanted.known_names);
   free(self.is_feature);
@@ -182,6 +257,7 @@ bool load_dataset(const char *path, text_options text, column_flags flags, datas
 void free_dataset(dataset *data) {
   free_table(&data->features);
   free_schema(&data->columns);
+  free_missing_values(&data->missing);
   free(data->label.name);
   free(data->weight.name);
   free(data->labels);

@@ -20,6 +20,7 @@ typedef struct dataset {
   table features; /* only the rows that have a label */
   schema columns; /* of a training file only. Its classes are those of a label of words */
   role label, weight;
+  missing_values missing; /* those that the file was read with */
   bool has_word_labels;
   float *labels, *weights; /* `weights` may be NULL */
   /* Each row's number among the labelled rows of all ranks; NULL if there is only one rank. */
@@ -32,6 +33,12 @@ typedef struct dataset {
 /* Reads a training file. Free the data set whether or not this succeeds. */
 bool load_dataset(const char *path, text_options text, column_flags flags, dataset *data,
                   failure *why);
+
+/* Makes the table's distinct labels the classes, and replaces each label with its class's index. */
+void make_labels_classes(dataset *data);
+
+/* Whether two of the table's distinct labels round to the same float. */
+bool floats_merge_labels(const dataset *data);
 
 /* Copies out the label and weight columns, and drops the rows that have no label. Every rank must
  * call this. */

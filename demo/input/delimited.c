@@ -1,6 +1,5 @@
 #include "input/delimited.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,7 +17,6 @@ typedef struct decimal_mark {
 } decimal_mark;
 
 typedef struct column_state {
-  dictionary words;
   int64_t first_number_line, first_word_line; /* 0 until there is one */
   int64_t newest_word_line;
   bool has_first_word_again;
@@ -28,6 +26,7 @@ typedef struct reading {
   const request *wanted;
   dialect shape;
   table *data;
+  column_reader *common; /* what all formats share */
   word_list first_cells; /* held back until the record ends, and the columns can be planned */
   column_use *uses;      /* NULL until then */
   column_state *columns;
@@ -59,6 +58,12 @@ static bool check_mark(const record_reader *reader, int64_t column, const char *
                 here(reader, column).text, text, cell.mark, decimal->mark, decimal->first_use.text);
 }
 
+/* Names the flag that may have caused a word to be refused. */
+static const char *hint_for_word(bool is_in_first_row) {
+  if (is_in_first_row) return "; if the header was misjudged, give its line with --header";
+  return "; if it stands for a missing value, list it in --missing";
+}
+
 static bool refuse_mixture(const reading *self, int64_t column, const char *word, failure *why) {
   const column_state *state = &self->columns[column];
   const bool is_near_top = state->first_word_line == self->first_line;
@@ -67,21 +72,26 @@ static bool refuse_mixture(const reading *self, int64_t column, const char *word
                 " has one there; correct it, or "
                 "pass --categorical %" PRId64 " or --ignore %" PRId64 "%s",
                 place_of(self->data, state->first_word_line, column).text, word,
-                state->first_number_line, column, column,
-                is_near_top ? "; if the header was misjudged, give its line with --header" : "");
+                state->first_number_line, column, column, hint_for_word(is_near_top));
 }
 
 static bool take_number(const record_reader *reader, int64_t column, const char *text,
-                        cell_value cell) {
+                        size_t length, cell_value cell, float *value) {
   reading *self = reader->state;
+  if (!is_plain_number(self->common, column, cell.number)) {
+    const long double exact = exact_value(text, length);
+    if (!take_exact_number(self->common, self->rows_seen, column, exact, value, reader->why)) {
+      return false;
+    }
+    if (isnan(*value)) return true;
+    if (isinf(*value)) {
+      return REFUSE(reader->why, "%s: \"%.60s\" " TOO_LARGE, here(reader, column).text, text);
+    }
+  }
   column_state *state = &self->columns[column];
   if (!state->first_number_line) state->first_number_line = reader->line;
   if (state->first_word_line) {
-    return refuse_mixture(self, column, state->words.list.words[0], reader->why);
-  }
-  // Not even FLT_MAX itself, as every value needs a finite cut above it.
-  if (fabsf(cell.number) >= FLT_MAX) {
-    return REFUSE(reader->why, "%s: \"%.60s\" " TOO_LARGE, here(reader, column).text, text);
+    return refuse_mixture(self, column, self->common->words[column].list.words[0], reader->why);
   }
   return !cell.mark || check_mark(reader, column, text, cell);
 }
@@ -91,18 +101,18 @@ static bool take_word(const record_reader *reader, int64_t column, const char *t
   reading *self = reader->state;
   column_state *state = &self->columns[column];
   if (self->uses[column] == AS_NUMBERS) {
-    return REFUSE(
-        reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
-        here(reader, column).text, text,
-        self->rows_seen ? "" : "; if the header was misjudged, give its line with --header");
+    return REFUSE(reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
+                  here(reader, column).text, text, hint_for_word(self->rows_seen == 0));
   }
   if (!state->first_word_line) state->first_word_line = reader->line;
   if (state->first_number_line) return refuse_mixture(self, column, text, reader->why);
-  const int64_t known = state->words.list.count;
-  if (!enter_cell(self->data, reader->line, column, text, length, self->wanted->most_words,
-                  &state->words, value, reader->why))
+  dictionary *words = &self->common->words[column];
+  const int64_t known = words->list.count;
+  if (!enter_cell(self->wanted, self->data, reader->line, column, text, length, words, value,
+                  reader->why)) {
     return false;
-  if (state->words.list.count > known) state->newest_word_line = reader->line;
+  }
+  if (words->list.count > known) state->newest_word_line = reader->line;
   state->has_first_word_again |= known > 0 && *value == 0;
   return true;
 }
@@ -110,7 +120,7 @@ static bool take_word(const record_reader *reader, int64_t column, const char *t
 static bool take_value(const record_reader *reader, int64_t column, const char *text,
                        size_t length) {
   reading *self = reader->state;
-  const cell_value cell = read_cell(text, length);
+  const cell_value cell = read_cell_or_missing(&self->wanted->missing, text, length);
   if (cell.kind != CELL_EMPTY) {
     self->is_blank = false;
     if (column >= self->used_columns) self->used_columns = column + 1;
@@ -119,18 +129,33 @@ static bool take_value(const record_reader *reader, int64_t column, const char *
   float *value = value_at(self->data, self->data->rows, column);
   const column_use use = self->uses[column];
   *value = use == SKIPPED ? NAN : cell.number;
-  if (use == SKIPPED || cell.kind == CELL_EMPTY || cell.kind == CELL_MISSING) return true;
-  return cell.kind == CELL_TEXT || use == AS_WORDS ? take_word(reader, column, text, length, value)
-                                                   : take_number(reader, column, text, cell);
+  if (use == SKIPPED || cell.kind == CELL_EMPTY) return true;
+  if (cell.kind == CELL_NUMBER && use != AS_WORDS) {
+    return take_number(reader, column, text, length, cell, value);
+  }
+  if (cell.kind == CELL_MISSING && (self->wanted->is_training || use != AS_WORDS)) return true;
+  if (cell.kind == CELL_NUMBER && self->wanted->missing.number_count &&
+      is_missing_number(self->common, column, cell.number, exact_value(text, length))) {
+    *value = NAN;
+    return true;
+  }
+  return take_word(reader, column, text, length, value);
+}
+
+static bool is_comment(const record_reader *reader) {
+  return reader->is_comment && reader->line != ((const reading *)reader->state)->shape.header_line;
 }
 
 static bool take_cell(record_reader *reader, const char *text, size_t length) {
   reading *self = reader->state;
+  if (is_comment(reader)) return true;
   if (self->uses) return take_value(reader, reader->column, text, length);
   if (reader->line < self->shape.first_line) return true;
-  text = trim_cell(text, &length);
-  add_word(&self->first_cells, text, length);
-  if (length > 0) self->used_columns = reader->column + 1;
+  size_t trimmed_length = length;
+  const char *trimmed = trim_cell(text, &trimmed_length);
+  const bool is_name = self->shape.header_line != NO_HEADER;
+  add_word(&self->first_cells, is_name ? trimmed : text, is_name ? trimmed_length : length);
+  if (trimmed_length > 0) self->used_columns = reader->column + 1;
   return true;
 }
 
@@ -198,12 +223,11 @@ static bool start_table(const record_reader *reader) {
   data->columns = reader->column;
   const int64_t filled = self->shape.filled_columns;
   data->unfilled_columns = 0 < filled && filled < data->columns ? data->columns - filled : 0;
-  data->categories = NEW_ARRAY(word_list, data->columns);
   self->columns = NEW_ARRAY(column_state, data->columns);
-  self->uses = NEW_ARRAY(column_use, data->columns);
   make_room_for_a_row(self);
   if (data->header_line != NO_HEADER) data->names = copy_words(&self->first_cells);
-  if (!self->wanted->plan(self->wanted->state, data, self->uses, reader->why)) return false;
+  if (!plan_columns(self->common, reader->why)) return false;
+  self->uses = self->common->plan.uses;
   if (data->header_line != NO_HEADER) return true;
 
   for (int64_t column = 0; column < data->columns; ++column) {
@@ -215,11 +239,11 @@ static bool start_table(const record_reader *reader) {
 
 static bool take_record(record_reader *reader) {
   reading *self = reader->state;
-  if (self->uses) return end_row(reader);
-  if (reader->line < self->shape.first_line) {
+  if (reader->line < self->shape.first_line || is_comment(reader)) {
     ++self->data->title_lines;
     return true;
   }
+  if (self->uses) return end_row(reader);
   if (self->shape.header_line != NO_HEADER) {
     return reader->line == self->shape.header_line
                ? start_table(reader)
@@ -264,11 +288,11 @@ static bool finish_table(reading *self, failure *why) {
   table *data = self->data;
   if (self->rows_seen == 0) return REFUSE(why, "it has no rows of data");
   data->unfilled_columns = data->columns - self->used_columns;
+  finish_columns(self->common);
   for (int64_t column = 0; column < data->columns; ++column) {
     const column_state *state = &self->columns[column];
-    rank_words(data, column, &state->words);
-    if (self->uses[column] != AS_FOUND || state->words.list.count == 0) continue;
-    const word_list *words = &state->words.list;
+    const word_list *words = &self->common->words[column].list;
+    if (self->uses[column] != AS_FOUND || words->count == 0) continue;
     if (!check_categories(data, column, words, state->first_word_line, why)) return false;
     if (state->newest_word_line == self->last_line &&
         is_word_for_total(words->words[words->count - 1])) {
@@ -281,9 +305,10 @@ static bool finish_table(reading *self, failure *why) {
   return check_decimal_mark(self, why);
 }
 
-bool read_delimited(source *input, const request *wanted, table *data, failure *why) {
-  reading self = {.wanted = wanted, .data = data, .is_blank = true};
-  *data = (table){0};
+bool read_delimited(source *input, column_reader *columns, failure *why) {
+  const request *wanted = columns->wanted;
+  table *data = columns->data;
+  reading self = {.wanted = wanted, .data = data, .common = columns, .is_blank = true};
   if (!find_dialect(input, wanted, &self.shape, why)) return false;
   data->header_line = self.shape.header_line;
   if (wanted->text.decimal_mark) {
@@ -291,15 +316,13 @@ bool read_delimited(source *input, const request *wanted, table *data, failure *
   } else if (self.shape.delimiter == ',') {
     self.decimal = (decimal_mark){'.', {"the commas between the cells"}, true};
   }
-  record_reader reader = {
-      .on_cell = take_cell, .on_record = take_record, .state = &self, .why = why};
+  record_reader reader = {.on_cell = take_cell,
+                          .on_record = take_record,
+                          .state = &self,
+                          .why = why,
+                          .keeps_spaces = wanted->keeps_spaces};
   const bool ok = read_records(&reader, self.shape.delimiter, input) && finish_table(&self, why);
-
-  for (int64_t column = 0; self.columns && column < data->columns; ++column) {
-    free_dictionary(&self.columns[column].words);
-  }
   free(self.columns);
-  free(self.uses);
   free_words(&self.first_cells);
   return ok;
 }

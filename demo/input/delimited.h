@@ -2,10 +2,9 @@
 #ifndef DEMO_INPUT_DELIMITED_H
 #define DEMO_INPUT_DELIMITED_H
 
-#include "input/request.h"
+#include "input/columns.h"
 #include "input/source.h"
 
-/* Free the table whether or not this succeeds. */
-bool read_delimited(source *input, const request *wanted, table *data, failure *why);
+bool read_delimited(source *input, column_reader *columns, failure *why);
 
 #endif

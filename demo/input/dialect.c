@@ -1,24 +1,27 @@
 #include "input/dialect.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "input/number.h"
 #include "input/records.h"
 #include "support/dictionary.h"
 
-enum { SAMPLE_RECORDS = 200, FEWEST_NUMBERED_COLUMNS = 4 };
+enum { SAMPLE_RECORDS = 200, FEWEST_NUMBERED_COLUMNS = 4, FEWEST_ROWS_OF_DECIMALS = 10 };
 
 typedef struct outline {
   int64_t line, cells;
   int64_t numbers, texts, missing, known_names;
-  int64_t own_indices; /* cells that hold the index of their column */
-  int64_t extent;      /* the cells up to the last that is not empty */
-  bool starts_with_text;
+  int64_t first_filled, extent; /* the first cell that is not empty, and one past the last */
+  float first_number;           /* in the first of those cells; NaN if it holds no number */
+  int64_t consecutive;          /* the cells that count up by 1 from there, with no decimal mark */
+  bool starts_with_text, has_decimals, is_comment;
 } outline;
 
 /* The first records that are not blank, under one delimiter. */
 typedef struct sample {
   const dictionary *known_names;
+  const missing_values *missing;
   outline records[SAMPLE_RECORDS];
   int count;
 } sample;
@@ -34,15 +37,21 @@ static void scan_head(const source *input, char delimiter, record_reader reader)
 static bool note_cell(record_reader *reader, const char *text, size_t length) {
   sample *seen = reader->state;
   outline *record = &seen->records[seen->count];
-  const cell_value cell = read_cell(text, length);
+  const cell_value cell = read_cell_or_missing(seen->missing, text, length);
   if (cell.kind == CELL_EMPTY) return true;
-  if (record->extent == 0) record->starts_with_text = cell.kind == CELL_TEXT;
+  if (record->extent == 0) {
+    record->starts_with_text = cell.kind == CELL_TEXT;
+    record->first_filled = reader->column;
+    record->first_number = cell.number;
+  }
   record->extent = reader->column + 1;
   record->numbers += cell.kind == CELL_NUMBER;
   record->texts += cell.kind == CELL_TEXT;
   record->missing += cell.kind == CELL_MISSING;
   record->known_names += find_word(seen->known_names, text) != NOT_FOUND;
-  record->own_indices += cell.number == (float)reader->column && !cell.mark;
+  record->consecutive += !cell.mark && cell.number - record->first_number ==
+                                           (float)(reader->column - record->first_filled);
+  record->has_decimals |= cell.mark != 0;
   return true;
 }
 
@@ -51,32 +60,48 @@ static bool note_record(record_reader *reader) {
   outline *record = &seen->records[seen->count];
   record->line = reader->line;
   record->cells = reader->column;
+  record->is_comment = reader->is_comment;
   seen->count += record->extent > 0;
   return seen->count < SAMPLE_RECORDS;
 }
 
-static sample take_sample(const source *input, char delimiter, const dictionary *known_names) {
-  sample seen = {.known_names = known_names};
+static sample take_sample(const source *input, const request *wanted, char delimiter,
+                          const dictionary *known_names) {
+  sample seen = {.known_names = known_names, .missing = &wanted->missing};
   scan_head(input, delimiter,
             (record_reader){.on_cell = note_cell, .on_record = note_record, .state = &seen});
   return seen;
 }
 
+/* The records that blanks split into cells with a number among them. A model of one feature may be
+ * given one column of categories such as "Group 1", so for it all the cells must be numbers. */
+static int64_t count_split_by_blanks(const source *input, const request *wanted) {
+  const sample seen = take_sample(input, wanted, ' ', &(dictionary){0});
+  int64_t count = 0;
+  for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {
+    count += record->cells > 1 && record->numbers > 0 &&
+             (wanted->known_features != 1 || record->texts == 0);
+  }
+  return count;
+}
+
 /* Of those that part about the most records, the one that frees the most cells that are not text.
  * The comma comes last and loses ties, since in 1,5;2,5 it frees two numbers as well. */
-static char find_delimiter(const source *input) {
+static char find_delimiter(const source *input, const request *wanted) {
   static const char delimiters[] = "\t;,";
   enum { COUNT = sizeof delimiters - 1 };
   const dictionary no_names = {0};
   int64_t parted[COUNT] = {0}, freed[COUNT] = {0}, most_parted = 0, most_freed = -1;
   for (int i = 0; i < COUNT; ++i) {
-    const sample seen = take_sample(input, delimiters[i], &no_names);
+    const sample seen = take_sample(input, wanted, delimiters[i], &no_names);
     for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {
       parted[i] += record->cells > 1;
       if (record->cells > 1) freed[i] += record->cells - record->texts;
     }
     if (parted[i] > most_parted) most_parted = parted[i];
   }
+  if (most_parted < SAMPLE_RECORDS && count_split_by_blanks(input, wanted) > most_parted)
+    return ' ';
   char best = ',';
   for (int i = 0; i < COUNT; ++i) {
     if (3 * parted[i] <= 2 * most_parted || freed[i] <= most_freed) continue;
@@ -92,7 +117,8 @@ static int64_t usual_width(const sample *seen) {
   for (int i = 0; i < seen->count; ++i) {
     int votes = 0;
     for (const outline *other = seen->records; other < seen->records + seen->count; ++other) {
-      if (other->cells == seen->records[i].cells) votes += 1 + (other->numbers > 0);
+      if (other->cells == seen->records[i].cells && !other->is_comment)
+        votes += 1 + (other->numbers > 0);
     }
     if (votes >= most_votes) {
       most_votes = votes;
@@ -104,7 +130,8 @@ static int64_t usual_width(const sample *seen) {
 
 /* A title may hold a number, as in "Census, 2024", but then it stops short of the last column. */
 static bool could_be_above_data(const outline *record, int64_t width) {
-  return record->starts_with_text && (record->numbers == 0 || record->extent < width);
+  return record->is_comment ||
+         (record->starts_with_text && (record->numbers == 0 || record->extent < width));
 }
 
 static const outline *record_of_known_names(const sample *seen, int64_t width) {
@@ -127,6 +154,7 @@ static const outline *likeliest_header(const sample *seen, int64_t width) {
   for (int i = 0; i < seen->count && could_be_above_data(&seen->records[i], width); ++i) {
     const outline *record = &seen->records[i];
     const int64_t misfit = imaxabs(record->texts + record->missing - width);
+    if (record->is_comment && misfit > 0) continue;
     if (record->numbers == 0 && (record->texts > 1 || width == 1) && misfit < least_misfit) {
       least_misfit = misfit;
       best = record;
@@ -137,6 +165,7 @@ static const outline *likeliest_header(const sample *seen, int64_t width) {
 
 /* What the records below a line of text say about it. */
 typedef struct evidence {
+  const missing_values *missing;
   int64_t line, last_line;
   word_list cells; /* empty where the line has no text */
   bool heads_numbers;
@@ -145,7 +174,7 @@ typedef struct evidence {
 
 static bool compare_cell(record_reader *reader, const char *text, size_t length) {
   evidence *found = reader->state;
-  const cell_kind kind = read_cell(text, length).kind;
+  const cell_kind kind = read_cell_or_missing(found->missing, text, length).kind;
   if (reader->line == found->line) add_word(&found->cells, text, kind == CELL_TEXT ? length : 0);
   if (reader->line <= found->line || reader->column >= found->cells.count) return true;
   const char *above = found->cells.words[reader->column];
@@ -163,7 +192,9 @@ typedef enum verdict { IS_DATA, IS_HEADER, IS_UNCLEAR } verdict;
 /* Text above numbers is a header. Above more text, it is one if none of it comes again. */
 static verdict judge(const source *input, char delimiter, const sample *seen,
                      const outline *record) {
-  evidence found = {.line = record->line, .last_line = seen->records[seen->count - 1].line};
+  evidence found = {.missing = seen->missing,
+                    .line = record->line,
+                    .last_line = seen->records[seen->count - 1].line};
   scan_head(
       input, delimiter,
       (record_reader){.on_cell = compare_cell, .on_record = is_within_sample, .state = &found});
@@ -181,11 +212,48 @@ static verdict judge(const source *input, char delimiter, const sample *seen,
 /* With no header to end it, a title is only what cannot be data: lines of one cell of text. */
 static const outline *first_data(const sample *seen, int64_t width) {
   const outline *record = seen->records, *end = seen->records + seen->count;
-  while (record + 1 < end && record->extent == 1 && record->starts_with_text &&
-         (record->cells != width || !end[-1].starts_with_text)) {
+  while (record + 1 < end &&
+         (record->is_comment || (record->extent == 1 && record->starts_with_text &&
+                                 (record->cells != width || !end[-1].starts_with_text)))) {
     ++record;
   }
   return record;
+}
+
+/* Whether the records from `first` on start with distinct whole numbers, as a row index does. */
+static bool start_with_an_index(const outline *first, const outline *end) {
+  for (const outline *record = first; record < end; ++record) {
+    const float index = record->first_number;
+    if (record->first_filled > 0 || index != truncf(index)) return false;
+    for (const outline *earlier = first; earlier < record; ++earlier) {
+      if (earlier->first_number == index) return false;
+    }
+  }
+  return end - first >= 2;
+}
+
+static bool all_have_decimals(const outline *first, const outline *end) {
+  for (const outline *record = first; record < end; ++record) {
+    if (!record->has_decimals) return false;
+  }
+  return end - first >= FEWEST_ROWS_OF_DECIMALS;
+}
+
+/* The first record that looks like data may be a header of numbers. pandas writes 0,1,2... above
+ * columns that have no names, after an empty cell if it also writes the row index. */
+static verdict judge_numbers(const sample *seen, const outline *record, int64_t width) {
+  const outline *below = record + 1, *end = seen->records + seen->count;
+  const int64_t names = width - record->first_filled;
+  if (record->first_filled > 1 || record->numbers + record->texts != names) return IS_DATA;
+  const bool counts_up = names > 1 && record->consecutive == names;
+  const bool counts_from_0 = counts_up && record->first_number == 0;
+  if (record->first_filled == 1 && start_with_an_index(below, end)) {
+    return counts_from_0 ? IS_HEADER : IS_UNCLEAR;
+  }
+  return (counts_from_0 && width >= FEWEST_NUMBERED_COLUMNS) ||
+                 (counts_up && all_have_decimals(below, end))
+             ? IS_UNCLEAR
+             : IS_DATA;
 }
 
 static bool find_header(const source *input, const sample *seen, dialect *found, failure *why) {
@@ -197,8 +265,7 @@ static bool find_header(const source *input, const sample *seen, dialect *found,
   }
   if (outcome == IS_DATA) {
     record = first_data(seen, width);
-    // pandas writes 0,1,2... above columns that have no names.
-    if (record->own_indices == width && width >= FEWEST_NUMBERED_COLUMNS) outcome = IS_UNCLEAR;
+    outcome = judge_numbers(seen, record, width);
   }
   found->header_line = outcome == IS_HEADER ? record->line : NO_HEADER;
   found->first_line = outcome == IS_HEADER || record != seen->records ? record->line : 0;
@@ -215,13 +282,14 @@ bool refuse_unclear_header(int64_t line, failure *why) {
 bool find_dialect(const source *input, const request *wanted, dialect *found, failure *why) {
   const text_options *told = &wanted->text;
   *found = (dialect){told->delimiter, told->header_line, told->header_line, 0};
-  if (!found->delimiter) found->delimiter = find_delimiter(input);
+  if (!found->delimiter) found->delimiter = find_delimiter(input, wanted);
   dictionary known_names = dictionary_of(&wanted->known_names);
-  const sample seen = take_sample(input, found->delimiter, &known_names);
+  const sample seen = take_sample(input, wanted, found->delimiter, &known_names);
   const bool ok = told->header_line != HEADER_UNKNOWN || find_header(input, &seen, found, why);
   free_dictionary(&known_names);
   for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {
-    if (record->line >= found->first_line && record->extent > found->filled_columns) {
+    if (record->line >= found->first_line && !record->is_comment &&
+        record->extent > found->filled_columns) {
       found->filled_columns = record->extent;
     }
   }

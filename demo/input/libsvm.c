@@ -1,6 +1,5 @@
 #include "input/libsvm.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,11 +16,11 @@ typedef struct entry {
 
 typedef struct reading {
   table *data;
+  column_reader *common; /* what all formats share */
   entry *entries;
   int64_t count, capacity, line_capacity;
   int64_t *latest_lines, index_capacity; /* by index: where it was last seen, or 0 */
   int64_t rows_seen, entries_seen;       /* those of other ranks too */
-  bool is_sample;                        /* which keeps every row */
   failure *why;
   int64_t line;
   size_t line_bytes;                 /* so far, leaving out the piece in which it began */
@@ -41,6 +40,19 @@ static void add_entry(reading *self, int64_t column, float value) {
   if (!self->is_kept) return;
   self->entries = with_room(self->entries, &self->capacity, self->count + 1, sizeof(entry));
   self->entries[self->count++] = (entry){(int32_t)column, value};
+}
+
+static bool take_value(reading *self, int64_t column, float value, const char *text,
+                       size_t length) {
+  if (!isnan(value) && !is_plain_number(self->common, column, value)) {
+    const long double exact = exact_value(text, length);
+    if (!take_exact_number(self->common, self->rows_seen - 1, column, exact, &value, self->why)) {
+      return false;
+    }
+    if (isinf(value)) return refuse_token(self, TOO_LARGE);
+  }
+  add_entry(self, column, value);
+  return true;
 }
 
 static bool is_new_in_line(reading *self, int64_t index) {
@@ -67,27 +79,28 @@ static bool take_token(reading *self, size_t length) {
   }
   const bool is_pair = digits > 0 && text[digits] == ':';
   const size_t skipped = is_pair ? digits + 1 : 0;
-  const cell_value cell = read_cell(text + skipped, length - skipped);
+  text += skipped;
+  length -= skipped;
+  const cell_value cell = read_cell_or_missing(&self->common->wanted->missing, text, length);
   if (cell.kind == CELL_TEXT || cell.kind == CELL_EMPTY || cell.mark == ',' ||
       (self->has_row && !is_pair)) {
     return refuse_token(self,
                         "is not LibSVM's `label index:value ...` in numbers; if the file is a "
-                        "table, pass --delimiter");
+                        "table, pass --format csv, and for a missing value see --missing");
   }
-  if (fabsf(cell.number) >= FLT_MAX) return refuse_token(self, TOO_LARGE);
   if (is_pair && index + 1 >= MAX_COLUMNS) {
     return refuse_token(self, "has an index above 1,048,574");
   }
   if (!self->has_row) {
     if (!has_room_after(self->rows_seen, self->why)) return false;
-    self->is_kept = is_my_row(self->rows_seen++) || self->is_sample;
+    self->is_kept = is_my_row(self->rows_seen++);
     data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
     if (self->is_kept) data->lines[data->rows++] = self->line;
-    add_entry(self, 0, is_pair ? NAN : cell.number);
+    if (is_pair) add_entry(self, 0, NAN);
     self->has_row = true;
   }
-  if (!is_pair) return true;
-  add_entry(self, index + 1, cell.number);
+  if (!is_pair) return take_value(self, 0, cell.number, text, length);
+  if (!take_value(self, index + 1, cell.number, text, length)) return false;
   return is_new_in_line(self, index) ||
          REFUSE(self->why, "line %" PRId64 " has index %" PRId64 " twice", self->line, index);
 }
@@ -126,23 +139,6 @@ static bool feed(reading *self, const char *bytes, size_t count, bool is_last) {
   return !is_last || take_break(self, '\n', length);
 }
 
-bool is_libsvm(const source *input) {
-  enum { SAMPLE_BYTES = 4096 };
-  table data = {0};
-  failure why = {""};
-  reading self = {.data = &data, .is_sample = true, .why = &why, .line = 1};
-  const bool is_whole = input->length <= SAMPLE_BYTES;
-  const bool is_clean =
-      feed(&self, input->bytes, is_whole ? input->length : SAMPLE_BYTES, is_whole);
-  // A title such as "12:30 run" is a pair too, but has no label before it.
-  const bool is_one = (data.columns > 1 && (is_clean || !isnan(self.entries[0].value))) ||
-                      (data.rows == 1 && strstr(why.message, "\"qid:"));
-  free(self.entries);
-  free(self.latest_lines);
-  free_table(&data);
-  return is_one;
-}
-
 /* The larger the table, the less of it may be gaps. */
 static bool check_density(const reading *self, int64_t wanted_columns, failure *why) {
   const int64_t own = self->data->columns, columns = own > wanted_columns ? own : wanted_columns;
@@ -169,15 +165,23 @@ static void spread_entries(const reading *self) {
   }
 }
 
-bool read_libsvm(source *input, int64_t wanted_columns, table *data, failure *why) {
-  *data = (table){.format = LIBSVM};
-  reading self = {.data = data, .why = why, .line = 1};
-  bool ok = feed(&self, input->bytes, input->length, input->is_last);
+bool read_libsvm(source *input, column_reader *columns, failure *why) {
+  table *data = columns->data;
+  // The width is not known yet, so the first plan is for the widest table there can be.
+  data->columns = MAX_COLUMNS;
+  bool ok = plan_columns(columns, why);
+  data->columns = 0;
+  reading self = {.data = data, .common = columns, .why = why, .line = 1};
+  ok = ok && feed(&self, input->bytes, input->length, input->is_last);
   while (ok && !input->is_last) {
     ok = advance_source(input, why) && feed(&self, input->bytes, input->length, input->is_last);
   }
-  ok = ok && check_density(&self, wanted_columns, why);
-  if (ok) spread_entries(&self);
+  ok = ok && (self.rows_seen > 0 || REFUSE(why, "it has no rows of data")) &&
+       check_density(&self, columns->wanted->known_features, why) && plan_columns(columns, why);
+  if (ok) {
+    spread_entries(&self);
+    finish_columns(columns);
+  }
   free(self.entries);
   free(self.latest_lines);
   return ok;

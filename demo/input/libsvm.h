@@ -3,13 +3,9 @@
 #ifndef DEMO_INPUT_LIBSVM_H
 #define DEMO_INPUT_LIBSVM_H
 
+#include "input/columns.h"
 #include "input/source.h"
-#include "input/table.h"
 
-bool is_libsvm(const source *input);
-
-/* The caller may go on to widen the table to `wanted_columns`. Free it whether or not this
- * succeeds. */
-bool read_libsvm(source *input, int64_t wanted_columns, table *data, failure *why);
+bool read_libsvm(source *input, column_reader *columns, failure *why);
 
 #endif

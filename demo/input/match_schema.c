@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "input/categories.h"
+#include "input/category_codes.h"
 #include "input/dialect.h"
 #include "input/name_index.h"
 #include "input/read.h"
@@ -19,17 +19,23 @@ typedef struct matching {
   const dataset *training; /* if labels are wanted */
   dataset *data;
   int64_t *sources; /* by feature: its column in this file */
+  bool *is_extra;   /* by column, for LibSVM: its index lies outside those of the training file */
 } matching;
 
 static bool match_name(const table *all, const name_index *names, const char *name, int64_t *column,
                        failure *why) {
-  *column = column_named(names, name);
+  // A header's names are trimmed, but those of a data frame need not have been.
+  size_t length = strlen(name);
+  const char *start = trim_cell(name, &length);
+  char *trimmed = allocated(strndup(start, length));
+  *column = column_named(names, trimmed);
+  const int64_t both[] = {*column, second_column_named(names, trimmed)};
+  free(trimmed);
   if (*column == NO_COLUMN) {
     const suggestion meant = suggest_column(all, name);
     return REFUSE(why, "the header on line %" PRId64 " has no column \"%.80s\"%s", all->header_line,
                   name, *meant.text ? meant.text : "; if that line is no header, see --header");
   }
-  const int64_t both[] = {*column, second_column_named(names, name)};
   return both[1] == NO_COLUMN || check_names(all, both, 2, why);
 }
 
@@ -56,31 +62,37 @@ static bool skip_other_columns(const matching *self, const table *all, column_us
   // A model from elsewhere does not say, and then a label is taken to come first.
   const int64_t others = columns->other_count ? columns->other_count : 1;
   const int64_t bare = columns->features, full = bare + others;
-  const int64_t filled = all->columns - all->unfilled_columns;
-  const bool could_be_bare = !self->training && filled <= bare && bare <= all->columns;
-  const bool could_be_full = all->format == LIBSVM || (filled <= full && full <= all->columns);
+  const int64_t first = has_row_index(all), width = all->columns - first;
+  const int64_t filled = width - all->unfilled_columns;
+  const bool could_be_bare = !self->training && filled <= bare && bare <= width;
+  const bool could_be_full = all->format == LIBSVM || (filled <= full && full <= width);
   if (all->format != LIBSVM && could_be_bare == could_be_full) {
     return REFUSE(
         why,
         "it has %" PRId64 " columns%s, but the model takes %" PRId64 " features, or %" PRId64
         " columns with the label%s",
-        all->columns, could_be_bare ? ", the last of them empty" : "", bare, full,
+        width,
+        could_be_bare ? ", the last of them empty"
+        : first       ? " besides the row index"
+                      : "",
+        bare, full,
         self->training ? "" : "; name those that are no features with --label or --ignore");
   }
   for (int64_t i = 0; could_be_full && i < others; ++i) {
-    const int64_t column = columns->other_count ? columns->other_columns[i] : 0;
+    const int64_t column = first + (columns->other_count ? columns->other_columns[i] : 0);
     if (column < all->columns) uses[column] = SKIPPED;
   }
   return true;
 }
 
-static bool match_by_position(matching *self, const table *all, column_use *uses, failure *why) {
+static bool match_by_position(matching *self, table *all, column_use *uses, failure *why) {
   const dataset *training = self->training;
   const bool is_told = self->flags.label || self->flags.ignore;
   const bool is_libsvm = all->format == LIBSVM;
   if (is_libsvm && self->columns->other_count && self->columns->other_columns[0] != 0) {
     return REFUSE(why, "it is a LibSVM file, but the training file did not have its label first");
   }
+  skip_row_index(all, uses);
   if (!is_told && !skip_other_columns(self, all, uses, why)) return false;
   if (is_libsvm) uses[0] = SKIPPED;
 
@@ -98,9 +110,11 @@ static bool match_by_position(matching *self, const table *all, column_use *uses
                   found, self->columns->features);
   }
   if (!training) return true;
-  self->data->label.column = training->label.column;
-  self->data->weight.column = training->weight.column;
-  return training->weight.column < all->columns || REFUSE(why, "it lacks the --weight column");
+  dataset *data = self->data;
+  const int64_t first = has_row_index(all), weight = training->weight.column;
+  data->label.column = first + training->label.column;
+  data->weight.column = weight == NO_COLUMN ? NO_COLUMN : first + weight;
+  return data->weight.column < all->columns || REFUSE(why, "it lacks the --weight column");
 }
 
 /* A few rows of words are too few to tell a header by, but the model knows its categories. */
@@ -114,7 +128,20 @@ static bool is_header_data(const matching *self, const table *all) {
   return false;
 }
 
-static bool plan(void *state, const table *all, column_use *uses, failure *why) {
+static void find_extra_indices(matching *self, const table *all, const column_use *uses) {
+  free(self->is_extra);
+  self->is_extra = NEW_ARRAY(bool, all->columns);
+  const int64_t last = self->sources[self->columns->features - 1];
+  for (int64_t column = last + 1; last != NO_COLUMN && column < all->columns; ++column) {
+    self->is_extra[column] = uses[column] != SKIPPED;
+  }
+  if (self->columns->is_one_based && self->sources[0] != NO_COLUMN) {
+    self->is_extra[self->sources[0]] = true;
+  }
+}
+
+static bool plan(void *state, table *all, column_plan *columns, failure *why) {
+  column_use *uses = columns->uses;
   matching *self = state;
   const bool has_names = all->names.count && self->columns->names.count;
   const char *label = all->format == LIBSVM ? NULL : self->flags.label;
@@ -127,6 +154,7 @@ static bool plan(void *state, const table *all, column_use *uses, failure *why) 
   if (!has_names && self->is_header_guessed && is_header_data(self, all)) {
     return refuse_unclear_header(all->header_line, why);
   }
+  if (all->format == LIBSVM) find_extra_indices(self, all, uses);
   for (int64_t column = 0; column < all->columns; ++column) uses[column] = SKIPPED;
   for (int64_t feature = 0; feature < self->columns->features; ++feature) {
     const int64_t column = self->sources[feature];
@@ -139,38 +167,50 @@ static bool plan(void *state, const table *all, column_use *uses, failure *why) 
   }
   const dataset *data = self->data;
   if (self->training)
-    uses[data->label.column] = self->training->has_word_labels ? AS_WORDS : AS_NUMBERS;
+    uses[data->label.column] = self->columns->classes.count ? AS_WORDS : AS_NUMBERS;
   if (data->weight.column != NO_COLUMN) uses[data->weight.column] = AS_NUMBERS;
+  columns->label = data->label.column;
+  columns->weight = data->weight.column;
   return true;
 }
 
-/* For each of a column's own categories, its code among `known`, or NaN. The caller frees them. */
-static float *codes_among(const word_list *own, const word_list *known) {
-  dictionary lookup = dictionary_of(known);
-  float *codes = NEW_ARRAY(float, own->count);
-  for (int64_t i = 0; i < own->count; ++i) {
-    const int64_t code = find_word(&lookup, own->words[i]);
-    codes[i] = code == NOT_FOUND ? NAN : (float)code;
+/* The usual cause is that one file counts its indices from 0, and the other from 1. */
+static void note_extra_indices(table *all, const bool *is_extra) {
+  int64_t *values = NEW_ARRAY(int64_t, all->columns), indices = 0, total = 0, example = 0;
+  for (int64_t row = 0; row < all->rows; ++row) {
+    for (int64_t column = 0; column < all->columns; ++column) {
+      if (is_extra[column]) values[column] += !isnan(*value_at(all, row, column));
+    }
   }
-  free_dictionary(&lookup);
-  return codes;
+  reduce_over_ranks(values, all->columns, ROWPART_REDUCE_SUM);
+  for (int64_t column = 0; column < all->columns; ++column) {
+    if (values[column] && indices++ == 0) example = flag_index_of(all, column);
+    total += values[column];
+  }
+  free(values);
+  if (indices == 0) return;
+  add_note(all,
+           "indices that training never saw: %" PRId64 ", such as %" PRId64 ", with %" PRId64
+           " values that are ignored; check that both files count from 0, or both from 1",
+           indices, example, total);
 }
 
 /* `count` if all are known. */
 static int64_t first_unknown(const float *codes, int64_t count) {
   int64_t i = 0;
-  while (i < count && !isnan(codes[i])) ++i;
+  while (i < count && codes[i] != UNKNOWN_CODE) ++i;
   return i;
 }
 
-/* Returns how many values had no code. */
+/* Returns how many values had an unknown code. Those become missing. */
 static int64_t recode(table *data, int64_t column, const float *codes) {
   int64_t unseen = 0;
   for (int64_t row = 0; row < data->rows; ++row) {
     float *value = value_at(data, row, column);
     if (isnan(*value)) continue;
-    *value = codes[(int64_t)*value];
-    unseen += isnan(*value) != 0;
+    const float code = codes[(int64_t)*value];
+    unseen += code == UNKNOWN_CODE;
+    *value = code == UNKNOWN_CODE ? NAN : code;
   }
   return unseen;
 }
@@ -179,7 +219,7 @@ void recode_features(dataset *data, const schema *columns) {
   for (int64_t feature = 0; feature < columns->features; ++feature) {
     const word_list *own = &data->features.categories[feature];
     if (own->count == 0) continue;
-    float *codes = codes_among(own, &columns->categories[feature]);
+    float *codes = find_codes(own, &columns->categories[feature], &data->missing);
     const int64_t unseen = sum_over_ranks(recode(&data->features, feature, codes));
     if (unseen && !data->unseen_words) {
       data->unseen_feature = feature;
@@ -191,13 +231,12 @@ void recode_features(dataset *data, const schema *columns) {
   }
 }
 
-static bool recode_labels(dataset *data, const dataset *training, failure *why) {
-  table *all = &data->features;
-  const int64_t column = data->label.column;
-  if (training->columns.classes.count == 0) return true;
-  if (!training->has_word_labels && !spell_column(all, column, MOST_WORDS, why)) return false;
+static bool recode_labels(const matching *self, failure *why) {
+  table *all = &self->data->features;
+  const int64_t column = self->data->label.column;
+  if (self->columns->classes.count == 0) return true;
   const word_list *own = &all->categories[column];
-  float *codes = codes_among(own, &training->columns.classes);
+  float *codes = find_codes(own, &self->columns->classes, &self->data->missing);
   const int64_t known = first_unknown(codes, own->count);
   if (known == own->count) recode(all, column, codes);
   free(codes);
@@ -206,25 +245,42 @@ static bool recode_labels(dataset *data, const dataset *training, failure *why) 
                 first_place_of(all, column, (float)known).text, own->words[known]);
 }
 
+/* pandas keeps the spaces round a cell, so "a" and "a " may be two of a model's categories. */
+static bool has_padded_category(const schema *columns) {
+  for (int64_t feature = 0; feature < columns->features; ++feature) {
+    const word_list *known = &columns->categories[feature];
+    for (int64_t code = 0; code < known->count; ++code) {
+      size_t length = strlen(known->words[code]);
+      if (trim_cell(known->words[code], &length) != known->words[code] ||
+          known->words[code][length])
+        return true;
+    }
+  }
+  return false;
+}
+
 static bool load(const char *path, text_options text, matching self, failure *why) {
   dataset *data = self.data;
   *data = (dataset){.label.column = NO_COLUMN, .weight.column = NO_COLUMN};
   self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
   self.sources = NEW_ARRAY(int64_t, self.columns->features);
+  data->missing = choose_missing_values(text.missing, &self.columns->missing);
   const request wanted = {.text = text,
+                          .missing = data->missing,
                           .known_names = self.columns->names,
                           .known_features = self.columns->features,
                           .most_words = MOST_WORDS,
                           .keeps_empty_rows = !self.training,
+                          .keeps_spaces = has_padded_category(self.columns),
                           .plan = plan,
                           .state = &self};
-  const bool ok =
-      read_table(path, &wanted, &data->features, why) &&
-      (!self.training || (recode_labels(data, self.training, why) && take_labels(data, why)));
+  const bool ok = read_table(path, &wanted, &data->features, why) &&
+                  (!self.training || (recode_labels(&self, why) && take_labels(data, why)));
   if (ok) {
+    if (self.is_extra) note_extra_indices(&data->features, self.is_extra);
     select_columns(&data->features, self.sources, self.columns->features);
-    if (self.training) recode_features(data, self.columns);
   }
+  free(self.is_extra);
   free(self.sources);
   return ok;
 }
@@ -237,5 +293,7 @@ bool load_features(const char *path, text_options text, column_flags flags, cons
 bool load_validation(const char *path, text_options text, const dataset *training, dataset *data,
                      failure *why) {
   const matching self = {.columns = &training->columns, .training = training, .data = data};
-  return load(path, text, self, why);
+  if (!load(path, text, self, why)) return false;
+  recode_features(data, &training->columns);
+  return true;
 }

@@ -1,15 +1,17 @@
 #include "input/npy.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "input/number.h"
 #include "support/heap.h"
+#include "support/smaller.h"
 
 static const char magic[] = "\x93NUMPY";
 
-enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_HEADER = 4096, STEP_VALUES = 1 << 16 };
+enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_HEADER = UINT16_MAX, STEP_VALUES = 1 << 16 };
+
+enum { NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>' };
 
 typedef struct array_header {
   char byte_order, kind;
@@ -28,29 +30,45 @@ static bool take_exactly(source *input, void *to, size_t bytes, failure *why) {
          (taken == bytes || REFUSE(why, "the array is cut short"));
 }
 
-/* The header is a Python dictionary. Returns where the key's value starts. */
+static const char *skip_spaces(const char *text) { return text + strspn(text, " \t\r\n"); }
+
+static bool is_quote(char c) { return c == '\'' || c == '"'; }
+
+/* The header is a Python dictionary. Returns where the key's value starts, or "". */
 static const char *value_of(const char *header, const char *key) {
-  const char *at = strstr(header, key);
-  return at ? at + strlen(key) + strspn(at + strlen(key), " :") : "";
+  for (const char *at = header; (at = strstr(at, key)); ++at) {
+    const char *end = at + strlen(key);
+    if (at == header || !is_quote(at[-1]) || *end != at[-1]) continue;
+    const char *colon = skip_spaces(end + 1);
+    if (*colon == ':') return skip_spaces(colon + 1);
+  }
+  return "";
 }
 
+/* As in '<f4'. Without '<' or '>', the byte order is the machine's. */
 static bool parse_type(const char *type, array_header *array) {
-  if (strlen(type) < 5 || type[0] != '\'' || type[4] != '\'') return false;
-  array->byte_order = type[1];
-  array->kind = type[2];
-  array->bytes_each = type[3] - '0';
-  return strchr("<>|", type[1]) && strchr("fiub", type[2]) &&
-         strchr(array->kind == 'f' ? "248" : "1248", type[3]);
+  if (!is_quote(*type) || !type[1]) return false;
+  const char *code = type + 1 + (strchr("<>|=", type[1]) != NULL);
+  if (strlen(code) < 3 || code[2] != *type) return false;
+  array->byte_order = (char)(type[1] == '<' || type[1] == '>' ? type[1] : NATIVE_ORDER);
+  array->kind = code[0];
+  array->bytes_each = code[1] - '0';
+  return strchr("fiub", code[0]) && strchr(array->kind == 'f' ? "248" : "1248", code[1]);
+}
+
+/* Reads a size and the comma after it, if any. Python 2 wrote sizes as 600L. */
+static bool parse_size(const char **text, int64_t *size) {
+  char *end;
+  *size = strtoll(*text, &end, 10);
+  if (end == *text || *size < 0) return false;
+  const char *next = skip_spaces(end + (*end == 'L'));
+  *text = skip_spaces(next + (*next == ','));
+  return *next == ',' || *next == ')';
 }
 
 static bool parse_shape(const char *shape, array_header *array) {
-  if (*shape != '(') return false;
-  char *end;
-  array->rows = strtoll(shape + 1, &end, 10);
-  if (*end != ',') return false;
-  shape = end + 1;
-  array->columns = strtoll(shape, &end, 10);
-  return end != shape && *end == ')' && array->rows >= 0 && array->columns >= 0;
+  return *shape++ == '(' && parse_size(&shape, &array->rows) &&
+         parse_size(&shape, &array->columns) && *shape == ')';
 }
 
 static bool read_header(source *input, array_header *array, failure *why) {
@@ -64,7 +82,11 @@ static bool read_header(source *input, array_header *array, failure *why) {
   const bool is_short = length <= LONGEST_HEADER && !size[2] && !size[3];
   if (is_short && !take_exactly(input, header, length, why)) return false;
 
-  const char *type = value_of(header, "'descr'"), *shape = value_of(header, "'shape'");
+  const char *type = value_of(header, "descr"), *shape = value_of(header, "shape");
+  const char *order = value_of(header, "fortran_order");
+  if (!*type || !*shape || (*order != 'T' && *order != 'F')) {
+    return REFUSE(why, "the array's header is damaged: it needs descr, fortran_order and shape");
+  }
   if (!parse_type(type, array)) {
     return REFUSE(why, "the array's type is %.*s, not a plain number; save it .astype('float32')",
                   (int)strcspn(type, ","), type);
@@ -73,7 +95,7 @@ static bool read_header(source *input, array_header *array, failure *why) {
     return REFUSE(why, "the array's shape is %.*s), but it must be (rows, columns)",
                   (int)strcspn(shape, ")"), shape);
   }
-  array->is_column_major = *value_of(header, "'fortran_order'") == 'T';
+  array->is_column_major = *order == 'T';
   if (array->rows == 0 || array->columns == 0) return REFUSE(why, "it has no rows of data");
   return (array->rows <= MAX_ROWS && array->columns <= MAX_COLUMNS) ||
          REFUSE(why, "it has more than %" PRId64 " rows or %d columns", MAX_ROWS, MAX_COLUMNS);
@@ -87,15 +109,15 @@ static float from_half(uint64_t bits) {
   return bits >> 15 ? -magnitude : magnitude;
 }
 
-static float convert(const array_header *array, const unsigned char *element) {
+static inline long double exact_element(const array_header *array, const unsigned char *element) {
   const int64_t size = array->bytes_each;
   uint64_t bits = 0;
   for (int64_t i = 0; i < size; ++i) {
     bits = bits << 8 | element[array->byte_order == '>' ? i : size - 1 - i];
   }
   const uint64_t sign = UINT64_C(1) << (8 * size - 1);
-  if (array->kind == 'i') return (float)(int64_t)((bits ^ sign) - sign);
-  if (array->kind != 'f') return (float)bits;
+  if (array->kind == 'i') return (int64_t)((bits ^ sign) - sign);
+  if (array->kind != 'f') return bits;
   const union {
     uint64_t bits;
     double value;
@@ -104,35 +126,90 @@ static float convert(const array_header *array, const unsigned char *element) {
     uint32_t bits;
     float value;
   } narrow = {(uint32_t)bits};
-  return size == 8 ? (float)wide.value : size == 4 ? narrow.value : from_half(bits);
+  return size == 8 ? wide.value : size == 4 ? narrow.value : from_half(bits);
 }
 
-static bool read_step(source *input, const array_header *array, float *values, int64_t count,
-                      failure *why) {
-  const char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
-  if (array->kind == 'f' && array->bytes_each == 4 && array->byte_order == native_order) {
-    return take_exactly(input, values, count * sizeof *values, why);
+/* A run of elements that follow one another in the file. */
+typedef struct step {
+  const array_header *array;
+  int64_t first, count;          /* `first` counts from the start of the array */
+  const unsigned char *elements; /* as in the file; NULL if `values` is that already */
+  float *values;
+} step;
+
+static bool read_step(source *input, step *part, unsigned char *buffer, failure *why) {
+  const array_header *array = part->array;
+  const bool is_native = array->byte_order == NATIVE_ORDER && array->kind == 'f';
+  if (is_native && array->bytes_each == sizeof(float)) {
+    return take_exactly(input, part->values, part->count * sizeof(float), why);
   }
-  unsigned char *elements = NEW_ARRAY(unsigned char, count * array->bytes_each);
-  const bool ok = take_exactly(input, elements, count * array->bytes_each, why);
-  for (int64_t i = 0; i < count; ++i) values[i] = convert(array, elements + i * array->bytes_each);
-  free(elements);
-  return ok;
+  part->elements = buffer;
+  if (!take_exactly(input, buffer, part->count * array->bytes_each, why)) return false;
+  for (int64_t i = 0; i < part->count; ++i) {
+    part->values[i] = (float)exact_element(array, buffer + i * array->bytes_each);
+  }
+  return true;
 }
 
 static int64_t row_of(const array_header *array, int64_t element) {
   return array->is_column_major ? element % array->rows : element / array->columns;
 }
 
-/* `first` is the number of values[0] in the file. */
-static bool check_step(const array_header *array, const float *values, int64_t first, int64_t count,
-                       failure *why) {
-  int too_large = 0;
-  for (int64_t at = 0; at < count; ++at) too_large |= fabsf(values[at]) >= FLT_MAX;
-  if (!too_large) return true;
-  for (; !(fabsf(*values) >= FLT_MAX); ++values) ++first;
-  return REFUSE(why, "element [%" PRId64 ", %" PRId64 "] " TOO_LARGE, row_of(array, first),
-                array->is_column_major ? first / array->rows : first % array->columns);
+static int64_t column_of(const array_header *array, int64_t element) {
+  return array->is_column_major ? element / array->rows : element % array->columns;
+}
+
+static bool take_element(column_reader *columns, const step *part, int64_t at, int64_t row,
+                         int64_t column, failure *why) {
+  float *value = &part->values[at];
+  if (isnan(*value)) return true;
+  const long double exact =
+      part->elements ? exact_element(part->array, part->elements + at * part->array->bytes_each)
+                     : *value;
+  return take_exact_number(columns, row, column, exact, value, why) &&
+         (!isinf(*value) ||
+          REFUSE(why, "element [%" PRId64 ", %" PRId64 "] " TOO_LARGE, row, column));
+}
+
+/* Visits only the elements of one column. */
+static bool take_column(column_reader *columns, const step *part, int64_t column, failure *why) {
+  const array_header *array = part->array;
+  const int64_t stride = array->is_column_major ? 1 : array->columns;
+  const int64_t top = (array->is_column_major ? column * array->rows : column) - part->first;
+  for (int64_t row = top < 0 ? (stride - 1 - top) / stride : 0;
+       row < array->rows && top + row * stride < part->count; ++row) {
+    if (!take_element(columns, part, top + row * stride, row, column, why)) return false;
+  }
+  return true;
+}
+
+/* Visits the other columns' elements that are large or may be missing. Most steps have none. */
+static bool take_odd_values(column_reader *columns, const step *part, failure *why) {
+  int has_any = columns->wanted->missing.number_count > 0;
+  for (int64_t at = 0; at < part->count; ++at) {
+    has_any |= fabsf(part->values[at]) >= columns->large_magnitude;
+  }
+  for (int64_t at = 0; has_any && at < part->count; ++at) {
+    if (is_plain_value(columns, part->values[at])) continue;
+    const int64_t element = part->first + at, column = column_of(part->array, element);
+    if (is_plain_column(columns, column) &&
+        !take_element(columns, part, at, row_of(part->array, element), column, why)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool take_step(column_reader *columns, const step *part, failure *why) {
+  const int64_t label = columns->collected_column;
+  bool ok = take_odd_values(columns, part, why) &&
+            (label == NO_COLUMN || take_column(columns, part, label, why));
+  for (int64_t column = 0; ok && column < columns->word_columns; ++column) {
+    if (columns->plan.uses[column] == AS_WORDS && column != label) {
+      ok = take_column(columns, part, column, why);
+    }
+  }
+  return ok;
 }
 
 /* Moves this rank's values to the front, and returns how many they are. */
@@ -170,24 +247,35 @@ static bool check_end(source *input, failure *why) {
          (taken == 0 || REFUSE(why, "more follows the array, such as a second one"));
 }
 
-bool read_npy(source *input, table *data, failure *why) {
-  *data = (table){.format = NPY};
+static bool read_values(source *input, const array_header *array, column_reader *columns,
+                        failure *why) {
+  table *data = columns->data;
+  unsigned char *buffer = NEW_ARRAY(unsigned char, STEP_VALUES * array->bytes_each);
+  // Memory follows what has been read, as a damaged header may claim any size.
+  const int64_t total = array->rows * array->columns;
+  int64_t kept = 0;
+  bool ok = true;
+  for (int64_t first = 0, capacity = 0; ok && first < total; first += STEP_VALUES) {
+    const int64_t count = smaller(total - first, STEP_VALUES);
+    data->values = with_room(data->values, &capacity, kept + count, sizeof(float));
+    step part = {array, first, count, NULL, data->values + kept};
+    ok = (read_step(input, &part, buffer, why) || add_promise(array, why)) &&
+         take_step(columns, &part, why);
+    if (ok) kept += keep_my_rows(array, part.values, first, count);
+  }
+  free(buffer);
+  data->rows = kept / array->columns;
+  return ok && (check_end(input, why) || add_promise(array, why));
+}
+
+bool read_npy(source *input, column_reader *columns, failure *why) {
+  table *data = columns->data;
   array_header array;
   if (!read_header(input, &array, why)) return false;
-  // Memory follows what has been read, as a damaged header may claim any size.
-  const int64_t total = array.rows * array.columns;
-  int64_t kept = 0;
-  for (int64_t first = 0, capacity = 0; first < total; first += STEP_VALUES) {
-    const int64_t count = total - first < STEP_VALUES ? total - first : STEP_VALUES;
-    data->values = with_room(data->values, &capacity, kept + count, sizeof(float));
-    float *step = data->values + kept;
-    if (!read_step(input, &array, step, count, why)) return add_promise(&array, why);
-    if (!check_step(&array, step, first, count, why)) return false;
-    kept += keep_my_rows(&array, step, first, count);
-  }
-  if (!check_end(input, why)) return add_promise(&array, why);
-  data->rows = kept / array.columns;
   data->columns = array.columns;
+  columns->is_float32 = array.kind == 'f' && array.bytes_each <= 4;
+  if (!plan_columns(columns, why) || !read_values(input, &array, columns, why)) return false;
   if (array.is_column_major) make_row_major(data);
+  finish_columns(columns);
   return true;
 }

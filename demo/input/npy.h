@@ -2,12 +2,11 @@
 #ifndef DEMO_INPUT_NPY_H
 #define DEMO_INPUT_NPY_H
 
+#include "input/columns.h"
 #include "input/source.h"
-#include "input/table.h"
 
 bool is_npy(const source *input);
 
-/* Free the table whether or not this succeeds. */
-bool read_npy(source *input, table *data, failure *why);
+bool read_npy(source *input, column_reader *columns, failure *why);
 
 #endif

@@ -2,9 +2,9 @@
 #include "input/number.h"
 
 #include <fast_float/fast_float.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <string_view>
 
@@ -17,15 +17,6 @@ std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
-}
-
-bool means_missing(std::string_view text) {
-  for (const std::string_view word : {"?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<na>"}) {
-    if (text.size() == word.size() && !strncasecmp(text.data(), word.data(), word.size())) {
-      return true;
-    }
-  }
-  return false;
 }
 
 bool could_be_thousands(std::string_view digits, size_t mark) {
@@ -54,27 +45,43 @@ bool read_short_number(const char *text, size_t length, cell_value *cell) {
   return true;
 }
 
-cell_value read_any_cell(const char *text, size_t length) {
-  const std::string_view cell = trimmed({text, length});
-  if (cell.empty()) return {CELL_EMPTY, NAN, 0, false};
+// A cell taken apart as if it were a number.
+struct number_text {
+  bool is_negative;
+  std::string_view digits;  // all that follows the sign
+  size_t whole_digits;
+  char mark;
+};
 
+number_text split_number(std::string_view cell) {
   const std::string_view minus =
       cell[0] == '-' ? "-" : "\u2212";  // as typeset, and in some locales
   const bool is_negative = cell.substr(0, minus.size()) == minus;
   const std::string_view digits = cell.substr(is_negative ? minus.size() : cell[0] == '+');
   const size_t at = std::find_if_not(digits.begin(), digits.end(), is_digit) - digits.begin();
   const char next = at < digits.size() ? digits[at] : '\0';
-  const char mark = next == '.' || next == ',' ? next : '\0';
+  return {is_negative, digits, at, next == '.' || next == ',' ? next : '\0'};
+}
 
-  float magnitude = NAN;
-  const char *end = digits.data() + digits.size();
-  const fast_float::parse_options options(fast_float::chars_format::general, mark ? mark : '.');
-  const char *stop = fast_float::from_chars_advanced(digits.data(), end, magnitude, options).ptr;
-  if (stop != end || std::isnan(magnitude) || std::signbit(magnitude)) {
-    return {means_missing(cell) ? CELL_MISSING : CELL_TEXT, NAN, 0, false};
-  }
-  return {CELL_NUMBER, is_negative ? -magnitude : magnitude, mark,
-          mark && could_be_thousands(digits, at)};
+// NaN if the text is not a number.
+template <class Real>
+Real magnitude_of(const number_text &number) {
+  Real magnitude = NAN;
+  const char *first = number.digits.data(), *end = first + number.digits.size();
+  const fast_float::parse_options options(fast_float::chars_format::general,
+                                          number.mark ? number.mark : '.');
+  const char *stop = fast_float::from_chars_advanced(first, end, magnitude, options).ptr;
+  return stop != end || std::signbit(magnitude) ? NAN : magnitude;
+}
+
+cell_value read_any_cell(const char *text, size_t length) {
+  const std::string_view cell = trimmed({text, length});
+  if (cell.empty()) return {CELL_EMPTY, NAN, 0, false};
+  const number_text number = split_number(cell);
+  const float magnitude = magnitude_of<float>(number);
+  if (std::isnan(magnitude)) return {CELL_TEXT, NAN, 0, false};
+  return {CELL_NUMBER, number.is_negative ? -magnitude : magnitude, number.mark,
+          number.mark && could_be_thousands(number.digits, number.whole_digits)};
 }
 
 }  // namespace
@@ -87,4 +94,16 @@ const char *trim_cell(const char *text, size_t *length) {
 
 void read_cell_into(const char *text, size_t length, cell_value *cell) {
   if (!read_short_number(text, length, cell)) *cell = read_any_cell(text, length);
+}
+
+long double exact_value(const char *text, size_t length) {
+  const number_text number = split_number(trimmed({text, length}));
+  const char *first = number.digits.data();
+  const size_t fraction = number.whole_digits + (number.mark != 0);
+  uint64_t whole;
+  const bool is_whole =
+      number.digits.find_first_not_of('0', fraction) == std::string_view::npos &&
+      std::from_chars(first, first + number.whole_digits, whole).ec == std::errc();
+  const long double magnitude = is_whole ? (long double)whole : magnitude_of<double>(number);
+  return number.is_negative ? -magnitude : magnitude;
 }

@@ -18,12 +18,13 @@ typedef struct cell_value {
   bool could_be_thousands; /* as in 1,234 or 1.234 */
 } cell_value;
 
-#define TOO_LARGE "is infinite, or too large for a 32-bit float"
+#define TOO_LARGE "is infinite, or too large for a 32-bit float (see --missing)"
 
 /* Returns where the text starts without its spaces, and shortens *length to leave them out. */
 const char *trim_cell(const char *text, size_t *length);
 
-/* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. */
+/* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. Never
+ * gives CELL_MISSING; read_cell_or_missing() does. */
 void read_cell_into(const char *text, size_t length, cell_value *cell);
 
 /* Inline, because packing the result into registers takes as long as reading a short number. */
@@ -32,6 +33,10 @@ static inline cell_value read_cell(const char *text, size_t length) {
   read_cell_into(text, length, &cell);
   return cell;
 }
+
+/* The value of a CELL_NUMBER before it is rounded to a float. A whole number of up to 64 bits is
+ * exact, and any other is the nearest double. */
+long double exact_value(const char *text, size_t length);
 
 #ifdef __cplusplus
 }

@@ -14,17 +14,23 @@ struct record_reader {
   bool (*on_record)(record_reader *reader);
   void *state;
   failure *why;
+  bool keeps_spaces; /* round cells that are not quoted */
 
   int64_t line;   /* where the current record starts, from 1 */
   int64_t column; /* of the current cell, from 0; in on_record, the number of cells */
+  /* The delimiter is ' ', and the record began with a lone '#', which is not passed on. That is how
+   * numpy.savetxt() writes a header or a comment. */
+  bool is_comment;
 
   struct csv_parser parser;
+  char *untabbed; /* if the delimiter is ' ': the current bytes, with spaces for tabs */
+  bool is_in_quotes;
   int64_t quoted_line_ends;
   size_t record_bytes; /* so far, leaving out the step in which it began */
   bool after_carriage_return, stopped;
 };
 
-/* Set the first four fields and zero the rest before this. */
+/* Set the first five fields and zero the rest before this. */
 void start_records(record_reader *reader, char delimiter);
 
 /* False if a callback stopped it, or the text is malformed. */

@@ -1,4 +1,4 @@
-/* How much the readers take. docs/demo.md has a table of these. */
+/* How much the readers take. docs/demo-data.md has a table of these. */
 #ifndef DEMO_INPUT_SIZE_LIMITS_H
 #define DEMO_INPUT_SIZE_LIMITS_H
 
@@ -14,6 +14,9 @@ enum { SOURCE_HEAD_BYTES = 16 << 20, MAX_COLUMNS = 1 << 20 };
 #endif
 
 enum { MAX_CELL_BYTES = 1 << 20, MAX_LINE_BYTES = 64 << 20 };
+
+/* Each class costs a tree a round, and 12 bytes a row. */
+enum { MAX_CLASSES = 1000 };
 
 /* A table is held dense, so it must not be nearly all cells that the file leaves out. */
 enum { MOST_CELLS_AN_ENTRY = 100 };

@@ -2,11 +2,21 @@
 
 #include <iconv.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "support/dictionary.h"
 #include "support/heap.h"
+
+void add_note(table *data, const char *format, ...) {
+  char note[sizeof(failure)];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(note, sizeof note, format, arguments);
+  va_end(arguments);
+  add_word(&data->notes, note, strlen(note));
+}
 
 phrase place_of(const table *data, int64_t line, int64_t column) {
   const bool is_named = column < data->names.count && *data->names.words[column];
@@ -53,7 +63,7 @@ bool is_utf8(const char *text) {
 }
 
 static const char *fault_in_name(const char *name) {
-  if (!*name) return "it has no name; give it one or, if it only numbers the rows, --ignore it";
+  if (!*name) return "it has no name; give it one, or --ignore it by its index";
   if (!is_utf8(name)) return "its name is not UTF-8; name the encoding, as in --encoding CP1252";
   for (const unsigned char *c = (const unsigned char *)name; *c; ++c) {
     // XGBoost's JSON reader has no escapes for the others.
@@ -133,5 +143,8 @@ void free_table(table *data) {
   free_descriptions(data);
   free(data->values);
   free(data->lines);
+  free_words(&data->distinct_labels);
+  free(data->label_ranks);
+  free_words(&data->notes);
   *data = (table){0};
 }

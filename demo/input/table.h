@@ -9,7 +9,7 @@
 
 enum { NO_COLUMN = -1 };
 
-typedef enum file_format { DELIMITED, LIBSVM, NPY } file_format;
+typedef enum file_format { FORMAT_UNKNOWN, DELIMITED, LIBSVM, NPY } file_format;
 
 typedef struct table {
   file_format format;
@@ -22,7 +22,24 @@ typedef struct table {
   int64_t header_line, title_lines;
   int64_t empty_rows;       /* of bare delimiters, where those are kept */
   int64_t unfilled_columns; /* the last ones, which may be no more than trailing delimiters */
+  /* For a training file with at most MAX_CLASSES distinct numbers as labels: those numbers in
+   * rising order, not rounded to floats, and each row's index among them. Otherwise empty. */
+  word_list distinct_labels;
+  uint16_t *label_ranks;
+  word_list notes; /* what the user should know about how the file was read */
 } table;
+
+__attribute__((format(printf, 2, 3))) void add_note(table *data, const char *format, ...);
+
+/* pandas and R write the row index as a first column with no name. */
+static inline bool has_row_index(const table *data) {
+  return data->names.count > 1 && !*data->names.words[0];
+}
+
+/* The index by which flags name a column. LibSVM's own indices do not count the label. */
+static inline int64_t flag_index_of(const table *data, int64_t column) {
+  return column - (data->format == LIBSVM);
+}
 
 static inline int64_t line_of(const table *data, int64_t row) {
   return data->lines ? data->lines[row] : file_row_of(row) + 1;

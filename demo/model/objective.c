@@ -1,6 +1,5 @@
 #include "model/objective.h"
 
-#include "support/float_text.h"
 #include "support/heap.h"
 
 const char *const objective_names[OBJECTIVE_COUNT + 1] = {[SQUARED_ERROR] = "reg:squarederror",
@@ -9,51 +8,35 @@ const char *const objective_names[OBJECTIVE_COUNT + 1] = {[SQUARED_ERROR] = "reg
 const char *const metric_names[OBJECTIVE_COUNT] = {
     [SQUARED_ERROR] = "rmse", [LOGISTIC] = "logloss", [SOFTMAX] = "mlogloss"};
 
-/* The distinct labels, rising, up to one more than can be classes. */
-typedef struct label_set {
-  float values[MAX_CLASSES + 1];
-  int count;
-  bool are_whole;
-} label_set;
+enum { MOST_GUESSED_CLASSES = 10 };
 
-static int rank_of(const label_set *set, float label) {
-  int rank = 0;
-  for (int choices = set->count + 1; choices > 1; choices -= choices / 2) {
-    rank += (set->values[rank + choices / 2 - 1] < label) * (choices / 2);
-  }
-  return rank;
-}
-
-static label_set distinct_among(const float *labels, int64_t count) {
-  label_set set = {.are_whole = true};
-  for (int64_t row = 0; row < count && set.count <= MAX_CLASSES; ++row) {
-    const float label = labels[row] + 0.0f;  // makes -0 into 0
-    const int rank = rank_of(&set, label);
-    if (rank < set.count && set.values[rank] == label) continue;
-    memmove(set.values + rank + 1, set.values + rank, (set.count++ - rank) * sizeof label);
-    set.values[rank] = label;
-    set.are_whole &= label == truncf(label);
-  }
-  return set;
-}
-
-static label_set distinct_labels(const dataset *data) {
-  const label_set own = distinct_among(data->labels, data->features.rows);
+/* Of numeric labels. If they are too many for classes, only `count` is known. */
+typedef struct label_summary {
   int64_t count;
-  float *all = gather_floats(own.values, own.count, EVERY_RANK, &count);
-  const label_set set = distinct_among(all, count);
-  free(all);
+  double lowest, highest;
+  bool are_whole;
+} label_summary;
+
+static label_summary summarise_labels(const dataset *data) {
+  const word_list *labels = &data->features.distinct_labels;
+  if (labels->count == 0) return (label_summary){.count = MAX_CLASSES + 1};
+  label_summary set = {labels->count, strtod(labels->words[0], NULL), 0, true};
+  for (int64_t i = 0; i < labels->count; ++i) {
+    set.highest = strtod(labels->words[i], NULL);
+    set.are_whole &= set.highest == trunc(set.highest);
+  }
   return set;
 }
 
 objective objective_for(const dataset *data) {
   if (data->has_word_labels) return data->columns.classes.count == 2 ? LOGISTIC : SOFTMAX;
-  const label_set set = distinct_labels(data);
-  const float lowest = set.values[0], highest = set.values[set.count - 1];
+  const label_summary set = summarise_labels(data);
   if (!set.are_whole) return SQUARED_ERROR;
-  if (set.count == 2 || (0 <= lowest && highest <= 1)) return LOGISTIC;
-  const bool counts_up = (lowest == 0 || lowest == 1) && highest - lowest + 1 == (float)set.count;
-  return counts_up && highest <= 10 ? SOFTMAX : SQUARED_ERROR;
+  if (set.count == 2 || (0 <= set.lowest && set.highest <= 1)) return LOGISTIC;
+  if (set.count <= MOST_GUESSED_CLASSES && floats_merge_labels(data)) return SOFTMAX;
+  const bool counts_up =
+      (set.lowest == 0 || set.lowest == 1) && set.highest - set.lowest + 1 == (double)set.count;
+  return counts_up && set.highest <= MOST_GUESSED_CLASSES ? SOFTMAX : SQUARED_ERROR;
 }
 
 bool check_quantities(objective goal, const dataset *data, failure *why) {
@@ -98,19 +81,13 @@ static bool check_word_labels(objective goal, const dataset *data, failure *why)
 bool code_labels(objective goal, dataset *data, failure *why) {
   if (data->has_word_labels) return check_word_labels(goal, data, why);
   if (goal == SQUARED_ERROR) return check_quantities(goal, data, why);
-  const label_set set = distinct_labels(data);
+  const label_summary set = summarise_labels(data);
   if (goal == LOGISTIC) {
-    const bool are_shares = 0 <= set.values[0] && set.values[set.count - 1] <= 1 && !set.are_whole;
+    const bool are_shares = 0 <= set.lowest && set.highest <= 1 && !set.are_whole;
     if (set.count != 2 || are_shares) return check_quantities(goal, data, why);
   }
   if (!check_class_count(goal, data, set.count, why)) return false;
-  for (int rank = 0; rank < set.count; ++rank) {
-    const float_text name = spell(set.values[rank]);
-    add_word(&data->columns.classes, name.text, strlen(name.text));
-  }
-  for (int64_t row = 0; row < data->features.rows; ++row) {
-    data->labels[row] = (float)rank_of(&set, data->labels[row]);
-  }
+  make_labels_classes(data);
   return true;
 }
 

@@ -9,15 +9,13 @@
 /* A gain is about rows * label^2, and has to fit in a float. */
 #define LARGEST_LABEL 1e14f
 
-/* Each class costs a tree a round, and 12 bytes a row. */
-enum { MAX_CLASSES = 1000 };
-
 /* XGBoost's names. NULL follows the objectives. */
 extern const char *const objective_names[OBJECTIVE_COUNT + 1];
 extern const char *const metric_names[OBJECTIVE_COUNT];
 
 /* Chooses classification if the labels are words, two whole numbers, or whole numbers that run from
- * 0 or 1 to at most 10, with no gaps. Otherwise chooses regression. */
+ * 0 or 1 to at most 10, with no gaps. Likewise for up to 10 whole numbers that floats cannot tell
+ * apart, and so regression could not fit. Otherwise chooses regression. */
 objective objective_for(const dataset *data);
 
 /* Checks the labels. Where they stand for classes, lists those and replaces each with its rank. */

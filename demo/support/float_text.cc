@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 
 float_text spell(float value) {
   float_text spelled{};
@@ -14,4 +15,17 @@ float_text spell(float value) {
     std::to_chars(spelled.text, end, value);
   }
   return spelled;
+}
+
+float_text format_exact(long double value) {
+  float_text result{};
+  char *const end = result.text + sizeof result.text - 1;
+  const long double magnitude = std::abs(value);
+  if (magnitude < 0x1p64L && magnitude == std::trunc(magnitude)) {
+    result.text[0] = '-';
+    std::to_chars(result.text + (value < 0), end, uint64_t(magnitude));
+  } else {
+    std::to_chars(result.text, end, double(value));
+  }
+  return result;
 }

@@ -6,11 +6,14 @@ extern "C" {
 #endif
 
 typedef struct float_text {
-  char text[24];
+  char text[32];
 } float_text;
 
 /* The shortest text that reads back as the same float. */
 float_text spell(float value);
+
+/* All the digits of a whole number of up to 64 bits. Any other number is written as a double. */
+float_text format_exact(long double value);
 
 #ifdef __cplusplus
 }

@@ -65,6 +65,11 @@ inline std::string Repeated(const std::string &text, int times) {
   return all;
 }
 
+template <class T>
+std::string Bytes(std::initializer_list<T> values) {
+  return {reinterpret_cast<const char *>(values.begin()), values.size() * sizeof(T)};
+}
+
 inline std::string Npy(const std::string &type, const std::string &shape,
                        const std::string &elements, const std::string &by_column = "False") {
   const std::string header =
@@ -72,10 +77,20 @@ inline std::string Npy(const std::string &type, const std::string &shape,
   return std::string("\x93NUMPY\1\0", 8) + char(header.size()) + '\0' + header + elements;
 }
 
-constexpr text_options kDetect{HEADER_UNKNOWN, 0, 0, nullptr};
+// The options of a run with no flags, but for one field.
+template <class Field, class Value>
+constexpr text_options With(Field text_options::*field, Value value) {
+  text_options options{};
+  options.header_line = HEADER_UNKNOWN;
+  options.*field = value;
+  return options;
+}
 
-constexpr text_options WithHeader(int line) { return {line, 0, 0, nullptr}; }
-constexpr text_options WithEncoding(const char *name) { return {HEADER_UNKNOWN, 0, 0, name}; }
+constexpr text_options WithHeader(int line) { return With(&text_options::header_line, line); }
+constexpr text_options WithEncoding(const char *name) {
+  return With(&text_options::encoding, name);
+}
+constexpr text_options kDetect = WithHeader(HEADER_UNKNOWN);
 constexpr column_flags Label(const char *column) { return {column, nullptr, nullptr, nullptr}; }
 
 // A data set from the text of a file. `error` is empty if it loaded.

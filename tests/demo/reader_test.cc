@@ -97,7 +97,7 @@ TEST(Reader, AsksWhereTheFileIsAmbiguous) {
   EXPECT_EQ(Read("7,7,7\ny,2023,2024\n1,2,3\n", WithHeader(2)), "<2023><2024>[1: 2 3]");
   EXPECT_THAT(Read("y\ta\n1\t1,234\n"), HasSubstr("line 2, column 1 (a): the ',' could separate"));
   EXPECT_THAT(Read("y;a\n1;1.234\n"), HasSubstr("--decimal '.'"));
-  EXPECT_EQ(Read("y\ta\n1\t1,234\n", {HEADER_UNKNOWN, ',', 0, nullptr}), "<a>[1: 1.234]");
+  EXPECT_EQ(Read("y\ta\n1\t1,234\n", With(&text_options::decimal_mark, ',')), "<a>[1: 1.234]");
   EXPECT_EQ(Read("y\ta\n1\t1,234\n0\t0,125\n"), "<a>[1: 1.234][0: 0.125]");
 }
 
@@ -233,11 +233,6 @@ TEST(Reader, TakesLibSvmWithAbsentEntriesAsMissing) {
   std::string rows = "[1: 1 25]";
   for (int i = 0; i < 8; ++i) rows += "[1: nan 25]";
   EXPECT_EQ(Read(straddling), rows);
-}
-
-template <class T>
-std::string Bytes(std::initializer_list<T> values) {
-  return {reinterpret_cast<const char *>(values.begin()), values.size() * sizeof(T)};
 }
 
 TEST(Reader, TakesNumPyArraysOfAnyPlainType) {

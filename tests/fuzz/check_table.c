@@ -1,4 +1,3 @@
-#include <float.h>
 #include <unistd.h>
 
 #include "checks.h"
@@ -16,13 +15,18 @@ column_flags column_flags_from(unsigned choice) {
   return choices[choice % (sizeof choices / sizeof *choices)];
 }
 
+const char *missing_flag_from(unsigned choice) {
+  static const char *const choices[] = {NULL, "", "-999,nan", "0,inf,red"};
+  return choices[choice / 8 % (sizeof choices / sizeof *choices)];
+}
+
 static void check_values(const table *features, const schema *columns) {
   CHECK(features->rows > 0 && features->columns == columns->features);
   for (int64_t at = 0; at < features->rows * features->columns; ++at) {
     const float value = features->values[at];
     const int64_t codes = columns->categories[at % features->columns].count;
     if (isnan(value)) continue;
-    CHECK(fabsf(value) < FLT_MAX);
+    CHECK(isfinite(value));
     CHECK(codes == 0 || (0 <= value && value < (float)codes && value == truncf(value)));
   }
 }

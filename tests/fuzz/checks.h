@@ -32,4 +32,7 @@ void check_table(const uint8_t *bytes, size_t size, text_options text, column_fl
 /* One of a few uses of --label, --weight, --ignore and --categorical. */
 column_flags column_flags_from(unsigned choice);
 
+/* One of a few values of --missing, or NULL. It takes other bits of `choice` than the above. */
+const char *missing_flag_from(unsigned choice);
+
 #endif

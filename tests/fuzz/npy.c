@@ -1,13 +1,9 @@
-/* A byte chooses the flags, and the rest is the file, which has to pass for .npy. */
-#include "input/npy.h"
-
+/* A byte chooses the flags, and the rest is the file, which is read as .npy. */
 #include "checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   if (size < 1) return 0;
-  const source head = {.bytes = (const char *)bytes + 1, .length = size - 1, .is_last = true};
-  if (!is_npy(&head)) return 0;
-  check_table(bytes + 1, size - 1, (text_options){.header_line = HEADER_UNKNOWN},
-              column_flags_from(bytes[0]));
+  const text_options text = {.format = NPY, .missing = missing_flag_from(bytes[0])};
+  check_table(bytes + 1, size - 1, text, column_flags_from(bytes[0]));
   return 0;
 }
