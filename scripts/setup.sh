@@ -32,10 +32,31 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
-# Prints the compute capability of each kind of GPU here, a line each: 90 for an H100.
+# The oldest compute capability that rowpart supports, without its dot.
+oldest_gpu=75
+
+query_gpus() { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>&1 || true; }
+
+# Prints the compute capability of each kind of supported GPU here, a line each: 90 for an H100.
 local_gpus() {
-  { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
-    sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' | sort -un
+  local gpu
+  for gpu in $(query_gpus | sed -nE 's/^([0-9]+)\.([0-9])$/\1\2/p' | sort -un); do
+    if ((gpu >= oldest_gpu)); then echo "$gpu"; fi
+  done
+}
+
+# For when local_gpus prints nothing.
+why_no_gpu() {
+  local answer
+  answer=$(query_gpus | sed -n 1p)
+  if ! command -v nvidia-smi >/dev/null; then
+    echo "there is no NVIDIA driver here"
+  elif [[ $answer =~ ^[0-9]+\.[0-9]$ ]]; then
+    echo "the GPU has compute capability $answer, and rowpart needs" \
+      "$((oldest_gpu / 10)).$((oldest_gpu % 10)) or later"
+  else
+    echo "nvidia-smi says: $answer"
+  fi
 }
 
 # Prints CUDAARCHS if it is set, and otherwise as few architectures as will run here.
@@ -48,11 +69,11 @@ cuda_architectures() {
   known=$(PATH=$PATH:${CUDA_PATH:-${CUDA_HOME:-/usr/local/cuda}}/bin \
     "${CUDACXX:-nvcc}" --list-gpu-code 2>/dev/null || true)
   for gpu in $(local_gpus); do
-    if grep -qx "sm_$gpu" <<<"$known"; then chosen+=";$gpu-real"; else chosen+=";75"; fi
+    if grep -qx "sm_$gpu" <<<"$known"; then chosen+=";$gpu-real"; else chosen+=";$oldest_gpu"; fi
   done
-  # 75 is the oldest that rowpart supports, and brings PTX, which any later GPU can run.
+  # Without "-real" an architecture brings PTX, which any later GPU can run.
   chosen=${chosen#;}
-  echo "${chosen:-75}"
+  echo "${chosen:-$oldest_gpu}"
 }
 
 # Configures build/default. The arguments go to CMake, and override these.
