@@ -5,6 +5,7 @@
 
 #include "cli/predict.h"
 #include "cli/train.h"
+#include "device/thread_spinning.h"
 #include "ranks/ranks.h"
 #include "support/say.h"
 #include "support/suggest.h"
@@ -26,7 +27,7 @@ static void print_help(void) {
       "Trains gradient-boosted trees, to the same model on any device and any number of threads.\n"
       "DATA is CSV, TSV, LibSVM or .npy, gzipped or not, or - for standard input. A COLUMN is a\n"
       "name or an index from 0, and COLUMNS have commas between them. Under `mpirun -n N`, train\n"
-      "shares the rows out among N processes.\n\nFlags of train:");
+      "divides the rows among N processes.\n\nFlags of train:");
   print_train_flags();
   puts("\nFlags of predict:");
   print_predict_flags();
@@ -45,7 +46,7 @@ static int run_train(int count, char **arguments, failure *why) {
 
 static int run_predict(int count, char **arguments, failure *why) {
   if (this_process().ranks > 1) {
-    set_failure(why, "only train runs on several ranks; run predict without mpirun");
+    set_failure(why, "only train runs on several ranks; run predict as one process");
     return EXIT_USAGE;
   }
   predict_options options;
@@ -80,6 +81,7 @@ static void report(int code, const failure *why) {
 }
 
 int main(int count, char **arguments) {
+  limit_thread_spinning(arguments);
   signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an error that can be cleaned up
   failure why;
   int code = join_ranks(&why) ? run(count, arguments, &why) : EXIT_FAILURE;

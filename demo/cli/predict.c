@@ -147,6 +147,7 @@ static bool read_files(prediction *self, failure *why) {
 }
 
 static bool compute(prediction *self, failure *why) {
+  say_why_no_gpu(&self->processor);
   const model *trained = &self->trained;
   const table *features = &self->data.features;
   rowpart_context *context = self->processor.context;

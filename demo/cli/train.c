@@ -142,9 +142,7 @@ static bool fit(training *self, failure *why) {
       self->options->has_objective ? "" : ", chosen from the labels,",
       rowpart_context_device_name(context));
   reducer *all_reduce = &self->boosting.all_reduce;
-  if (!open_reducer(context, all_reduce, why)) return false;
-  if (all_reduce->reduce)
-    say("ranks: %d, reducing through %s", this_process().ranks, all_reduce->how);
+  open_reducer(context, all_reduce);
   const double start = seconds_now();
   const rowpart_status status =
       bin_table(context, &self->data.features, (int32_t)self->options->max_bin, &self->binned);
@@ -198,11 +196,13 @@ bool train(const train_options *options, failure *why) {
   const char *path = this_process().rank == 0 ? options->model_path : NULL;
   if (options->common.context.device != ROWPART_DEVICE_CPU) choose_gpu_for_rank();
   const char *const inputs[] = {options->data_path, options->validation_path, NULL};
-  const bool ok =
-      (!path || can_replace_file(path, inputs, why)) &&
-      open_device(&self.processor, options->common.context, why) && read_files(&self, why) &&
-      check_against_data(&self, why) && fit_threads(&self, why) && fit(&self, why) &&
-      (!path || replace_file(path, print_json, &self.result.trained, why)) && summarise(&self, why);
+  bool ok = (!path || can_replace_file(path, inputs, why)) &&
+            open_device(&self.processor, options->common.context, why) && read_files(&self, why) &&
+            check_against_data(&self, why);
+  if (ok) say_why_no_gpu(&self.processor);
+  ok = ok && fit_threads(&self, why) && fit(&self, why) &&
+       (!path || replace_file(path, print_json, &self.result.trained, why)) &&
+       summarise(&self, why);
   free_boost_result(&self.result);
   free_binned_table(&self.binned);
   free_dataset(&self.validation);

@@ -11,19 +11,31 @@
 static const transport *mpi;
 static process_info mine = {0, 1, 0, 1};
 
+/* Where launchers put the number of processes: Open MPI's; MPICH's and Intel MPI's; MVAPICH's; and
+ * Slurm's srun. Slurm is last, because the others can run inside it. */
+static const char *const size_variables[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                             "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", NULL};
+
 bool join_ranks(failure *why) {
-  const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
-  if (!ranks) return true;
+  const char *const *variable = size_variables;
+  while (*variable && !getenv(*variable)) ++variable;
+  const char *size = *variable ? getenv(*variable) : NULL;
+  const long launched = size ? strtol(size, NULL, 10) : 1;
+  // One process needs no MPI, and srun starts many a single one. But `mpirun -n 1` asks for MPI.
+  if (launched <= 1 && variable != size_variables) return true;
+
   // Open MPI's own modules look for its symbols in the global scope.
   void *module = dlopen("rowpart-gbdt-mpi.so", RTLD_NOW | RTLD_GLOBAL);
   mpi = module ? dlsym(module, "mpi_transport") : NULL;
-  if (!mpi) {
-    return !strcmp(ranks, "1") ||
-           REFUSE(why, "to run under mpirun it must be built with Open MPI (%s)", dlerror());
-  }
-  mine = mpi->join();
+  if (mpi) mine = mpi->join();
   mute(mine.rank > 0);
-  return true;
+  // Under another MPI's launcher each process is rank 0 of 1, and would train and write alone.
+  return mine.ranks >= launched ||
+         REFUSE(why,
+                "%s says that %ld processes were started, but %s; build with the launcher's own "
+                "MPI, or set %s=1 if each is meant to run alone",
+                *variable, launched, mpi ? "this build's MPI cannot join them" : dlerror(),
+                *variable);
 }
 
 void leave_ranks(int exit_code, void (*report)(int, const failure *), const failure *why) {

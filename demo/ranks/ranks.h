@@ -8,7 +8,8 @@
 #include "mpi/transport.h"
 #include "support/failure.h"
 
-/* Joins the others if mpirun started this process. From then on only rank 0 prints. */
+/* Joins the others if a launcher such as mpirun or srun started several processes, and fails if it
+ * cannot. From then on only rank 0 prints. */
 bool join_ranks(failure *why);
 
 /* Call this last. If any rank has failed, one of the failed ranks calls `report`. A failed rank

@@ -1,6 +1,10 @@
 #include "ranks/reducer.h"
 
+#include <string.h>
+
+#include "ranks/nccl_reducer.h"
 #include "support/heap.h"
+#include "support/say.h"
 
 static int reduce_by_mpi(void *state, int64_t *values, int64_t count, rowpart_reduction operation,
                          void *stream) {
@@ -37,34 +41,6 @@ void choose_gpu_for_rank(void) {}
 #endif
 
 #if ROWPART_HAS_NCCL
-#include <dlfcn.h>
-#include <nccl.h>
-
-/* The library is hundreds of megabytes, so it is loaded only when it will be used. */
-static struct {
-  __typeof__(ncclGetUniqueId) *get_id;
-  __typeof__(ncclCommInitRank) *open;
-  __typeof__(ncclAllReduce) *all_reduce;
-  __typeof__(ncclCommDestroy) *close;
-  __typeof__(ncclGetErrorString) *explain;
-} nccl;
-
-static bool load_nccl(void) {
-  void *library = dlopen("libnccl.so.2", RTLD_NOW);
-  return library && (*(void **)&nccl.get_id = dlsym(library, "ncclGetUniqueId")) &&
-         (*(void **)&nccl.open = dlsym(library, "ncclCommInitRank")) &&
-         (*(void **)&nccl.all_reduce = dlsym(library, "ncclAllReduce")) &&
-         (*(void **)&nccl.close = dlsym(library, "ncclCommDestroy")) &&
-         (*(void **)&nccl.explain = dlsym(library, "ncclGetErrorString"));
-}
-
-static int reduce_by_nccl(void *communicator, int64_t *values, int64_t count,
-                          rowpart_reduction operation, void *stream) {
-  return (int)nccl.all_reduce(values, values, count, ncclInt64,
-                              operation == ROWPART_REDUCE_SUM ? ncclSum : ncclMax, communicator,
-                              stream);
-}
-
 /* Compares UUIDs, because a GPU's number depends on each process's CUDA_VISIBLE_DEVICES. */
 static bool has_every_rank_its_own_gpu(const rowpart_context *context) {
   const process_info mine = this_process();
@@ -80,40 +56,26 @@ static bool has_every_rank_its_own_gpu(const rowpart_context *context) {
   free(ids);
   return sum_over_ranks(has_own) == mine.ranks;
 }
-
-static bool open_nccl(reducer *self, failure *why) {
-  const process_info mine = this_process();
-  ncclUniqueId id = {{0}};
-  ncclResult_t result = mine.rank == 0 ? nccl.get_id(&id) : ncclSuccess;
-  ncclComm_t communicator = NULL;
-  if (result == ncclSuccess) {
-    merge_over_ranks(&id, sizeof id);
-    result = nccl.open(&communicator, mine.ranks, id, mine.rank);
-  }
-  *self = (reducer){reduce_by_nccl, communicator, false, "NCCL"};
-  return result == ncclSuccess || REFUSE(why, "NCCL: %s", nccl.explain(result));
-}
 #endif
 
-bool open_reducer(const rowpart_context *context, reducer *self, failure *why) {
-  (void)context, (void)why;
+void open_reducer(const rowpart_context *context, reducer *self) {
+  (void)context;
   *self = (reducer){0};
-  if (!is_under_mpi()) return true;
-  *self = (reducer){reduce_by_mpi, NULL, true, "MPI"};
+  if (!is_under_mpi()) return;
+  *self = (reducer){.reduce = reduce_by_mpi, .waits = true};
 #if ROWPART_HAS_CUDA
   if (rowpart_context_device(context) == ROWPART_DEVICE_CUDA) self->reduce = reduce_through_host;
 #endif
+  failure no_nccl = {""};
+  bool uses_nccl = false;
 #if ROWPART_HAS_NCCL
-  if (!has_every_rank_its_own_gpu(context)) return true;
-  if (sum_over_ranks(load_nccl()) == this_process().ranks) return open_nccl(self, why);
-  self->how = "MPI, as libnccl.so.2 was not found";
+  uses_nccl = has_every_rank_its_own_gpu(context) &&
+              open_nccl_reducer(rowpart_context_gpu(context), self, &no_nccl);
 #endif
-  return true;
+  say("ranks: %d, reducing through %s%s%s", this_process().ranks, uses_nccl ? "NCCL" : "MPI",
+      *no_nccl.message ? ", as " : "", no_nccl.message);
 }
 
 void close_reducer(const reducer *self) {
-  (void)self;
-#if ROWPART_HAS_NCCL
-  if (self->reduce == reduce_by_nccl) nccl.close(self->state);
-#endif
+  if (self->close) self->close(self->state);
 }

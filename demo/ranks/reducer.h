@@ -7,17 +7,17 @@
 
 typedef struct reducer {
   rowpart_reduce_hook reduce; /* NULL without MPI */
+  void (*close)(void *state); /* may be NULL */
   void *state;
-  bool waits;      /* for the stream, so it cannot be captured in a graph */
-  const char *how; /* its name, for the user */
+  bool waits; /* for the stream, so it cannot be captured in a graph */
 } reducer;
 
 /* Makes a GPU current. A machine's ranks take its GPUs round-robin. */
 void choose_gpu_for_rank(void);
 
-/* Every rank must call these two. Do not close after a failure: that can wait for ranks which
- * never make the call. */
-bool open_reducer(const rowpart_context *context, reducer *self, failure *why);
+/* Every rank must call these two. The first tells the user its choice. Do not close after a
+ * failure: that can wait for ranks which never make the call. */
+void open_reducer(const rowpart_context *context, reducer *self);
 void close_reducer(const reducer *self);
 
 /* Sums device memory over the ranks, in the order of the context's stream. */

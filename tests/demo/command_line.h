@@ -12,11 +12,12 @@ class CommandLine : public testing::Test {
   void SetUp() override { folder_.Write("p.csv", ReadFile(BesideTheTests("penguins.csv"))); }
 
   // Runs the program in the folder, and after some shell text, and returns its exit code.
-  int Run(const std::string &arguments, const std::string &before = "") {
+  int Run(const std::string &arguments, const std::string &before = "",
+          const char *program = "rowpart-gbdt") {
     const Folder logs;
     const std::string command = "cd '" + folder_.path() + "' && " + before + "'" +
-                                BesideTheTests("rowpart-gbdt") + "' " + arguments + " >'" +
-                                logs / "out" + "' 2>'" + logs / "err" + "'";
+                                BesideTheTests(program) + "' " + arguments + " >'" + logs / "out" +
+                                "' 2>'" + logs / "err" + "'";
     const int status = std::system(command.c_str());
     out_ = ReadFile(logs / "out");
     err_ = ReadFile(logs / "err");

@@ -59,7 +59,7 @@ class Mpi : public CommandLine {
   std::string Everything(const std::string &arguments, const std::string &launcher) {
     std::filesystem::remove(folder_ / "m.json");
     EXPECT_EQ(Run("train " + arguments + " --model m.json", launcher), 0) << err_;
-    const std::regex particular("(time:|ranks:|peak GPU|training .* on ).*\n");
+    const std::regex particular("(time:|using the CPU|ranks:|peak GPU|training .* on ).*\n");
     return out_ + std::regex_replace(err_, particular, "") + ReadFile(folder_ / "m.json");
   }
 
@@ -184,6 +184,44 @@ TEST_F(Mpi, MemoryOfARankFallsWithTheirNumber) {
   EXPECT_GT(of_two - of_five, 7000);
 }
 
+// Whether or not this build has MPI, it cannot join processes that no real launcher has started.
+TEST_F(CommandLine, RefusesToRunAloneWhereALauncherStartedSeveral) {
+  for (const std::string variable : {"PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const std::string before = "ASAN_OPTIONS=detect_leaks=0 " + variable;
+    EXPECT_EQ(Run("train p.csv --device cpu --rounds 1 --model m.json", before + "=3 "), 1);
+    EXPECT_THAT(err_, HasSubstr(variable + " says that 3 processes were started"));
+    EXPECT_EQ(FileCount(), 1);
+    EXPECT_EQ(Run("train p.csv --device cpu --rounds 1", before + "=1 "), 0) << err_;
+  }
+  // A batch script has this one, and is one process.
+  EXPECT_EQ(Run("train p.csv --device cpu --rounds 1", "SLURM_NTASKS=3 "), 0) << err_;
+}
+
+TEST_F(Mpi, SharesOneTrainingInsideASlurmJobOfAnotherSize) {
+  EXPECT_EQ(Run("train p.csv --device cpu --rounds 1", "SLURM_STEP_NUM_TASKS=5 " + Mpirun(2)), 0);
+  EXPECT_THAT(err_, HasSubstr("ranks: 2"));
+}
+
+std::string FakeNccl(const std::string &mode) {
+  return "FAKE_NCCL=" + mode + " LD_LIBRARY_PATH='" + BesideTheTests("fake-nccl") +
+         "':$LD_LIBRARY_PATH ";
+}
+
+TEST_F(Mpi, AllRanksLeaveNcclIfOneCannotStartItAndAFaultEndsTheJob) {
+  if (!std::filesystem::exists(BesideTheTests("nccl-reduce-once"))) {
+    GTEST_SKIP() << "the demo was built without NCCL";
+  }
+  for (const auto &[mode, code, words] : {
+           std::tuple{"works", 0, "reduced through NCCL"},
+           {"no-id", 0, "3 ranks go on without it: NCCL did not start: no network"},
+           {"no-start", 0, "3 ranks go on without it: NCCL did not start: no network"},
+           {"fault", 1, "NCCL failed on rank 2: a link is down"},
+       }) {
+    EXPECT_EQ(Run("", FakeNccl(mode) + Mpirun(3), "nccl-reduce-once"), code) << mode;
+    EXPECT_THAT(err_, HasSubstr(words));
+  }
+}
+
 TEST_F(Mpi, OnAGpuOneRankThroughNcclAndSeveralOnOneCardGiveTheCpusBytes) {
   if (const Context gpu(kCuda); gpu.status() != ROWPART_OK) {
     ASSERT_FALSE(std::getenv("ROWPART_REQUIRE_GPU")) << gpu.error();
@@ -199,6 +237,13 @@ TEST_F(Mpi, OnAGpuOneRankThroughNcclAndSeveralOnOneCardGiveTheCpusBytes) {
     EXPECT_THAT(err_, HasSubstr("reducing through MPI\n"));
   }
   ExpectSameAsPlain("few.csv --rounds 3 --min-child-weight 0", {3}, "cuda");
+
+  const std::string penguins = "p.csv --label is_male --rounds 5 --device ";
+  const std::string plain = Everything(penguins + "cpu", "");
+  EXPECT_EQ(Everything(penguins + "cuda", FakeNccl("no-start") + Mpirun(1)), plain);
+  EXPECT_THAT(err_, HasSubstr("reducing through MPI, as NCCL did not start"));
+  EXPECT_EQ(Run("train " + penguins + "cuda", FakeNccl("fault") + Mpirun(1)), 1);
+  EXPECT_THAT(err_, HasSubstr("NCCL failed on rank 0"));
 }
 
 }  // namespace
