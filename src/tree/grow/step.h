@@ -54,7 +54,7 @@ typedef struct rp_progress {
   int32_t published_count; /* the same, but 0 until it is finished */
 } rp_progress;
 
-/* The real tree, if the growth's is a draft that looks ahead. See lookahead.cuh. */
+/* The real tree, if the growth's is a draft that looks ahead. See lookahead.h. */
 typedef struct rp_admitted {
   int32_t max_nodes; /* 0 if the growth's own tree is the real one */
   rowpart_node *nodes;

@@ -2,7 +2,7 @@
 #include "common/cuda/block.cuh"
 #include "common/cuda/cells.cuh"
 #include "common/cuda/last_block.cuh"
-#include "tree/grow/lookahead.cuh"
+#include "tree/grow/lookahead.h"
 #include "tree/rank/sweep.cuh"
 
 namespace rp {

@@ -24,7 +24,7 @@
 #include "common/cuda/warp.cuh"
 #include "tree/histogram/histogram.h"
 #include "tree/histogram/loaders.cuh"
-#include "tree/histogram/part.cuh"
+#include "tree/histogram/banded_slots.cuh"
 #include "tree/scale/sums.cuh"
 
 namespace rp {

@@ -7,7 +7,7 @@
 #define RP_TREE_RANK_RANK_H
 
 #include "tree/histogram/batch.h"
-#include "tree/rank/offer.h"
+#include "tree/rank/scored_split.h"
 
 RP_EXTERN rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rules *rules);
 

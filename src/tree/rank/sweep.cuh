@@ -6,7 +6,7 @@
 #include "common/cuda/block.cuh"
 #include "common/scan/block_scan.cuh"
 #include "common/select/warp_queue.cuh"
-#include "tree/rank/offer.h"
+#include "tree/rank/scored_split.h"
 #include "tree/scale/sums.cuh"
 
 namespace rp {

@@ -2,7 +2,7 @@
 #ifndef RP_TREE_RANK_SWEEP_CPU_H
 #define RP_TREE_RANK_SWEEP_CPU_H
 
-#include "tree/rank/offer.h"
+#include "tree/rank/scored_split.h"
 
 rowpart_sums rp_sum_of_bins(const rp_feature *feature);
 

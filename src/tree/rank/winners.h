@@ -3,7 +3,7 @@
 #ifndef RP_TREE_RANK_WINNERS_H
 #define RP_TREE_RANK_WINNERS_H
 
-#include "tree/rank/offer.h"
+#include "tree/rank/scored_split.h"
 
 typedef struct rp_across_job {
   const rowpart_candidate *candidates;
