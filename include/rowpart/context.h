@@ -117,8 +117,20 @@ ROWPART_API rowpart_status rowpart_fill(rowpart_context *context, void *device, 
 
 /* The context keeps one block of scratch memory for all its calls. A call that needs more grows
  * it, which waits, leaving a latched error in place, and cannot be captured: run the call once
- * before capturing it, or reserve what its `measure_scratch` option reports. A block that a
+ * before capturing it, or reserve what rowpart_measure_scratch() reports. A block that a
  * captured graph uses stays allocated until the context is destroyed. */
 ROWPART_API rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes);
+
+/* Until this is called again with NULL, the calls that can use scratch memory only check their
+ * arguments, and raise *bytes to what they would need. So set it to 0, make the calls, and reserve
+ * the result. Other calls run as usual. Those that can use scratch memory are:
+ *
+ *   scan.h, select.h, sort.h    all
+ *   partitioner.h               the splits
+ *   the training headers        rowpart_count_exponents(), _build_histograms(), _rank_splits(),
+ *                               _rank_across_nodes(), _grow_tree() and _apply_tree()
+ *
+ * The `measure_scratch` field of some options does the same for a single call. */
+ROWPART_API rowpart_status rowpart_measure_scratch(rowpart_context *context, size_t *bytes);
 
 #endif

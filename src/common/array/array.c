@@ -126,7 +126,8 @@ rp_operand rp_operand_of(const rowpart_array *array) {
   return operand;
 }
 
-/* Whether, in every array, a step along `dim` is a whole lap of the last outer axis so far. */
+/* Whether, in every array, a step along `dim` equals the whole length of the last outer axis so
+ * far. */
 static bool continues_outer_axis(const rp_argument *arrays, int count, int dim, const rp_rows *rows,
                                  rp_operand *const *operands) {
   const int64_t last = rows->outer_dims - 1;

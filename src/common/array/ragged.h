@@ -17,12 +17,12 @@ typedef struct rp_ragged_job {
   int64_t k;
 } rp_ragged_job;
 
-/* Queue this before the back-end function that reads the rows. Scratch is as in job.h. */
+/* Queue this before the back-end function that reads the rows. It is an rp_work. */
 RP_EXTERN rowpart_status rp_check_offsets(rowpart_context *context, const rp_ragged_job *job,
                                           rp_arena *scratch);
 
 typedef enum rp_ragged_fault {
-  RP_RAGGED_SOUND,
+  RP_RAGGED_VALID,
   RP_RAGGED_NEGATIVE,
   RP_RAGGED_FALLS,
   RP_RAGGED_PAST_THE_END,
@@ -42,7 +42,7 @@ ROWPART_INLINE rp_ragged_fault rp_ragged_fault_of(const rp_rows *rows, int64_t r
   if (begin < 0) return RP_RAGGED_NEGATIVE;
   if (end < begin) return RP_RAGGED_FALLS;
   if (end > rows->total) return RP_RAGGED_PAST_THE_END;
-  return end - begin > rows->length ? RP_RAGGED_TOO_LONG : RP_RAGGED_SOUND;
+  return end - begin > rows->length ? RP_RAGGED_TOO_LONG : RP_RAGGED_VALID;
 }
 
 ROWPART_INLINE void rp_raise_ragged(rp_latch latch, const rp_fault_kind *kinds, const rp_rows *rows,
@@ -50,8 +50,8 @@ ROWPART_INLINE void rp_raise_ragged(rp_latch latch, const rp_fault_kind *kinds, 
   const int64_t begin = rp_ragged_offset(rows, row), end = rp_ragged_offset(rows, row + 1);
   const rp_ragged_fault fault = rp_ragged_fault_of(rows, row);
   switch (fault) {
-    case RP_RAGGED_SOUND: break;
-    case RP_RAGGED_NEGATIVE: rp_raise(latch, kinds + fault, row, begin, RP_UNSAID); break;
+    case RP_RAGGED_VALID: break;
+    case RP_RAGGED_NEGATIVE: rp_raise(latch, kinds + fault, row, begin, RP_OMITTED); break;
     case RP_RAGGED_FALLS: rp_raise(latch, kinds + fault, row, end, begin); break;
     case RP_RAGGED_PAST_THE_END: rp_raise(latch, kinds + fault, row, end, rows->total); break;
     case RP_RAGGED_TOO_LONG: rp_raise(latch, kinds + fault, row, end - begin, rows->length); break;

@@ -15,7 +15,7 @@ __device__ int64_t row_step() { return int64_t{gridDim.x} * threads; }
 
 __device__ int64_t lowest_bad_row_of_thread(const rp_rows &rows) {
   for (int64_t row = first_row(); row < rows.count; row += row_step()) {
-    if (rp_ragged_fault_of(&rows, row) != RP_RAGGED_SOUND) return row;
+    if (rp_ragged_fault_of(&rows, row) != RP_RAGGED_VALID) return row;
   }
   return no_row;
 }

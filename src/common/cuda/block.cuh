@@ -1,4 +1,4 @@
-// Finding the lowest of something across a block. The whole block must call each.
+// Finding the lowest of something across a block. The whole block must call each function.
 #pragma once
 
 #include "common/cuda/warp.cuh"

@@ -56,7 +56,7 @@ rowpart_status open_gpu(rowpart_context *context, const rowpart_context_options 
   // from CUDA 12.3 can a graph hold such a launch.
   int driver = 0;
   queue.check(cudaDriverGetVersion(&driver));
-  gpu.chains_launches = code.ptxVersion >= 90 && driver >= 12030;
+  gpu.has_dependent_launch = code.ptxVersion >= 90 && driver >= 12030;
   std::snprintf(context->device_name, sizeof context->device_name, "%.63s", properties.name);
 
   if (queue.check(cudaHostAlloc(&context->latch.fault, sizeof(rp_fault), cudaHostAllocMapped))) {

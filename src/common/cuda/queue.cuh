@@ -1,4 +1,4 @@
-// The one way from a back-end function to the CUDA runtime.
+// rp::queue, through which every back-end function launches kernels and calls the CUDA runtime.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -26,8 +26,9 @@ __host__ __device__ constexpr A ceil_div(A a, B b) {
   return a / b + (a % b != 0);
 }
 
-// The first statement of every kernel that queue::chain() launches. Such a kernel is set up while
-// the one before it still runs, and this holds it until that one's writes are visible.
+// Programmatic dependent launch: a kernel that queue::chain() launches starts while the one before
+// it still runs. It must call this, which waits for that one's writes, before it touches global
+// memory that earlier work reads or writes.
 __device__ __forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
@@ -42,11 +43,11 @@ struct launch_shape {
   int pieces = 1;           // the grid's second dimension, for rows that are split across blocks
 };
 
-// A grid with more blocks than this is folded, and rounded up to whole folds.
-constexpr int64_t fold_blocks = int64_t{1} << 30;
+// Blocks past this many spill into the grid's third dimension, which rounds their number up.
+constexpr int64_t most_blocks_in_x = int64_t{1} << 30;
 
-__device__ __forceinline__ int64_t unfolded_block() {
-  return blockIdx.x + blockIdx.z * fold_blocks;
+__device__ __forceinline__ int64_t block_index() {
+  return blockIdx.x + blockIdx.z * most_blocks_in_x;
 }
 
 // Makes the context's GPU current for its lifetime, and queues work on the context's stream. After
@@ -95,7 +96,7 @@ class queue {
   // A launch whose latency hides behind the kernel before it. See await_previous_kernel().
   template <class... Parameters, class... Arguments>
   void chain(void (*kernel)(Parameters...), launch_shape shape, Arguments &&...arguments) {
-    start(gpu().chains_launches, kernel, shape, std::forward<Arguments>(arguments)...);
+    start(gpu().has_dependent_launch, kernel, shape, std::forward<Arguments>(arguments)...);
   }
 
  private:
@@ -107,8 +108,8 @@ class queue {
     cudaLaunchAttribute overlap{};
     overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     overlap.val.programmaticStreamSerializationAllowed = 1;
-    const dim3 grid(unsigned(std::min(shape.blocks, fold_blocks)), shape.pieces,
-                    unsigned(ceil_div(shape.blocks, fold_blocks)));
+    const dim3 grid(unsigned(std::min(shape.blocks, most_blocks_in_x)), shape.pieces,
+                    unsigned(ceil_div(shape.blocks, most_blocks_in_x)));
     const cudaLaunchConfig_t config{grid,     dim3(shape.threads), shape.shared_bytes, stream(),
                                     &overlap, chained ? 1u : 0u};
     check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...));

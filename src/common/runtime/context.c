@@ -55,39 +55,40 @@ static void close_context(rowpart_context *context) {
   device->close(context);
 }
 
-/* Builds the context in `draft`, which can hold a message before anything is allocated. */
-static rowpart_status build_context(rowpart_context *draft, const rowpart_context_options *given,
+/* Builds the context in `unfinished`, which can hold a message before anything is allocated. */
+static rowpart_status build_context(rowpart_context *unfinished,
+                                    const rowpart_context_options *given,
                                     rowpart_context **context) {
-  RP_REQUIRE_POINTER(draft, context);
+  RP_REQUIRE_POINTER(unfinished, context);
   *context = NULL;
   rowpart_context_options options;
   rowpart_context_options_init(&options);
-  RP_TRY(RP_READ_SIZED(draft, rowpart_context_options, &options, given, allocator));
-  RP_TRY(check_options(draft, &options));
+  RP_TRY(RP_READ_SIZED(unfinished, rowpart_context_options, &options, given, allocator));
+  RP_TRY(check_options(unfinished, &options));
 
-  draft->stream = options.stream;
-  draft->threads = options.threads ? options.threads : omp_get_max_threads();
-  draft->allocator = options.allocator;
-  RP_TRY(open_chosen_device(draft, &options));
+  unfinished->stream = options.stream;
+  unfinished->threads = options.threads ? options.threads : omp_get_max_threads();
+  unfinished->allocator = options.allocator;
+  RP_TRY(open_chosen_device(unfinished, &options));
 
   void *block;
-  RP_TRY(rp_allocate(draft, ROWPART_MEMORY_DEVICE, sizeof *draft->latch.raised, &block));
-  draft->latch.raised = block;
-  RP_TRY(rowpart_fill(draft, block, 0, sizeof *draft->latch.raised));
-  RP_TRY(rowpart_wait(draft));
+  RP_TRY(rp_allocate(unfinished, ROWPART_MEMORY_DEVICE, sizeof *unfinished->latch.raised, &block));
+  unfinished->latch.raised = block;
+  RP_TRY(rowpart_fill(unfinished, block, 0, sizeof *unfinished->latch.raised));
+  RP_TRY(rowpart_wait(unfinished));
 
-  RP_TRY(rp_allocate(draft, ROWPART_MEMORY_HOST, sizeof *draft, &block));
-  *context = memcpy(block, draft, sizeof *draft);
+  RP_TRY(rp_allocate(unfinished, ROWPART_MEMORY_HOST, sizeof *unfinished, &block));
+  *context = memcpy(block, unfinished, sizeof *unfinished);
   return ROWPART_OK;
 }
 
 rowpart_status rowpart_context_create(const rowpart_context_options *options,
                                       rowpart_context **context, char *message) {
   RP_TRACE_CALL();
-  rowpart_context draft = {.device = ROWPART_DEVICE_CPU};
-  const rowpart_status status = build_context(&draft, options, context);
-  if (message) snprintf(message, ROWPART_MESSAGE_SIZE, "%s", draft.message);
-  if (status != ROWPART_OK) close_context(&draft);
+  rowpart_context unfinished = {.device = ROWPART_DEVICE_CPU};
+  const rowpart_status status = build_context(&unfinished, options, context);
+  if (message) snprintf(message, ROWPART_MESSAGE_SIZE, "%s", unfinished.message);
+  if (status != ROWPART_OK) close_context(&unfinished);
   return status;
 }
 

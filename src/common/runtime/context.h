@@ -27,7 +27,7 @@ typedef struct rp_gpu {
   size_t shared_bytes;        /* per block, after the context's cap */
   size_t device_shared_bytes; /* per block, before it */
   size_t l2_bytes;
-  bool chains_launches; /* a kernel may start while the one before it drains */
+  bool has_dependent_launch; /* a kernel may start while the one before it drains */
 } rp_gpu;
 
 typedef struct rp_device_block rp_device_block;
@@ -46,7 +46,8 @@ struct rowpart_context {
   rowpart_allocator allocator; /* hooks are NULL for the back end's own */
   rp_latch latch;
   rp_scratch_block scratch;
-  rp_device_block *blocks; /* all device memory that is allocated, newest first */
+  size_t *measured_scratch; /* see rowpart_measure_scratch() */
+  rp_device_block *blocks;  /* all device memory that is allocated, newest first */
   char device_name[64];
   char message[ROWPART_MESSAGE_SIZE];
 };

@@ -15,7 +15,7 @@ const char *rowpart_status_name(rowpart_status status) {
     case ROWPART_ERROR_BATCH: return "bad batch";
     case ROWPART_ERROR_DATA: return "bad data";
     case ROWPART_ERROR_CUDA: return "CUDA error";
-    case ROWPART_ERROR_WORKERS: return "failure among the workers";
+    case ROWPART_ERROR_WORKERS: return "failure among the across_rows";
   }
   return "unknown status";
 }
@@ -68,9 +68,9 @@ rowpart_status rp_report_latch(rowpart_context *context) {
   context->latch.fault->kind = NULL;
 
   char at[24] = "", value[24] = "", limit[24] = "";
-  if (fault.at != RP_UNSAID) snprintf(at, sizeof at, " %" PRId64, fault.at);
-  if (fault.value != RP_UNSAID) snprintf(value, sizeof value, " %" PRId64, fault.value);
-  if (fault.limit != RP_UNSAID) snprintf(limit, sizeof limit, " %" PRId64, fault.limit);
+  if (fault.at != RP_OMITTED) snprintf(at, sizeof at, " %" PRId64, fault.at);
+  if (fault.value != RP_OMITTED) snprintf(value, sizeof value, " %" PRId64, fault.value);
+  if (fault.limit != RP_OMITTED) snprintf(limit, sizeof limit, " %" PRId64, fault.limit);
   return RP_FAIL(context, fault.kind->status, "%s%s: %s%s %s%s", fault.kind->subject, at,
                  fault.kind->field, value, fault.kind->problem, limit);
 }

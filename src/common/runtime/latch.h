@@ -1,4 +1,5 @@
-/* Errors found in device memory: raised by the work, reported by the next call that waits. */
+/* The *latch* holds the first error that queued work finds in device memory, a *fault*, until a
+ * call that waits reports it. Kernels test the latch before they work. Compiles as C and CUDA. */
 #ifndef RP_COMMON_LATCH_H
 #define RP_COMMON_LATCH_H
 
@@ -15,7 +16,7 @@ typedef struct rp_fault_kind {
 } rp_fault_kind;
 
 /* For any of a fault's numbers, to leave it out of the message. */
-#define RP_UNSAID INT64_MIN
+#define RP_OMITTED INT64_MIN
 
 typedef struct rp_fault {
   const rp_fault_kind *kind; /* NULL while there is no fault */

@@ -107,6 +107,28 @@ rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block) 
   return ROWPART_OK;
 }
 
+rowpart_status rowpart_measure_scratch(rowpart_context *context, size_t *bytes) {
+  RP_REQUIRE_HANDLE(context);
+  context->measured_scratch = bytes;
+  return ROWPART_OK;
+}
+
+rowpart_status rp_run_with_scratch(rowpart_context *context, rp_work work, const void *job,
+                                   size_t *measure_scratch) {
+  rp_arena layout = {0};
+  RP_TRY(work(context, job, &layout));
+  size_t *most = context->measured_scratch;
+  if (measure_scratch) *measure_scratch = layout.used;
+  if (most && *most < layout.used) *most = layout.used;
+  if (measure_scratch || most) return ROWPART_OK;
+
+  void *block;
+  RP_TRY(rp_scratch(context, layout.used, &block));
+  char no_bytes;  // work that needs no memory still needs a base, or it would only measure again
+  rp_arena scratch = {.base = block ? block : &no_bytes};
+  return work(context, job, &scratch);
+}
+
 rowpart_status rowpart_allocate(rowpart_context *context, size_t bytes, void **block) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(context);

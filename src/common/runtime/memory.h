@@ -43,4 +43,13 @@ static inline void *rp_arena_take(rp_arena *arena, size_t count, size_t bytes_ea
 
 #define RP_TAKE(arena, type, count) ((type *)rp_arena_take(arena, (size_t)(count), sizeof(type)))
 
+/* Work that takes its scratch memory from an arena, the same way every time. While the arena has no
+ * base, it does nothing else. */
+typedef rowpart_status (*rp_work)(rowpart_context *context, const void *job, rp_arena *scratch);
+
+/* Runs `work` once to learn its scratch bytes. If the call or the context asks for that figure, it
+ * stops there. Otherwise it runs the work again, with that memory. */
+RP_EXTERN rowpart_status rp_run_with_scratch(rowpart_context *context, rp_work work,
+                                             const void *job, size_t *measure_scratch);
+
 #endif

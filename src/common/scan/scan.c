@@ -1,8 +1,9 @@
 #include "rowpart/scan.h"
 
+#include "common/array/array.h"
 #include "common/array/ragged.h"
 #include "common/runtime/error.h"
-#include "common/select/call.h"
+#include "common/scan/scan.h"
 
 static rowpart_status read_options(rowpart_context *context, const rowpart_scan_options *given,
                                    rowpart_scan_options *options) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/cuda/queue.cuh"
-#include "common/select/job.h"
+#include "common/scan/scan.h"
 
 namespace rp {
 

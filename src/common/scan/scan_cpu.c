@@ -1,7 +1,7 @@
-/* A row that is cut into parts is read twice: to sum each part, and then to scan it, starting from
- * the sum of those before it. */
-#include "common/cpu/threads_cpu.h"
-#include "common/select/job.h"
+/* Prefix sums on the CPU. A row that several threads share is read twice: to sum each part, and
+ * then to scan it, starting from the sum of those before it. */
+#include "common/array/row_threads_cpu.h"
+#include "common/scan/scan.h"
 
 typedef struct scan_state {
   const rp_scan_job *job;
@@ -15,8 +15,8 @@ typedef struct row_state {
 } row_state;
 
 /* Both widths add in 64 bits: the low half of a sum depends only on the low halves. */
-static void sum_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void sum_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const row_state *row = state;
   const rp_operand input = row->scan->job->input;
   const rp_span span = rp_part_of(row->length, part, row->scan->parts);
@@ -27,8 +27,8 @@ static void sum_part(void *state, int64_t part, int worker) {
   row->scan->totals[part] = sum;
 }
 
-static void scan_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void scan_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const row_state row = *(const row_state *)state;
   const rp_operand input = row.scan->job->input, sums = row.scan->job->sums;
   const rp_span span = rp_part_of(row.length, part, row.scan->parts);
@@ -44,8 +44,8 @@ static void scan_part(void *state, int64_t part, int worker) {
   }
 }
 
-static void scan_row(void *state, int64_t number, int worker) {
-  (void)worker;
+static void scan_row(void *state, int64_t number, int thread) {
+  (void)thread;
   scan_state scan = *(const scan_state *)state;
   const rp_scan_job *job = scan.job;
   row_state row = {.scan = &scan,
@@ -58,9 +58,9 @@ static void scan_row(void *state, int64_t number, int worker) {
 }
 
 static rowpart_status scan(rowpart_context *context, const rp_scan_job *job, rp_arena *scratch) {
-  const rp_crew crew = rp_crew_for(context, &job->rows, RP_MAX_PARTS);
-  scan_state state = {job, crew.parts, RP_TAKE(scratch, uint64_t, crew.parts - 1)};
-  if (scratch->base) rp_parallel_rows(context, &job->rows, crew.workers, scan_row, &state);
+  const rp_row_threads threads = rp_plan_row_threads(context, &job->rows, RP_MAX_PARTS);
+  scan_state state = {job, threads.parts, RP_TAKE(scratch, uint64_t, threads.parts - 1)};
+  if (scratch->base) rp_parallel_rows(context, &job->rows, threads.across_rows, scan_row, &state);
   return ROWPART_OK;
 }
 

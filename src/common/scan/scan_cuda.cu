@@ -1,27 +1,31 @@
 // Prefix sums of rows in any layout.
 //
-// A warp scans several rows at once, dealing its lanes out to them in turn. With two rows, a and b:
+// A warp scans several rows at once, with its lanes interleaved among them. With two rows, a and b:
 //
 //   lane     0   1   2   3   4   5  ...
 //   element  a0  b0  a1  b1  a2  b2 ...    shuffles by 2, 4, 8 and 16 never mix the rows
 //
 // So interleaved rows, such as a histogram's gradients and hessians or the columns of a matrix, are
 // read in whole cache lines, and short rows leave no lane idle. Rows too few to fill the GPU get a
-// block each or, if they are long, are cut into pieces: one kernel sums the pieces, one scans those
-// sums, and the last scans each piece from there.
+// block each or, if they are long, are cut into *pieces*: one kernel sums the pieces, one scans
+// those sums, and the last scans each piece from there.
 #include <cub/device/device_scan.cuh>
 
+#include "common/cuda/search.cuh"
 #include "common/cuda/warp.cuh"
 #include "common/scan/block_scan.cuh"
 #include "common/scan/scan.cuh"
-#include "common/select/job.h"
 
 namespace {
 
 constexpr int threads = 256;
 constexpr int warps_per_block = threads / rp::warp_threads;
 constexpr int items_per_lane = 8;
-constexpr int64_t longest_for_a_lone_block = 16384;
+
+// The scan's tuning table.
+constexpr int64_t longest_for_a_lone_block = 16384;  // elements
+constexpr int64_t least_rounds = 4;                  // of a warp's loop, in a piece
+constexpr int64_t lanes_per_sector = 8;  // the fewest that a row gets, if it has the elements
 
 struct piece_plan {
   int rows_per_warp;  // a power of two
@@ -32,26 +36,25 @@ struct piece_plan {
   __host__ __device__ int lanes_per_row() const { return rp::warp_threads / rows_per_warp; }
 };
 
-// A piece's slot first holds the sum of the piece before it in the row, and then the running sum of
-// all slots. So the piece starts from slots[slot] - slots[slot - number].
+// Each piece has an entry in `piece_sums`. It first holds the sum of the row's previous piece, and
+// then the running sum of all entries. So a piece starts from its own entry less its row's first.
 struct piece {
   int64_t row = 0, number = 0;
-  int64_t slot = -1;
+  int64_t sum_index = -1;
   bool exists = false;
 };
 
-// Ragged rows are too uneven to give each as many slots as the longest. Their first pieces need
-// none, and are listed first. Every other piece has the slot of the stretch of elements in which it
-// starts: no two start in the same one, and its row covers the beginning of that stretch.
+// Ragged rows are too uneven to give each as many entries as the longest needs. So all elements are
+// cut into stretches of a piece's length, and a piece gets the entry of the stretch that it starts
+// in. No two start in the same one, except the rows' first pieces, which need no entry and come
+// first.
 __device__ piece ragged_piece(const rp_rows &rows, const piece_plan &plan, int64_t index) {
   if (index < rows.count) return {index, 0, -1, true};
-  const int64_t slot = index - rows.count;
-  int64_t row = 0;
-  for (int64_t left = rows.count; left > 1; left -= left / 2) {
-    if (rp_ragged_offset(&rows, row + left / 2) <= slot * plan.length) row += left / 2;
-  }
-  const int64_t number = slot - rp_ragged_offset(&rows, row) / plan.length;
-  return {row, number, slot, number > 0 && number * plan.length < rp_row_length(&rows, row)};
+  const int64_t sum_index = index - rows.count;
+  const int64_t row = rp::upper_bound(rows.count - 1, sum_index * plan.length,
+                                      [&](int64_t i) { return rp_ragged_offset(&rows, i + 1); });
+  const int64_t number = sum_index - rp_ragged_offset(&rows, row) / plan.length;
+  return {row, number, sum_index, number > 0 && number * plan.length < rp_row_length(&rows, row)};
 }
 
 __device__ piece piece_of_lane(const rp_rows &rows, const piece_plan &plan) {
@@ -75,7 +78,8 @@ __device__ T *element_of(const rp_rows &rows, const rp_operand &operand, int64_t
 
 template <class T>
 __global__ void __launch_bounds__(threads)
-    sum_pieces(const __grid_constant__ rp_scan_job job, piece_plan plan, T *slots, rp_latch latch) {
+    sum_pieces(const __grid_constant__ rp_scan_job job, piece_plan plan, T *piece_sums,
+               rp_latch latch) {
   if (must_skip(job.rows, latch)) return;
   const piece own = piece_of_lane(job.rows, plan);
   const int place = rp::lane_id() / plan.rows_per_warp, lanes = plan.lanes_per_row();
@@ -92,7 +96,7 @@ __global__ void __launch_bounds__(threads)
   for (int distance = plan.rows_per_warp; distance < rp::warp_threads; distance *= 2) {
     sum += __shfl_xor_sync(rp::all_lanes, sum, distance);
   }
-  if (place == 0 && own.slot >= 0) slots[own.slot] = sum;
+  if (place == 0 && own.sum_index >= 0) piece_sums[own.sum_index] = sum;
 }
 
 // Scans the items of each row's lanes, on top of `carry`, and returns the new carry.
@@ -119,7 +123,7 @@ __device__ T scan_items(T (&items)[items_per_lane], T carry, int rows_per_warp) 
 
 template <class T>
 __global__ void __launch_bounds__(threads)
-    scan_pieces(const __grid_constant__ rp_scan_job job, piece_plan plan, const T *slots,
+    scan_pieces(const __grid_constant__ rp_scan_job job, piece_plan plan, const T *piece_sums,
                 rp_latch latch) {
   rp::await_previous_kernel();
   if (must_skip(job.rows, latch)) return;
@@ -132,7 +136,7 @@ __global__ void __launch_bounds__(threads)
   T *sums = element_of<T>(job.rows, job.sums, own.row, begin);
   const int lanes = plan.lanes_per_row();
 
-  T carry = own.number > 0 ? slots[own.slot] - slots[own.slot - own.number] : 0;
+  T carry = own.number > 0 ? piece_sums[own.sum_index] - piece_sums[own.sum_index - own.number] : 0;
   for (int64_t first = rp::lane_id() / plan.rows_per_warp;
        __any_sync(rp::all_lanes, first < length); first += lanes * items_per_lane) {
     T items[items_per_lane];
@@ -152,9 +156,9 @@ __global__ void __launch_bounds__(threads)
 
 template <class T>
 __global__ void __launch_bounds__(threads)
-    scan_row_per_block(const __grid_constant__ rp_scan_job job, bool heeds_latch, rp_latch latch) {
+    scan_row_per_block(const __grid_constant__ rp_scan_job job, bool checks_latch, rp_latch latch) {
   rp::await_previous_kernel();
-  if (heeds_latch && rp_is_latched(latch)) return;
+  if (checks_latch && rp_is_latched(latch)) return;
   const T *input = element_of<T>(job.rows, job.input, blockIdx.x, 0);
   T *sums = element_of<T>(job.rows, job.sums, blockIdx.x, 0);
   rp::block_inclusive_scan<T, threads, 4>(
@@ -171,7 +175,6 @@ int lanes_for(int64_t wanted) {
 }
 
 int rows_per_warp(const rp_scan_job &job) {
-  constexpr int64_t lanes_per_sector = 8;
   const rp_rows &rows = job.rows;
   const int64_t lanes =
       std::max(rp::ceil_div(rows.length, items_per_lane), std::min(rows.length, lanes_per_sector));
@@ -184,7 +187,6 @@ int rows_per_warp(const rp_scan_job &job) {
 // About as many pieces as the GPU has room for, but none so short that cutting costs more than it
 // saves. A piece is a whole number of a warp's rounds.
 piece_plan plan_pieces(const rp_scan_job &job, int64_t resident_warps) {
-  constexpr int64_t least_rounds = 4;
   const rp_rows &rows = job.rows;
   const int64_t elements = rows.offsets.data ? rows.total : rows.count * rows.length;
   const int64_t rounds = rp::ceil_div(elements, resident_warps * rp::warp_threads * items_per_lane);
@@ -206,17 +208,17 @@ rp::launch_shape shape_of(const piece_plan &plan) {
 template <class T>
 void scan_in_pieces(rp::queue &queue, const rp_scan_job &job, const piece_plan &plan,
                     rp_latch latch, rp_arena *scratch) {
-  rp_scan_job of_slots{};
-  of_slots.rows.count = job.rows.offsets.data ? 1 : job.rows.count;
-  of_slots.rows.length = job.rows.offsets.data ? plan.count - job.rows.count : plan.per_row;
-  T *slots = RP_TAKE(scratch, T, of_slots.rows.count * of_slots.rows.length);
+  rp_scan_job of_sums{};
+  of_sums.rows.count = job.rows.offsets.data ? 1 : job.rows.count;
+  of_sums.rows.length = job.rows.offsets.data ? plan.count - job.rows.count : plan.per_row;
+  T *piece_sums = RP_TAKE(scratch, T, of_sums.rows.count * of_sums.rows.length);
   if (!scratch->base) return;
-  of_slots.input = of_slots.sums = {slots, sizeof(T), 1, {of_slots.rows.length}};
+  of_sums.input = of_sums.sums = {piece_sums, sizeof(T), 1, {of_sums.rows.length}};
 
-  queue.launch(sum_pieces<T>, shape_of(plan), job, plan, slots, latch);
-  queue.chain(scan_row_per_block<T>, {of_slots.rows.count, threads}, of_slots,
+  queue.launch(sum_pieces<T>, shape_of(plan), job, plan, piece_sums, latch);
+  queue.chain(scan_row_per_block<T>, {of_sums.rows.count, threads}, of_sums,
               job.rows.offsets.data != nullptr, latch);
-  queue.chain(scan_pieces<T>, shape_of(plan), job, plan, slots, latch);
+  queue.chain(scan_pieces<T>, shape_of(plan), job, plan, piece_sums, latch);
 }
 
 // CUB reads the row once, where pieces read it twice. But it takes the runtime's last error for its

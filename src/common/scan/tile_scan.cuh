@@ -4,7 +4,8 @@
 //   ones    0 1 1 2 3 3    the scan; a flagged slot goes to ones - 1,
 //   place   3 0 4 1 2 5    any other to total + slot - ones
 //
-// The block scans one count a thread. Within a warp, a ballot and a population count do the rest.
+// The block scans each thread's count of flags. Within a warp, a ballot and a population count do
+// the rest.
 #pragma once
 
 #include <cub/block/block_scan.cuh>

@@ -28,18 +28,3 @@ rowpart_status rp_make_job(rowpart_context *context, const rp_call *call, int64_
   job->order = rp_order_of(input->type, descending);
   return ROWPART_OK;
 }
-
-rowpart_status rp_run_with_scratch(rowpart_context *context, rp_work work, const void *job,
-                                   size_t *measure_scratch) {
-  rp_arena layout = {0};
-  RP_TRY(work(context, job, &layout));
-  if (measure_scratch) {
-    *measure_scratch = layout.used;
-    return ROWPART_OK;
-  }
-  void *block;
-  RP_TRY(rp_scratch(context, layout.used, &block));
-  char no_bytes;  // work that needs no memory still needs a base, or it would only measure again
-  rp_arena scratch = {.base = block ? block : &no_bytes};
-  return work(context, job, &scratch);
-}

@@ -1,4 +1,4 @@
-/* The steps that the entry points of scan, select and sort share, from arguments to a back end. */
+/* The steps that the entry points of select and sort share, from arguments to a back end. */
 #ifndef RP_COMMON_CALL_H
 #define RP_COMMON_CALL_H
 
@@ -24,13 +24,5 @@ rowpart_status rp_check_call(rowpart_context *context, const rp_call *call,
 /* Checks all but the input, for outputs of `output_length` along the axis, and fills in the job. */
 rowpart_status rp_make_job(rowpart_context *context, const rp_call *call, int64_t axis,
                            int64_t output_length, bool descending, rp_job *job);
-
-/* Calls back-end functions, unless the job is empty. */
-typedef rowpart_status (*rp_work)(rowpart_context *context, const void *job, rp_arena *scratch);
-
-/* Runs `work` once to learn its scratch bytes. Then either stores those in *measure_scratch, or
- * runs it again with that memory. */
-rowpart_status rp_run_with_scratch(rowpart_context *context, rp_work work, const void *job,
-                                   size_t *measure_scratch);
 
 #endif

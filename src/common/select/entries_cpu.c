@@ -1,7 +1,8 @@
 /* Radix sort and radix select, from the leading digit down.
  *
- * A digit is taken from the range that the keys in hand really cover, so bits that they share cost
- * nothing, whatever the key's width. Its size follows their number, for about a bucket each. */
+ * A digit is taken from the range that the remaining keys really cover, so bits that they share
+ * cost nothing, whatever the key's width. Its size follows their number, for about a bucket each.
+ */
 #include "common/select/entries_cpu.h"
 
 enum { INSERTION_SORT_MAX = 20, ENTRIES_IN_CACHE = 1 << 16 };
@@ -79,19 +80,19 @@ typedef struct pass {
 } pass;
 
 static rp_span part_of_pass(const pass *move, int64_t part) {
-  const rp_span piece = rp_part_of(move->span.end - move->span.begin, part, move->parts);
-  return (rp_span){move->span.begin + piece.begin, move->span.begin + piece.end};
+  const rp_span span = rp_part_of(move->span.end - move->span.begin, part, move->parts);
+  return (rp_span){move->span.begin + span.begin, move->span.begin + span.end};
 }
 
-static void count_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void count_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const pass *move = state;
   count_buckets(move->from, part_of_pass(move, part), move->by,
                 move->cursors + part * RP_MAX_BUCKETS);
 }
 
-static void scatter_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void scatter_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const pass move = *(const pass *)state;
   const rp_span span = part_of_pass(&move, part);
   int64_t *cursors = move.cursors + part * RP_MAX_BUCKETS;
@@ -112,28 +113,28 @@ static void distribute(pass move, int64_t *ends) {
 
 /* ---- Sort and select: they differ only in which buckets they follow. */
 
-typedef struct goal {
+typedef struct task {
   const rp_workspace *space;
   const rp_entry *ranks; /* NULL for all */
   int64_t rank_count;
-} goal;
+} task;
 
-static bool is_wanted(const goal *aim, rp_span span) {
-  if (!aim->ranks) return true;
-  const int64_t next = rp_count_below(aim->ranks, aim->rank_count, span.begin);
-  return next < aim->rank_count && (int64_t)aim->ranks[next].key < span.end;
+static bool is_wanted(const task *goal, rp_span span) {
+  if (!goal->ranks) return true;
+  const int64_t next = rp_count_below(goal->ranks, goal->rank_count, span.begin);
+  return next < goal->rank_count && (int64_t)goal->ranks[next].key < span.end;
 }
 
-static void settle(const goal *aim, const rp_entry *from, rp_span span) {
-  rp_entry *entries = aim->space->entries;
+static void move_to_entries(const task *goal, const rp_entry *from, rp_span span) {
+  rp_entry *entries = goal->space->entries;
   if (from == entries) return;
   memcpy(entries + span.begin, from + span.begin, (span.end - span.begin) * sizeof *from);
 }
 
-static void arrange(const goal *aim, rp_entry *from, rp_span span, int threads);
+static void arrange(const task *goal, rp_entry *from, rp_span span, int threads);
 
 typedef struct buckets {
-  const goal *aim;
+  const task *goal;
   rp_entry *from;
   int64_t begin, count;
   const int64_t *ends;
@@ -144,11 +145,11 @@ static rp_span bucket_span(const buckets *all, int64_t bucket) {
   return (rp_span){bucket ? all->ends[bucket - 1] : all->begin, all->ends[bucket]};
 }
 
-static void arrange_bucket(void *state, int64_t bucket, int worker) {
-  (void)worker;
+static void arrange_bucket(void *state, int64_t bucket, int thread) {
+  (void)thread;
   const buckets *all = state;
   const rp_span span = bucket_span(all, bucket);
-  if (span.end - span.begin <= all->most_for_one_thread) arrange(all->aim, all->from, span, 1);
+  if (span.end - span.begin <= all->most_for_one_thread) arrange(all->goal, all->from, span, 1);
 }
 
 static void arrange_buckets_together(buckets *all, int threads) {
@@ -157,36 +158,36 @@ static void arrange_buckets_together(buckets *all, int threads) {
   for (int64_t bucket = 0; bucket < all->count; ++bucket) {
     const rp_span span = bucket_span(all, bucket);
     if (span.end - span.begin > all->most_for_one_thread)
-      arrange(all->aim, all->from, span, threads);
+      arrange(all->goal, all->from, span, threads);
   }
 }
 
 /* A sort finishes each run of small buckets with one insertion sort, in which no entry goes far. */
 static void arrange_buckets_alone(const buckets *all) {
-  const int64_t small = all->aim->ranks ? 0 : INSERTION_SORT_MAX;
+  const int64_t small = all->goal->ranks ? 0 : INSERTION_SORT_MAX;
   rp_span run = {all->begin, all->ends[all->count - 1]};
   for (int64_t bucket = 0; bucket < all->count; ++bucket) {
     const rp_span span = bucket_span(all, bucket);
     if (span.end - span.begin <= small) continue;
-    insertion_sort(all->from, all->aim->space->entries, (rp_span){run.begin, span.begin});
-    arrange(all->aim, all->from, span, 1);
+    insertion_sort(all->from, all->goal->space->entries, (rp_span){run.begin, span.begin});
+    arrange(all->goal, all->from, span, 1);
     run.begin = span.end;
   }
-  insertion_sort(all->from, all->aim->space->entries, run);
+  insertion_sort(all->from, all->goal->space->entries, run);
 }
 
 /* Takes a span from whichever array it is in, and leaves the result in space->entries. */
-static void arrange(const goal *aim, rp_entry *from, rp_span span, int threads) {
-  const rp_workspace *space = aim->space;
+static void arrange(const task *goal, rp_entry *from, rp_span span, int threads) {
+  const rp_workspace *space = goal->space;
   const int64_t count = span.end - span.begin;
-  if (!is_wanted(aim, span)) return;
+  if (!is_wanted(goal, span)) return;
   if (count <= INSERTION_SORT_MAX) {
     insertion_sort(from, space->entries, span);
     return;
   }
   const digit by = leading_digit(range_of(from + span.begin, count), count);
   if (by.buckets == 1) {
-    settle(aim, from, span);
+    move_to_entries(goal, from, span);
     return;
   }
 
@@ -194,19 +195,19 @@ static void arrange(const goal *aim, rp_entry *from, rp_span span, int threads) 
   rp_entry *to = from == space->entries ? space->spare : space->entries;
   int64_t ends[by.buckets];  // the digits of a recursion share 64 bits, which bounds the stack
   const bool two_digits_left = by.shift > 0 && by.shift <= bit_width(by.buckets - 1);
-  if (two_digits_left && count <= ENTRIES_IN_CACHE && !aim->ranks) {
+  if (two_digits_left && count <= ENTRIES_IN_CACHE && !goal->ranks) {
     // With the lower digit sorted first, no bucket is left to visit.
     const digit lower = {by.base, 0, INT64_C(1) << by.shift};
     distribute((pass){from, to, span, threads, lower, space->counts}, ends);
     distribute((pass){to, from, span, threads, by, space->counts}, ends);
-    settle(aim, from, span);
+    move_to_entries(goal, from, span);
     return;
   }
 
   distribute((pass){from, to, span, threads, by, space->counts}, ends);
-  buckets all = {.aim = aim, .from = to, .begin = span.begin, .count = by.buckets, .ends = ends};
+  buckets all = {.goal = goal, .from = to, .begin = span.begin, .count = by.buckets, .ends = ends};
   if (by.shift == 0) {
-    settle(aim, to, span);
+    move_to_entries(goal, to, span);
   } else if (threads > 1) {
     arrange_buckets_together(&all, threads);
   } else {
@@ -216,7 +217,7 @@ static void arrange(const goal *aim, rp_entry *from, rp_span span, int threads) 
 
 void rp_select_entries(const rp_workspace *space, int64_t count, const rp_entry *ranks,
                        int64_t rank_count) {
-  arrange(&(goal){space, ranks, rank_count}, space->entries, (rp_span){0, count}, space->parts);
+  arrange(&(task){space, ranks, rank_count}, space->entries, (rp_span){0, count}, space->parts);
 }
 
 void rp_sort_entries(const rp_workspace *space, int64_t count) {

@@ -3,7 +3,7 @@
 #ifndef RP_COMMON_ENTRIES_CPU_H
 #define RP_COMMON_ENTRIES_CPU_H
 
-#include "common/cpu/threads_cpu.h"
+#include "common/array/row_threads_cpu.h"
 
 typedef struct rp_entry {
   uint64_t key;

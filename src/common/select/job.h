@@ -1,4 +1,4 @@
-/* What the entry points of scan, select and sort hand to a back end, once the arguments are
+/* What the entry points of select and sort hand to a back end, once the arguments are
  * checked. No job is empty: it has rows, and something to write. */
 #ifndef RP_COMMON_JOB_H
 #define RP_COMMON_JOB_H
@@ -31,14 +31,7 @@ typedef struct rp_partition_job {
   int64_t rank_count;
 } rp_partition_job;
 
-/* `sums` is shaped like the input, ragged or not, and may be the input. */
-typedef struct rp_scan_job {
-  rp_rows rows;
-  rp_operand input, sums;
-} rp_scan_job;
-
-/* Each function takes its scratch memory from the arena, the same way every time. While the arena
- * has no base, it does nothing else. With ragged rows, it does nothing if the latch is raised. */
+/* Each function is an rp_work. With ragged rows, it does nothing while an error is latched. */
 typedef struct rp_topk_backend {
   /* Pads ragged rows that are shorter than k. */
   rowpart_status (*topk)(rowpart_context *context, const rp_topk_job *job, rp_arena *scratch);
@@ -55,13 +48,8 @@ typedef struct rp_sort_backend {
   rowpart_status (*sort)(rowpart_context *context, const rp_job *job, rp_arena *scratch);
 } rp_sort_backend;
 
-typedef struct rp_scan_backend {
-  rowpart_status (*scan)(rowpart_context *context, const rp_scan_job *job, rp_arena *scratch);
-} rp_scan_backend;
-
 RP_EXTERN const rp_topk_backend rp_topk_cpu, rp_topk_cuda;
 RP_EXTERN const rp_partition_backend rp_partition_cpu, rp_partition_cuda;
 RP_EXTERN const rp_sort_backend rp_sort_cpu, rp_sort_cuda;
-RP_EXTERN const rp_scan_backend rp_scan_cpu, rp_scan_cuda;
 
 #endif

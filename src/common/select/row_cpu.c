@@ -9,7 +9,7 @@
 typedef struct row_loop {
   const rp_job *job;
   rp_workspace first_space;
-  int64_t worker_stride; /* in entries */
+  int64_t thread_stride; /* in entries */
   rp_row_function function;
   const void *state;
 } row_loop;
@@ -18,7 +18,7 @@ static rp_line line_of(const rp_operand *operand, int64_t start) {
   return (rp_line){operand->data, operand->bytes, start, operand->stride};
 }
 
-static void visit_row(void *state, int64_t number, int worker) {
+static void visit_row(void *state, int64_t number, int thread) {
   const row_loop *loop = state;
   const rp_job *job = loop->job;
   const rp_rows *rows = &job->rows;
@@ -31,21 +31,22 @@ static void visit_row(void *state, int64_t number, int worker) {
       .indices = line_of(&job->indices, rp_output_start(rows, &job->indices, number))};
   rp_workspace space = loop->first_space;
   space.parts = rp_threads_for(row.length, space.parts);
-  space.entries += worker * loop->worker_stride;
-  space.spare += worker * loop->worker_stride;
+  space.entries += thread * loop->thread_stride;
+  space.spare += thread * loop->thread_stride;
   loop->function(loop->state, &row, &space);
 }
 
-void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, int64_t capacity,
-                     rp_arena *scratch, rp_row_function function, const void *state) {
-  enum { GAP = 128 / sizeof(rp_entry) };  // so that no two workers share a cache line
-  row_loop loop = {job, {.parts = crew.parts}, capacity + GAP, function, state};
-  const size_t bytes_each = crew.workers * sizeof(rp_entry);
-  loop.first_space.entries = rp_arena_take(scratch, loop.worker_stride, bytes_each);
-  loop.first_space.spare = rp_arena_take(scratch, loop.worker_stride, bytes_each);
-  if (crew.parts > 1)
-    loop.first_space.counts = RP_TAKE(scratch, int64_t, crew.parts * RP_MAX_BUCKETS);
-  if (scratch->base) rp_parallel_rows(context, &job->rows, crew.workers, visit_row, &loop);
+void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_row_threads threads,
+                     int64_t capacity, rp_arena *scratch, rp_row_function function,
+                     const void *state) {
+  enum { GAP = 128 / sizeof(rp_entry) };  // so that no two threads share a cache line
+  row_loop loop = {job, {.parts = threads.parts}, capacity + GAP, function, state};
+  const size_t bytes_each = threads.across_rows * sizeof(rp_entry);
+  loop.first_space.entries = rp_arena_take(scratch, loop.thread_stride, bytes_each);
+  loop.first_space.spare = rp_arena_take(scratch, loop.thread_stride, bytes_each);
+  if (threads.parts > 1)
+    loop.first_space.counts = RP_TAKE(scratch, int64_t, threads.parts * RP_MAX_BUCKETS);
+  if (scratch->base) rp_parallel_rows(context, &job->rows, threads.across_rows, visit_row, &loop);
 }
 
 /* ---- Reading ---- */
@@ -78,8 +79,8 @@ typedef struct transfer {
   int parts;
 } transfer;
 
-static void load_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void load_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const transfer *load = state;
   const rp_span span = rp_part_of(load->count, part, load->parts);
   RP_WITH_WIDTH(load->row->input.bytes, load_span, load->row->input, load->row->order,
@@ -152,8 +153,8 @@ void rp_write_offsets(const rp_row *row, int64_t base, const uint32_t *offsets, 
   write_picks(row, (picks){.offsets = offsets, .base = base, .count = count}, first);
 }
 
-static void write_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void write_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const transfer *write = state;
   const rp_span span = rp_part_of(write->count, part, write->parts);
   rp_write_entries(write->row, write->entries + span.begin, span.end - span.begin, span.begin);

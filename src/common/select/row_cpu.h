@@ -20,10 +20,11 @@ typedef struct rp_row {
 
 typedef void (*rp_row_function)(const void *state, const rp_row *row, const rp_workspace *space);
 
-/* Takes a workspace of `capacity` entries for each worker and, unless the arena has no base, calls
+/* Takes a workspace of `capacity` entries for each thread and, unless the arena has no base, calls
  * `function` on every row. */
-void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_crew crew, int64_t capacity,
-                     rp_arena *scratch, rp_row_function function, const void *state);
+void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_row_threads threads,
+                     int64_t capacity, rp_arena *scratch, rp_row_function function,
+                     const void *state);
 
 /* ---- Reading ---- */
 

@@ -45,7 +45,7 @@ __device__ __forceinline__ bool has_bad_offsets(const rp_job &job, rp_latch latc
   return job.rows.offsets.data && rp_is_latched(latch);
 }
 
-// A warp's share of a row: 32 * Items consecutive elements, item i of a lane being element
+// What a warp loads at once: 32 * Items consecutive elements, item i of a lane being element
 // first + lane + 32 * i. Plain coalesced loads reach full bandwidth, and need no alignment.
 template <class Key, int Items>
 struct stripe {

@@ -7,7 +7,7 @@
 
 namespace rp {
 
-// The top-k families. They leave the padding of ragged rows alone.
+// Two of the top-k algorithms. They leave the padding of ragged rows alone.
 void warp_sort(queue &queue, const rp_topk_job &job, rp_arena *scratch);
 void block_select(queue &queue, const rp_topk_job &job, rp_arena *scratch);
 

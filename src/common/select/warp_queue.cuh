@@ -1,4 +1,4 @@
-// The best 32 * Depth of all that a warp has been offered, sorted, in its registers.
+// The best 32 * Depth items that a warp has pushed, sorted, in its registers.
 #pragma once
 
 #include "common/cuda/warp.cuh"
@@ -28,7 +28,7 @@ class warp_queue {
   }
 
   // Takes the item of each of `lanes`; the others pass `none`.
-  __device__ void offer(T item, uint32_t lanes) {
+  __device__ void push(T item, uint32_t lanes) {
     // A sort and a merge cost as much as this many insertions.
     constexpr int most_insertions = Depth == 1 ? 8 : 5;
     if (is_empty_) {

@@ -1,9 +1,11 @@
 /* The host's side of growing a tree: it queues the steps that step.h describes. */
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
+#include "tree/grow/choose.h"
+#include "tree/grow/tuning.h"
 #include "tree/grow/workers.h"
 #include "tree/histogram/histogram.h"
-#include "tree/partitioner/state.h"
+#include "tree/partitioner/hints.h"
 
 _Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");
 
@@ -20,7 +22,8 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   rowpart_training_set_init(set, NULL, NULL);
   RP_TRY(RP_READ_SIZED(context, rowpart_training_set, set, given, feature_mask));
   rowpart_histograms root;
-  rowpart_histograms_init(&root, grower->layout, grower->growth.scale, grower->growth.inbox, 1);
+  rowpart_histograms_init(&root, grower->layout, grower->growth.scale, grower->growth.build_buffer,
+                          1);
   RP_TRY(
       rp_read_histogram_job(&root, grower->partitioner, set->matrix, set->pairs, &job->histograms));
 
@@ -40,16 +43,19 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   return rp_check_range(context, "bag_count", set->bag_count, 0, grower->max_rows);
 }
 
+/* A GPU has idle blocks to do that while it chooses the next splits. */
+static bool steps_clear_build_buffer(const rowpart_grower *grower) {
+  return grower->context->device == ROWPART_DEVICE_CUDA;
+}
+
 static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job *job) {
   const size_t bytes = (size_t)job->batch.count * job->batch.layout.entries * sizeof(rowpart_sums);
-  // On a GPU each step clears the inbox for the next.
-  if (grower->context->device == ROWPART_DEVICE_CPU)
-    RP_TRY(rp_clear_for_sum(grower, job->batch.sums, bytes));
+  if (!steps_clear_build_buffer(grower)) RP_TRY(rp_clear_for_sum(grower, job->batch.sums, bytes));
   RP_TRY(rp_build_histograms(grower->context, job));
   return rp_sum_over_workers(grower, job->batch.sums, bytes);
 }
 
-static rowpart_status plant_root(rowpart_grower *grower, const tree_job *job) {
+static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
   rowpart_context *context = grower->context;
   const rowpart_training_set *set = &job->set;
   const int64_t rows = job->columns.rows;
@@ -64,46 +70,42 @@ static rowpart_status plant_root(rowpart_grower *grower, const tree_job *job) {
   RP_TRY(rowpart_choose_scale(context, exponents, grower->growth.scale));
   RP_TRY(build(grower, &job->histograms));
   RP_TRY(rp_share_error_state(grower));
-  return RP_BACKEND(context, step)->plant(context, &grower->growth);
+  return RP_BACKEND(context, step)->start(context, &grower->growth);
 }
 
 static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
-                                          int32_t width) {
+                                          int32_t width, int64_t likely_rows) {
   const rp_growth *growth = &grower->growth;
   rowpart_batch batch;
   rowpart_batch_init(&batch, growth->splits, width, ROWPART_MEMORY_DEVICE);
   batch.set_words = growth->set_words;
   batch.set_word_count = (int64_t)grower->node_capacity * growth->layout.set_words;
-  RP_TRY(rowpart_partitioner_split(grower->partitioner, &batch, &job->columns));
+  RP_TRY(rp_split_with_hint(grower->partitioner, &batch, &job->columns, likely_rows));
 
   rp_histogram_job children = job->histograms;
   children.batch.nodes = growth->built_nodes;
-  children.batch.count = width * growth->builds_a_family;
-  children.is_vouched_for = true;
+  children.batch.count = width * growth->builds_per_split;
+  children.nodes_are_leaves = children.rows_are_checked = children.skips_totals = true;
+  children.sums_are_zero = steps_clear_build_buffer(grower);
   /* Room for more nodes moves the partitioner's table. */
   RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
   return build(grower, &children);
 }
 
-/* Leaves shrink as the tree grows, and a launch sized for all rows is then mostly idle blocks. This
- * sizes the partitioner's for a few average leaves, but still for most of a GPU in case of a large
- * one. */
-static void expect_leaves(rowpart_partitioner *partitioner, int64_t root_rows, int32_t width,
-                          int32_t leaves) {
-  enum { SPARE_LEAVES = 3, FEWEST_ROWS = 128 * ROWPART_TILE_SLOTS };
-  const int64_t covered = root_rows * (width + SPARE_LEAVES) / leaves;
-  if (FEWEST_ROWS <= covered && covered < root_rows) partitioner->likely_rows = covered;
-}
-
-static rowpart_status grow_unwatched(rowpart_grower *grower, const tree_job *job) {
+/* Queues every step that the limits allow, and never waits. */
+static rowpart_status grow_queued(rowpart_grower *grower, const tree_job *job) {
   const rp_step_backend *backend = RP_BACKEND(grower->context, step);
-  const int64_t root_rows = grower->partitioner->likely_rows;
+  const int64_t root_rows = job->histograms.likely_rows;
+  int64_t likely_rows = root_rows;
   for (int32_t step = 0, width = 1, leaves = 1; step < grower->steps; ++step) {
     const int32_t next_width =
         step < grower->wide_steps ? rp_level_width(step, grower->widest_step) : 1;
     if (step > 0) {
-      if (grower->growth.is_leafwise) expect_leaves(grower->partitioner, root_rows, width, leaves);
-      RP_TRY(partition_and_build(grower, job, width));
+      if (grower->growth.is_leafwise) {
+        const int64_t rows = root_rows * (width + RP_GROW_EXTRA_LEAVES) / leaves;
+        if (RP_GROW_FEWEST_LIKELY_ROWS <= rows && rows < root_rows) likely_rows = rows;
+      }
+      RP_TRY(partition_and_build(grower, job, width, likely_rows));
       leaves += width;
     }
     RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
@@ -112,12 +114,13 @@ static rowpart_status grow_unwatched(rowpart_grower *grower, const tree_job *job
   return ROWPART_OK;
 }
 
-static rowpart_status grow_watched(rowpart_grower *grower, const tree_job *job) {
+/* Waits after each step, to learn whether the tree is finished and how wide the next step is. */
+static rowpart_status grow_host_synced(rowpart_grower *grower, const tree_job *job) {
   rowpart_context *context = grower->context;
   rp_progress seen = {.node_count = 1};
   for (int32_t width = 1;;) {
     const int32_t next_width =
-        grower->growth.is_leafwise ? 1 : rp_turns(&seen, grower->widest_step);
+        grower->growth.is_leafwise ? 1 : rp_nodes_due(&seen, grower->widest_step);
     RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
     const int32_t earlier_count = seen.node_count;
     RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
@@ -125,29 +128,37 @@ static rowpart_status grow_watched(rowpart_grower *grower, const tree_job *job) 
 
     RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)grower->widest_step));
     width = seen.node_count > earlier_count ? (seen.node_count - earlier_count) / 2 : 1;
-    RP_TRY(partition_and_build(grower, job, width));
+    RP_TRY(partition_and_build(grower, job, width, job->histograms.likely_rows));
   }
 }
 
-/* Leaves a tree of no nodes, and no sums in the inbox. The failure in hand is the one to report. */
+/* Leaves a tree of no nodes, and no sums in the build buffer. The failure in hand is the one to
+ * report. */
 static void abandon_tree(const rowpart_grower *grower) {
   rowpart_fill(grower->context, grower->growth.progress, 0, sizeof(rp_progress));
-  rowpart_fill(grower->context, grower->growth.inbox, 0, grower->inbox_bytes);
+  rowpart_fill(grower->context, grower->growth.build_buffer, 0, grower->build_buffer_bytes);
+}
+
+/* The calls of a tree that use scratch memory need as much for the root as for any later step. */
+static rowpart_status measure_scratch(const rowpart_grower *grower, const tree_job *job) {
+  RP_TRY(rowpart_count_exponents(grower->partitioner, job->set.pairs, job->columns.rows,
+                                 grower->exponents));
+  return rp_build_histograms(grower->context, &job->histograms);
 }
 
 static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
   const rp_growth *growth = &grower->growth;
-  const rp_admitted *real = &growth->admitted;
+  const rp_final_tree *final_tree = &growth->final_tree;
   rowpart_tree view = {.size = size,
                        .nodes = growth->nodes,
                        .node_count = &growth->progress->node_count,
                        .max_nodes = grower->node_capacity,
                        .set_words = growth->set_words};
-  if (real->max_nodes) {  // that is only the draft
-    view.nodes = real->nodes;
+  if (final_tree->max_nodes) {  // the growth's own tree is only a draft
+    view.nodes = final_tree->nodes;
     view.node_count = &growth->progress->published_count;
-    view.max_nodes = real->max_nodes;
-    view.set_words = real->set_words;
+    view.max_nodes = final_tree->max_nodes;
+    view.set_words = final_tree->set_words;
   }
   view.set_word_count = view.max_nodes * growth->layout.set_words;
   return view;
@@ -165,14 +176,15 @@ rowpart_status rowpart_grow_tree(rowpart_grower *grower, const rowpart_training_
   RP_TRY(RP_READ_SIZED(context, rowpart_tree, &checked, tree, set_word_count));
   tree_job job;
   RP_TRY(read_job(grower, set, &job));
+  if (context->measured_scratch) return measure_scratch(grower, &job);
   if (rowpart_grower_waits(grower)) {
     RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
   }
 
   rp_growth *growth = &grower->growth;
   growth->feature_mask = job.set.feature_mask;
-  rowpart_status status = plant_root(grower, &job);
-  if (status == ROWPART_OK) status = (grower->steps ? grow_unwatched : grow_watched)(grower, &job);
+  rowpart_status status = start_root(grower, &job);
+  if (status == ROWPART_OK) status = (grower->steps ? grow_queued : grow_host_synced)(grower, &job);
   if (status != ROWPART_OK) abandon_tree(grower);
   /* Even after a failure, since the nodes may have moved. */
   const rowpart_tree grown = view_of(grower, tree->size);

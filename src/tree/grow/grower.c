@@ -1,24 +1,24 @@
-/* A grower's life and memory. */
+/* Creating a grower: planning its steps within the budget for histograms, and allocating for that.
+ */
 #include "tree/grow/grower.h"
 
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
+#include "tree/grow/tuning.h"
 #include "tree/grow/workers.h"
 #include "tree/rank/rank.h"
 
-/* Past these, queueing every step that a tree might take costs more than waiting for each. */
-enum { MOST_UNWATCHED_LEAVES = 65536, MOST_UNWATCHED_STEPS = 4096 };
-_Static_assert(MOST_UNWATCHED_LEAVES - 1 <= 65535, "a step's families are the height of a grid");
-enum { WIDEST_WATCHED_STEP = 512, FIRST_NODE_CAPACITY = 1023 };
+_Static_assert(RP_GROW_MOST_QUEUED_LEAVES - 1 <= 65535, "a step's width is the height of a grid");
 
-/* A family in a watched step takes two histograms in the inbox and two spare homes. */
-enum { HISTOGRAMS_A_FAMILY = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_A_FAMILY + 1 };
+/* In a host-synced step, a split takes two histograms in the build buffer and two temporary slots.
+ */
+enum { HISTOGRAMS_PER_SPLIT = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_PER_SPLIT + 1 };
 
 static const rp_fault_kind failed_elsewhere = {ROWPART_ERROR_WORKERS, "growing a tree",
                                                "another worker", "has latched an error"};
 
 typedef struct histogram_counts {
-  int64_t inbox, homes;
+  int64_t in_build_buffer, slots;
 } histogram_counts;
 
 static int32_t lower(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
@@ -30,9 +30,10 @@ static int32_t most_leaves(const rowpart_grower_options *options, const rp_layou
   return options->max_depth ? rp_level_width(options->max_depth, leaves) : leaves;
 }
 
-/* Plans for every histogram to last, and for no wait. False if that asks too much. */
-static bool plan_unwatched(rowpart_grower *grower, int32_t leaves, int64_t budget,
-                           histogram_counts *counts) {
+/* Plans to keep every leaf's histogram, and to queue every step without a wait. False if the tree
+ * can be too large for that. `budget` counts histograms. */
+static bool plan_queued(rowpart_grower *grower, int32_t leaves, int64_t budget,
+                        histogram_counts *counts) {
   rp_growth *growth = &grower->growth;
   int32_t steps = leaves > 1 ? leaves - 1 : 1, widest = 1;
   *counts = (histogram_counts){1, steps};
@@ -42,48 +43,48 @@ static bool plan_unwatched(rowpart_grower *grower, int32_t leaves, int64_t budge
     /* The children of the last step are never swept. */
     *counts = (histogram_counts){rp_level_width(steps > 1 ? steps - 2 : 0, widest), widest};
   }
-  if (leaves > MOST_UNWATCHED_LEAVES || steps > MOST_UNWATCHED_STEPS ||
-      counts->inbox + counts->homes > budget) {
+  if (leaves > RP_GROW_MOST_QUEUED_LEAVES || steps > RP_GROW_MOST_QUEUED_STEPS ||
+      counts->in_build_buffer + counts->slots > budget) {
     return false;
   }
   grower->steps = grower->wide_steps = steps;
   grower->widest_step = widest;
-  growth->builds_a_family = 1;
-  growth->lasting_homes = (int32_t)counts->homes;
+  growth->builds_per_split = 1;
+  growth->kept_slots = (int32_t)counts->slots;
   return true;
 }
 
-/* Only a GPU gains by it, and workers must take the same steps whatever their devices. The draft
- * has room for half as many splits again, and the wide steps for twice those of the tree. */
+/* The draft has room for 1.5 times the tree's leaves. The wide steps have room for twice its
+ * splits, and any later step splits only the needed leaf. */
 static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budget,
                            histogram_counts *counts) {
-  enum { FEWEST_LEAVES = 8, WIDEST_STEP = 16, NARROW_FIRST_STEPS = 8 };
   rp_growth *growth = &grower->growth;
-  const int32_t draft_leaves = leaves + leaves / 2, width = lower(WIDEST_STEP, 1 + leaves / 4);
-  if (!growth->is_leafwise || grower->context->device != ROWPART_DEVICE_CUDA || grower->reduce ||
-      leaves < FEWEST_LEAVES || width + draft_leaves > budget) {
+  const int32_t draft_leaves = leaves + leaves / 2,
+                width = lower(RP_GROW_WIDEST_LOOKAHEAD_STEP, 1 + leaves / RP_GROW_SPLITS_PER_GUESS);
+  if (!growth->is_leafwise || !grower->may_look_ahead || leaves < RP_GROW_FEWEST_LOOKAHEAD_LEAVES ||
+      width + draft_leaves > budget) {
     return;
   }
   *counts = (histogram_counts){width, draft_leaves};
-  growth->lasting_homes = draft_leaves;
-  growth->admitted.max_nodes = growth->max_nodes;
+  growth->kept_slots = draft_leaves;
+  growth->final_tree.max_nodes = growth->max_nodes;
   growth->max_nodes = 2 * draft_leaves - 1;
   grower->widest_step = width;
-  grower->wide_steps = NARROW_FIRST_STEPS + 2 * leaves / width;
+  grower->wide_steps = RP_GROW_NARROW_FIRST_STEPS + 2 * leaves / width;
 }
 
-/* At most half of the budget goes to the step under way, and the rest to lasting homes. */
-static histogram_counts plan_watched(rowpart_grower *grower, int32_t leaves, int64_t budget) {
+/* At most half of the budget goes to the step under way, and the rest to kept histograms. */
+static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves, int64_t budget) {
   rp_growth *growth = &grower->growth;
   /* Every leaf has a row. Workers do not know each other's, and must all make the same plan. */
   if (!grower->reduce) leaves = lower(leaves, grower->max_rows + 1);
-  const int64_t families =
-      lower(budget / 2 / HISTOGRAMS_A_FAMILY, lower(leaves, WIDEST_WATCHED_STEP));
-  const int32_t width = growth->is_leafwise || families == 0 ? 1 : (int32_t)families;
+  const int64_t splits =
+      lower(budget / 2 / HISTOGRAMS_PER_SPLIT, lower(leaves, RP_GROW_WIDEST_SYNCED_STEP));
+  const int32_t width = growth->is_leafwise || splits == 0 ? 1 : (int32_t)splits;
   grower->widest_step = width;
-  growth->builds_a_family = 2;
-  growth->lasting_homes = lower(budget - HISTOGRAMS_A_FAMILY * width, leaves);
-  return (histogram_counts){2 * width, growth->lasting_homes + 2 * width};
+  growth->builds_per_split = 2;
+  growth->kept_slots = lower(budget - HISTOGRAMS_PER_SPLIT * width, leaves);
+  return (histogram_counts){2 * width, growth->kept_slots + 2 * width};
 }
 
 static rowpart_status allocate_histograms(rowpart_grower *grower,
@@ -96,20 +97,21 @@ static rowpart_status allocate_histograms(rowpart_grower *grower,
   growth->max_nodes = 2 * leaves - 1;
 
   histogram_counts counts;
-  if (plan_unwatched(grower, leaves, budget, &counts)) {
+  if (plan_queued(grower, leaves, budget, &counts)) {
     plan_lookahead(grower, leaves, budget, &counts);
   } else {
     RP_REQUIRE(context, budget >= FEWEST_HISTOGRAMS, ROWPART_ERROR_RANGE,
                "histogram_bytes is %zu, but %d histograms take %zu", options->histogram_bytes,
                FEWEST_HISTOGRAMS, FEWEST_HISTOGRAMS * bytes_each);
-    counts = plan_watched(grower, leaves, budget);
+    counts = plan_host_synced(grower, leaves, budget);
   }
-  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, (counts.inbox + counts.homes) * bytes_each,
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE,
+                     (counts.in_build_buffer + counts.slots) * bytes_each,
                      &grower->histogram_block));
-  growth->inbox = grower->histogram_block;
-  growth->homes = growth->inbox + counts.inbox * growth->layout.entries;
-  grower->inbox_bytes = counts.inbox * bytes_each;
-  return rowpart_fill(context, growth->inbox, 0, grower->inbox_bytes);
+  growth->build_buffer = grower->histogram_block;
+  growth->histograms = growth->build_buffer + counts.in_build_buffer * growth->layout.entries;
+  grower->build_buffer_bytes = counts.in_build_buffer * bytes_each;
+  return rowpart_fill(context, growth->build_buffer, 0, grower->build_buffer_bytes);
 }
 
 typedef void (*lay_out)(rowpart_grower *grower, rp_arena *arena);
@@ -121,10 +123,10 @@ static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
   growth->scale = RP_TAKE(arena, rowpart_scale, 1);
   growth->has_any_latched = RP_TAKE(arena, int64_t, 1);
   growth->progress = RP_TAKE(arena, rp_progress, 1);
-  growth->families = RP_TAKE(arena, rp_family, width);
+  growth->siblings = RP_TAKE(arena, rp_sibling_pair, width);
   growth->splits = RP_TAKE(arena, rowpart_split, width);
-  growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_a_family * width);
-  growth->offers = RP_TAKE(arena, rp_offer, 2 * width * growth->layout.features);
+  growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_per_split * width);
+  growth->feature_bests = RP_TAKE(arena, rp_scored_split, 2 * width * growth->layout.features);
 }
 
 static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
@@ -132,18 +134,19 @@ static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
   const int64_t count = grower->node_capacity;
   growth->set_words = RP_TAKE(arena, uint32_t, growth->layout.set_words * count);
   growth->nodes = RP_TAKE(arena, rowpart_node, count);
-  growth->buds = RP_TAKE(arena, rp_bud, count);
+  growth->pending = RP_TAKE(arena, rp_pending_split, count);
   growth->gains = RP_TAKE(arena, float, count);
   growth->group_keys = RP_TAKE(arena, uint64_t, count / RP_GROUP_NODES);
 
-  rp_admitted *real = &growth->admitted;
-  if (real->max_nodes == 0) return;
-  real->nodes = RP_TAKE(arena, rowpart_node, real->max_nodes);
-  real->set_words = RP_TAKE(arena, uint32_t, (int64_t)growth->layout.set_words * real->max_nodes);
-  real->drafts = RP_TAKE(arena, int32_t, real->max_nodes);
-  real->leaf_keys = RP_TAKE(arena, uint64_t, real->max_nodes);
-  real->ids = RP_TAKE(arena, int32_t, count);
-  real->ceilings = RP_TAKE(arena, float, count);
+  rp_final_tree *final_tree = &growth->final_tree;
+  if (final_tree->max_nodes == 0) return;
+  final_tree->nodes = RP_TAKE(arena, rowpart_node, final_tree->max_nodes);
+  final_tree->set_words =
+      RP_TAKE(arena, uint32_t, (int64_t)growth->layout.set_words * final_tree->max_nodes);
+  final_tree->draft_ids = RP_TAKE(arena, int32_t, final_tree->max_nodes);
+  final_tree->leaf_keys = RP_TAKE(arena, uint64_t, final_tree->max_nodes);
+  final_tree->ids = RP_TAKE(arena, int32_t, count);
+  final_tree->path_gains = RP_TAKE(arena, float, count);
 }
 
 static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, void **block) {
@@ -162,7 +165,7 @@ static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from)
   RP_TRY(rowpart_copy(context, to->growth.set_words, old->set_words,
                       count * old->layout.set_words * sizeof *old->set_words));
   RP_TRY(rowpart_copy(context, to->growth.nodes, old->nodes, count * sizeof *old->nodes));
-  RP_TRY(rowpart_copy(context, to->growth.buds, old->buds, count * sizeof *old->buds));
+  RP_TRY(rowpart_copy(context, to->growth.pending, old->pending, count * sizeof *old->pending));
   RP_TRY(rowpart_copy(context, to->growth.gains, old->gains, count * sizeof *old->gains));
   return rowpart_copy(context, to->growth.group_keys, old->group_keys,
                       count / RP_GROUP_NODES * sizeof *old->group_keys);
@@ -192,7 +195,7 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   partitioning.positions = false;
   /* All its room at once: a later reserve would wait, and so clear a latched error. */
   const int32_t limit = grower->growth.max_nodes;
-  partitioning.max_nodes = grower->steps ? limit : lower(FIRST_NODE_CAPACITY, limit);
+  partitioning.max_nodes = grower->steps ? limit : lower(RP_GROW_FIRST_NODE_CAPACITY, limit);
   RP_TRY(rowpart_partitioner_create(grower->context, grower->max_rows, &partitioning,
                                     &grower->partitioner));
   return rp_reserve_nodes(grower, partitioning.max_nodes);
@@ -209,11 +212,9 @@ static rowpart_status check_options(rowpart_context *context,
   return rp_check_range(context, "max_leaves", options->max_leaves, 0, INT32_MAX);
 }
 
-rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
-                                     const rowpart_grower_options *options,
-                                     rowpart_grower **grower) {
-  RP_TRACE_CALL();
-  RP_REQUIRE_HANDLE(layout);
+rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
+                                const rowpart_grower_options *options, bool may_look_ahead,
+                                rowpart_grower **grower) {
   rowpart_context *context = layout->context;
   RP_REQUIRE_POINTER(context, grower);
   *grower = NULL;
@@ -230,6 +231,8 @@ rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_r
       (rowpart_grower){.context = context,
                        .layout = layout,
                        .max_rows = max_rows,
+                       /* Workers must take the same steps whatever their devices. */
+                       .may_look_ahead = may_look_ahead && !chosen.reduce,
                        .reduce = chosen.reduce,
                        .reduce_state = chosen.reduce_state,
                        .growth = {.latch = context->latch,
@@ -246,6 +249,15 @@ rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_r
     rowpart_grower_destroy(made);
   }
   return status;
+}
+
+rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
+                                     const rowpart_grower_options *options,
+                                     rowpart_grower **grower) {
+  RP_TRACE_CALL();
+  RP_REQUIRE_HANDLE(layout);
+  return rp_create_grower(layout, max_rows, options, layout->context->device == ROWPART_DEVICE_CUDA,
+                          grower);
 }
 
 void rowpart_grower_destroy(rowpart_grower *grower) {

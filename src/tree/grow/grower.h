@@ -13,16 +13,22 @@ struct rowpart_grower {
   rowpart_exponent_counts *exponents;
   rowpart_reduce_hook reduce;
   void *reduce_state;
+  bool may_look_ahead;
 
   /* Enough steps for any tree within the limits; 0 if only the device can tell, so the host waits
    * after each. */
   int32_t steps;
   int32_t widest_step;
-  int32_t wide_steps; /* those after them split one node at most */
+  int32_t wide_steps; /* the steps after these split one leaf at most */
   int32_t node_capacity;
-  size_t inbox_bytes;
+  size_t build_buffer_bytes;
   void *histogram_block, *step_block, *node_block;
 };
+
+/* rowpart_grower_create(). Only a GPU gains by the look-ahead, but tests run it on the CPU too. */
+RP_EXTERN rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
+                                          const rowpart_grower_options *options,
+                                          bool may_look_ahead, rowpart_grower **grower);
 
 /* Makes room for `count` nodes, or for all that the limits allow, and keeps the tree. Waits if it
  * has to grow. */

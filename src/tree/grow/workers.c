@@ -55,7 +55,7 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
                   {"max_cat_threshold", rules->max_cat_threshold}};
   enum { SETTINGS = sizeof settings / sizeof *settings };
 
-  // The highest complement is that of the lowest value.
+  // The hook has no minimum, but the highest ~value gives the lowest value.
   int64_t highest[SETTINGS][2];
   for (int i = 0; i < SETTINGS; ++i) {
     highest[i][0] = settings[i].value;
@@ -79,7 +79,7 @@ rowpart_status rp_sum_over_workers(const rowpart_grower *grower, void *values, s
 
 rowpart_status rp_share_error_state(const rowpart_grower *grower) {
   if (!grower->reduce) return ROWPART_OK;
-  // The latch's word goes into the same half of the flag each time, and the other half stays 0.
+  // The latch has 32 bits and the hook takes 64. The flag's other half is always 0.
   int64_t *flag = grower->growth.has_any_latched;
   const rp_latch latch = grower->context->latch;
   RP_TRY(rowpart_copy(grower->context, flag, latch.raised, sizeof *latch.raised));

@@ -12,7 +12,8 @@
 rowpart_status rp_compare_options(const rowpart_grower *grower,
                                   const rowpart_grower_options *options);
 
-/* Before work that may leave its outputs as they were: old sums must not be added up again. */
+/* Zeroes a buffer before work that a latched error may skip, so that old sums are not reduced
+ * again. */
 rowpart_status rp_clear_for_sum(const rowpart_grower *grower, void *values, size_t bytes);
 
 rowpart_status rp_sum_over_workers(const rowpart_grower *grower, void *values, size_t bytes);

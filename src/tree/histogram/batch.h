@@ -4,6 +4,7 @@
 #define RP_TREE_HISTOGRAM_BATCH_H
 
 #include "tree/data/layout.h"
+#include "tree/histogram/tuning.h"
 #include "tree/scale/fixed_point.h"
 
 typedef struct rp_histograms {
@@ -32,7 +33,9 @@ ROWPART_INLINE rowpart_sums *rp_histogram_at(const rp_histograms *batch, int64_t
 
 /* The CPU threads worth waking for a pass over every entry. */
 static inline int rp_threads_for_batch(const rowpart_context *context, const rp_histograms *batch) {
-  return (int64_t)batch->count * batch->layout.entries < 8192 ? 1 : context->threads;
+  return (int64_t)batch->count * batch->layout.entries < RP_HISTOGRAM_ENTRIES_WORTH_THREADS
+             ? 1
+             : context->threads;
 }
 
 #endif

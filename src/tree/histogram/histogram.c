@@ -1,8 +1,7 @@
 #include "tree/histogram/histogram.h"
 
-#include "common/select/call.h"
 #include "tree/data/matrix.h"
-#include "tree/partitioner/state.h"
+#include "tree/partitioner/hints.h"
 
 static const rp_histogram_faults faults = {
     .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
@@ -39,7 +38,7 @@ rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
   RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
              "the partitioner and the layout belong to different contexts");
   job->latch = context->latch;
-  job->likely_rows = partitioner->likely_rows;
+  job->likely_rows = rp_likely_root_rows(partitioner);
   RP_TRY(read_bins(context, matrix, job));
   return rp_read_row_source(partitioner, pairs, job->matrix.rows, &job->source);
 }

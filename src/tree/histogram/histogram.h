@@ -17,10 +17,11 @@ typedef struct rp_histogram_job {
   rp_row_source source;
   rowpart_matrix matrix;
   int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
-  /* The caller vouches that the nodes are leaves, that their rows have been summed before without
-   * a fault and, on a GPU, that the histograms hold zeros. A back end may then skip that work, and
-   * leave out the totals. */
-  bool is_vouched_for;
+  /* What the caller knows or does not need. Each lets a back end skip some work. */
+  bool nodes_are_leaves;
+  bool rows_are_checked; /* their pairs and bins have been summed before, without an error */
+  bool sums_are_zero;
+  bool skips_totals;
 } rp_histogram_job;
 
 /* rowpart_build_histograms() in two halves, for a caller that checks once and builds often. */
@@ -43,11 +44,12 @@ ROWPART_INLINE bool rp_has_bad_node(const rp_histogram_job *job, int32_t index) 
          (node < 0 || node >= tree->max_nodes || tree->segments[node].state != ROWPART_NODE_LEAF);
 }
 
-/* For one thread, before the summing. `first_bad` is the batch's count if every node is good. */
-ROWPART_INLINE bool rp_judge_nodes(const rp_histogram_job *job, int32_t first_bad) {
+/* For one thread. Latches what stops the summing, and returns whether it may go ahead. `first_bad`
+ * is the batch's count if every node is good. */
+ROWPART_INLINE bool rp_check_nodes(const rp_histogram_job *job, int32_t first_bad) {
   if (first_bad < job->batch.count) {
     rp_raise(job->latch, &job->faults->not_a_leaf, first_bad, rp_node_of(&job->batch, first_bad),
-             RP_UNSAID);
+             RP_OMITTED);
   } else if (!rp_source_covers_root(&job->source)) {
     rp_raise_row_outside(job->latch, &job->source);
   }
@@ -59,23 +61,23 @@ ROWPART_INLINE uint32_t rp_slot_count(const rp_histogram_job *job, int32_t index
   return node == ROWPART_NO_NODE ? 0 : job->source.tree.segments[node].count;
 }
 
-/* A flaw is a bad pair or bin met while summing, packed so that the lowest is the one to report:
- * by row, then the pair, then by feature. */
-#define RP_NO_FLAW UINT64_MAX
+/* A *data error* is a bad pair or bin met while summing, packed so that the lowest is the one to
+ * report: by row, and within a row the pair first and then the features in order. */
+#define RP_NO_DATA_ERROR UINT64_MAX
 
-ROWPART_INLINE uint64_t rp_pair_flaw(uint32_t row) { return (uint64_t)row << 32; }
+ROWPART_INLINE uint64_t rp_pair_error(uint32_t row) { return (uint64_t)row << 32; }
 
-ROWPART_INLINE uint64_t rp_bin_flaw(uint32_t row, int32_t feature) {
-  return rp_pair_flaw(row) | (uint32_t)(feature + 1);
+ROWPART_INLINE uint64_t rp_bin_error(uint32_t row, int32_t feature) {
+  return rp_pair_error(row) | (uint32_t)(feature + 1);
 }
 
 /* For one thread, after the summing. */
-ROWPART_INLINE void rp_judge_flaw(const rp_histogram_job *job, uint64_t flaw) {
-  if (flaw == RP_NO_FLAW) return;
-  const int64_t row_id = job->source.tree.root->base_row + (int64_t)(flaw >> 32);
-  const int32_t feature = (int32_t)(flaw & UINT32_MAX) - 1;
+ROWPART_INLINE void rp_raise_data_error(const rp_histogram_job *job, uint64_t error) {
+  if (error == RP_NO_DATA_ERROR) return;
+  const int64_t row_id = job->source.tree.root->base_row + (int64_t)(error >> 32);
+  const int32_t feature = (int32_t)(error & UINT32_MAX) - 1;
   if (feature < 0) {
-    rp_raise(job->latch, &job->faults->bad_pair, RP_UNSAID, row_id, RP_UNSAID);
+    rp_raise(job->latch, &job->faults->bad_pair, RP_OMITTED, row_id, RP_OMITTED);
   } else {
     rp_raise(job->latch, &job->faults->bad_bin, row_id, feature,
              rp_bin_count(&job->batch.layout, feature));

@@ -1,18 +1,19 @@
-/* The batch's slots, laid end to end, are cut into one even share a thread:
+/* Histograms of a batch of nodes on the CPU. The nodes' slots, laid end to end, are cut into equal
+ * *shares*, one for each thread:
  *
  *     nodes     |----- a -----|- b -|-------- c --------|
  *     shares    |--- 0 ---|---- 1 ----|-- 2 --|--- 3 ---|
  *
- * The share in which a node starts writes its histogram. A share that starts inside a node keeps
- * its sums of that part, which is added afterwards. Nothing is locked. */
+ * The thread in whose share a node starts writes that node's histogram: thread 0 writes a, and
+ * thread 1 writes b and c. A thread whose share starts inside a node keeps those sums to itself,
+ * and they are added once all are done: thread 1's to a, and 2's and 3's to c. So nothing is
+ * locked. */
 #include "common/cpu/threads_cpu.h"
 #include "tree/histogram/padded_cpu.h"
 
-enum { CELLS_WORTH_A_THREAD = 16384 };
-
 typedef struct share {
   rowpart_sums *padded, *kept;
-  int32_t kept_index; /* the histogram that `kept` is part of, or -1 */
+  int32_t kept_index; /* the histogram that `kept` is to be added to, or -1 */
 } share;
 
 static void write_out(const rp_layout *layout, const rowpart_sums *padded,
@@ -37,10 +38,10 @@ static void add_kept(const rp_histograms *batch, const share *from, int32_t feat
   }
 }
 
-/* Sums the batch's slots from `begin` up to `end`, and returns the lowest flaw. */
+/* Sums the batch's slots from `begin` up to `end`, and returns the first data error. */
 static uint64_t sum_share(const rp_histogram_job *job, int64_t begin, int64_t end, share *mine) {
   const rp_histograms *batch = &job->batch;
-  uint64_t lowest = RP_NO_FLAW;
+  uint64_t lowest = RP_NO_DATA_ERROR;
   mine->kept_index = -1;
   int64_t start = 0;
   for (int32_t index = 0; start < end; start += rp_slot_count(job, index++)) {
@@ -67,10 +68,10 @@ static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
     if (rp_is_skipped(batch, index) || rp_slot_count(job, index)) continue;
     memset(rp_histogram_at(batch, index), 0, batch->layout.entries * sizeof(rowpart_sums));
   }
-  const double worth = 1 + (double)slots * batch->layout.features / CELLS_WORTH_A_THREAD;
+  const double worth = 1 + (double)slots * batch->layout.features / RP_HISTOGRAM_CELLS_PER_THREAD;
   const int share_count = worth < threads ? (int)worth : threads;
 
-  uint64_t lowest = RP_NO_FLAW;
+  uint64_t lowest = RP_NO_DATA_ERROR;
 #pragma omp parallel num_threads(threads) if (share_count > 1)
   {
 #pragma omp for reduction(min : lowest)
@@ -83,7 +84,7 @@ static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
       for (int i = 1; i < share_count; ++i) add_kept(batch, &shares[i], feature);
     }
   }
-  rp_judge_flaw(job, lowest);
+  rp_raise_data_error(job, lowest);
 }
 
 static rowpart_status build(rowpart_context *context, const rp_histogram_job *job,
@@ -95,7 +96,7 @@ static rowpart_status build(rowpart_context *context, const rp_histogram_job *jo
 
   int32_t first_bad = 0;
   while (first_bad < job->batch.count && !rp_has_bad_node(job, first_bad)) ++first_bad;
-  if (!rp_judge_nodes(job, first_bad)) return ROWPART_OK;
+  if (!rp_check_nodes(job, first_bad)) return ROWPART_OK;
 
   for (int64_t i = 0; i < context->threads; ++i) {
     shares[i] = (share){room + 2 * i * entries, room + (2 * i + 1) * entries, -1};

@@ -1,12 +1,27 @@
-// Histograms of a batch of nodes, summed in one launch.
+// Histograms of a batch of nodes on the GPU, summed in one launch.
 //
-// The nodes' columns (see part.cuh), laid end to end, are cut into even shares, and a
-// histogram into slices of 32 features by a window of bins. A block sums one share into one slice
-// in shared memory, and adds that to the histogram whenever a node ends. slice.cuh has
-// the inner loop.
+// Terms
+//   share    an equal cut of the batch's slots, laid end to end. It may span several nodes.
+//   window   as many of a feature's bins as fit shared memory: usually all of them.
+//   slice    one window of 32 neighbouring features: what a block holds in shared memory.
+//   flush    adding a slice to its node's histogram in device memory, with atomics.
 //
-// With few rows a block, that last step takes longest. Slices of 8 features then make it a quarter
-// as long, for reading each row four times.
+// A block sums one share into one slice, and flushes whenever a node ends. With 3 nodes, 64
+// features and 6 blocks:
+//
+//   nodes             |------ a ------|- b -|---- c ----|
+//   shares            |---- 0 ----|---- 1 ----|--- 2 ---|
+//   features 0-31      block 0     block 2     block 4        block 2 flushes to a, b and c
+//   features 32-63     block 1     block 3     block 5
+//
+// Invariants
+// - Every pair of a slot and a feature belongs to exactly one block.
+// - Sums are integers, so neither the cuts nor the order of the flushes can change a result.
+// - Only the device knows the nodes' sizes, so each block works out its own share.
+//
+// Small shares spend most of their time on flushes. They get *narrow* slices of 8 features, whose
+// flush is a quarter as long, at the price of reading each row four times. banded_slots.cuh says
+// which of a node's slots a share gets, and slice.cuh has the inner loop.
 #include "common/cuda/block.cuh"
 #include "common/cuda/cells.cuh"
 #include "common/scan/block_scan.cuh"
@@ -15,26 +30,30 @@
 namespace rp {
 namespace {
 
-constexpr int most_windows = 4;  // each one reads the rows again
+constexpr int most_windows = RP_HISTOGRAM_MOST_WINDOWS;
 constexpr int static_shared_bytes = 2048;
 
 constexpr int broad_features = 32, narrow_features = 8;
 
-// In columns, as measured best on an H100.
-constexpr int64_t node_cost = 768 / laps;  // of the flush that ends a node
-constexpr int64_t least_share = 512 / laps;
-constexpr int64_t most_narrow_share = 16384 / laps;
+// Costs are counted in slots of one band.
+constexpr int64_t node_cost = RP_HISTOGRAM_FLUSH_SLOTS / bands;
+constexpr int64_t least_share = RP_HISTOGRAM_SMALLEST_SHARE / bands;
+constexpr int64_t most_narrow_share = RP_HISTOGRAM_LARGEST_NARROW_SHARE / bands;
+
+__host__ __device__ bool needs_checks(const rp_histogram_job &job) {
+  return !job.nodes_are_leaves || !job.rows_are_checked;
+}
 
 struct plan {
   int windows, window_bins;
-  unsigned long long *lowest_flaw;
+  unsigned long long *first_error;
 };
 
-// A thread's own node, on the line along which the shares are cut. A lone node belongs to every
-// thread, which spares a leaf-wise step most of the barriers of finding it.
+// Thread i's node, the ith of the launch, and where it begins when the nodes are laid end to end.
+// If there is only one node, every thread gets it, which spares a leaf-wise step several barriers.
 struct placed_leaf {
   rowpart_segment slots;
-  int64_t begin, line_length;
+  int64_t begin, total_cost;
 };
 
 __device__ placed_leaf place_leaves(const rp_histogram_job &job, int first_index, int count) {
@@ -43,29 +62,30 @@ __device__ placed_leaf place_leaves(const rp_histogram_job &job, int first_index
   if (own < count && !rp_is_skipped(&job.batch, first_index + own)) {
     leaf.slots = job.source.tree.segments[rp_node_of(&job.batch, first_index + own)];
   }
-  const int64_t columns = leaf.line_length = leaf_part::columns_of(leaf.slots);
+  const int64_t width = leaf.total_cost = banded_slots::band_length(leaf.slots);
   if (count == 1) return leaf;
-  leaf.line_length = block_inclusive_scan<int64_t, slice_threads, 1>(
-      count, [&](int) { return columns ? node_cost + columns : 0; },
-      [&](int, int64_t through) { leaf.begin = through - columns; });
+  leaf.total_cost = block_inclusive_scan<int64_t, slice_threads, 1>(
+      count, [&](int) { return width ? node_cost + width : 0; },
+      [&](int, int64_t through) { leaf.begin = through - width; });
   return leaf;
 }
 
-// Moves the first columns that any thread has left to `part`, and returns whose they were; `count`
-// if there are none. The whole block must call this.
-__device__ int take_part(leaf_part &rest, int count, leaf_part &part) {
-  __shared__ leaf_part posted;
+// `rest` is what the share still lacks of this thread's node. Takes the next `slots` to sum from
+// the first thread that has any, and returns that thread; `count` if none has. The whole block must
+// call this.
+__device__ int take_slots(banded_slots &rest, int count, banded_slots &slots) {
+  __shared__ banded_slots broadcast;
   const int owner =
-      count == 1 ? rest.columns == 0 : first_in_block(count, [&](int) { return rest.columns > 0; });
+      count == 1 ? rest.width == 0 : first_in_block(count, [&](int) { return rest.width > 0; });
   if (owner == count) return count;
   if (count == 1 || threadIdx.x == owner) {
-    part = {rest.leaf, rest.first_column, min(rest.columns, most_slots_between_flushes / laps)};
-    rest.first_column += part.columns;
-    rest.columns -= part.columns;
+    slots = {rest.leaf, rest.offset, min(rest.width, most_slots_between_flushes / bands)};
+    rest.offset += slots.width;
+    rest.width -= slots.width;
   }
-  if (threadIdx.x == owner) posted = part;
+  if (threadIdx.x == owner) broadcast = slots;
   __syncthreads();
-  part = posted;
+  slots = broadcast;
   return owner;
 }
 
@@ -82,34 +102,33 @@ __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_
   const int which = blockIdx.x % slices, window = which % work.windows;
   const slice_bounds bounds{which / work.windows * Features, window * work.window_bins,
                             work.window_bins, window == work.windows - 1};
-  const slice<Loader, Features> mine(job, bounds, work.lowest_flaw);
+  const slice<Loader, Features> mine(job, bounds, work.first_error);
 
-  const int64_t share_cost = max(ceil_div(leaf.line_length, shares), least_share);
-  const auto columns_before = [&](int nth_share) {
+  const int64_t share_cost = max(ceil_div(leaf.total_cost, shares), least_share);
+  const auto width_before = [&](int nth_share) {
     return uint32_t(std::clamp<int64_t>(nth_share * share_cost - leaf.begin, 0,
-                                        leaf_part::columns_of(leaf.slots)));
+                                        banded_slots::band_length(leaf.slots)));
   };
-  leaf_part part,
-      rest{leaf.slots, columns_before(share), columns_before(share + 1) - columns_before(share)};
-  for (int owner; (owner = take_part(rest, count, part)) < count;) {
-    mine.sum(part, rp_histogram_at(&job.batch, first_index + owner));
+  banded_slots slots,
+      rest{leaf.slots, width_before(share), width_before(share + 1) - width_before(share)};
+  for (int owner; (owner = take_slots(rest, count, slots)) < count;) {
+    mine.sum(slots, rp_histogram_at(&job.batch, first_index + owner));
   }
 }
 
-// Only the device knows the nodes' sizes, so each block finds its own share, with a thread for each
-// histogram from `first_index` on.
+// Sums up to a block's worth of histograms, from `first_index` on.
 template <class Loader>
 __global__ void __launch_bounds__(slice_threads)
     sum_shares(const __grid_constant__ rp_histogram_job job, const plan work, int first_index) {
   clear_window(work.window_bins);
   await_previous_kernel();
-  if (!job.is_vouched_for && rp_is_latched(job.latch)) return;
+  if (needs_checks(job) && rp_is_latched(job.latch)) return;
 
   const int count = min(job.batch.count - first_index, slice_threads);
   const placed_leaf leaf = place_leaves(job, first_index, count);
   const int narrow_shares =
       gridDim.x / count_slices(job.batch.layout, work.windows, narrow_features);
-  if (leaf.line_length < narrow_shares * most_narrow_share) {
+  if (leaf.total_cost < narrow_shares * most_narrow_share) {
     sum_share<Loader, narrow_features>(job, work, leaf, first_index, count);
   } else {
     sum_share<Loader, broad_features>(job, work, leaf, first_index, count);
@@ -117,13 +136,13 @@ __global__ void __launch_bounds__(slice_threads)
 }
 
 // One block.
-__global__ void check_nodes(const rp_histogram_job job, unsigned long long *lowest_flaw) {
+__global__ void check_nodes(const rp_histogram_job job, unsigned long long *first_error) {
   await_previous_kernel();
   const int first_bad =
       first_in_block(job.batch.count, [&](int i) { return rp_has_bad_node(&job, i); });
   if (threadIdx.x > 0) return;
-  rp_judge_nodes(&job, first_bad);
-  *lowest_flaw = RP_NO_FLAW;
+  rp_check_nodes(&job, first_bad);
+  *first_error = RP_NO_DATA_ERROR;
 }
 
 __global__ void clear_histograms(const rp_histogram_job job) {
@@ -134,26 +153,27 @@ __global__ void clear_histograms(const rp_histogram_job job) {
   });
 }
 
-__global__ void report_flaw(const rp_histogram_job job, const unsigned long long *lowest_flaw) {
+__global__ void report_data_error(const rp_histogram_job job,
+                                  const unsigned long long *first_error) {
   await_previous_kernel();
-  rp_judge_flaw(&job, *lowest_flaw);
+  rp_raise_data_error(&job, *first_error);
 }
 
-// A multiprocessor holds one block. The fewest shares that keep nine in ten of them busy.
+// A multiprocessor holds one block. Returns the fewest shares that leave few of them idle.
 int count_shares(int slices, int multiprocessors) {
   for (int64_t waves = ceil_div(slices, multiprocessors);; ++waves) {
     const int64_t room = waves * multiprocessors;
-    if (room % slices * 10 <= room) return int(room / slices);
+    if (room % slices * 100 <= room * RP_HISTOGRAM_MOST_IDLE_PERCENT) return int(room / slices);
   }
 }
 
-// Few rows leave most of the GPU to others: no more blocks than could get a narrow share.
+// With few rows, no more blocks than could each get the smallest share of a narrow slice.
 int64_t count_blocks(const rp_histogram_job &job, int windows, int multiprocessors) {
   const rp_layout &layout = job.batch.layout;
   const int slices = count_slices(layout, windows, broad_features);
-  const int64_t line_length = job.likely_rows / laps + job.batch.count * (node_cost + 1);
+  const int64_t total_cost = job.likely_rows / bands + job.batch.count * (node_cost + 1);
   const int64_t useful =
-      ceil_div(line_length, least_share) * count_slices(layout, windows, narrow_features);
+      ceil_div(total_cost, least_share) * count_slices(layout, windows, narrow_features);
   return std::min<int64_t>(count_shares(slices, multiprocessors), ceil_div(useful, slices)) *
          slices;
 }
@@ -178,8 +198,8 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
   if (!scratch->base) return ROWPART_OK;
 
   queue queue(context);
-  if (!job->is_vouched_for) {
-    queue.chain(check_nodes, {1, 256}, *job, work.lowest_flaw);
+  if (needs_checks(*job)) queue.chain(check_nodes, {1, 256}, *job, work.first_error);
+  if (!job->sums_are_zero) {
     queue.chain(clear_histograms, cell_shape(queue, batch.count, batch.layout.entries), *job);
   }
   const launch_shape shape{count_blocks(*job, work.windows, queue.gpu().multiprocessors),
@@ -187,7 +207,7 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
   for (int first = 0; first < batch.count; first += slice_threads) {
     queue.chain(kernel_for(job->matrix), shape, *job, work, first);
   }
-  if (!job->is_vouched_for) queue.chain(report_flaw, {1, 1}, *job, work.lowest_flaw);
+  if (!job->rows_are_checked) queue.chain(report_data_error, {1, 1}, *job, work.first_error);
   return queue.status();
 }
 

@@ -1,4 +1,4 @@
-// How a lane reads four neighbouring bins of a row. They come rotated: turn t has the bin of
+// How a lane reads four neighbouring bins of a row. They come rotated: step t has the bin of
 // feature first + (t + rotation) % 4. A feature past the last reads as 0.
 #pragma once
 
@@ -17,9 +17,9 @@ struct strided_loader {
                               int (&bins)[lane_features]) {
     const Bin *cells = static_cast<const Bin *>(matrix.elements) + row * matrix.row_stride;
 #pragma unroll
-    for (int turn = 0; turn < lane_features; ++turn) {
-      const int feature = first + (turn + rotation) % lane_features;
-      bins[turn] = feature < int(matrix.features) ? cells[feature * matrix.feature_stride] : 0;
+    for (int step = 0; step < lane_features; ++step) {
+      const int feature = first + (step + rotation) % lane_features;
+      bins[step] = feature < int(matrix.features) ? cells[feature * matrix.feature_stride] : 0;
     }
   }
 };
@@ -43,7 +43,7 @@ struct word_loader {
         first < int(matrix.features) ? *reinterpret_cast<const uint32_t *>(cells) : 0;
     const uint32_t rotated = __funnelshift_r(word, word, 8 * rotation);
 #pragma unroll
-    for (int turn = 0; turn < lane_features; ++turn) bins[turn] = rotated >> 8 * turn & 0xff;
+    for (int step = 0; step < lane_features; ++step) bins[step] = rotated >> 8 * step & 0xff;
   }
 };
 

@@ -1,15 +1,16 @@
-/* A whole histogram is too large for the first-level cache, so the slots are taken a block at a
- * time, and each block in passes over a few features. The bins are first checked and clamped as
- * vectors, for a group of features at once, which leaves a pass nothing to do but add. That needs
- * no main memory, so the passes fetch the next block's rows meanwhile. */
+/* A whole histogram is too large for the first-level cache. So the slots are taken a *block* at a
+ * time, and each block is summed in *passes* over four features, whose bins do fit. Before that,
+ * the block's bins are checked and clamped as vectors, a *group* of eight features at once, which
+ * leaves a pass nothing to do but add. A pass needs no main memory, so it prefetches the next
+ * block's rows. */
 #include "tree/histogram/padded_cpu.h"
 
 #include "common/cpu/threads_cpu.h"
 
 enum { BLOCK_SLOTS = 1024, GROUP_FEATURES = 8, PASS_FEATURES = 4, PREFETCH_SLOTS = 32 };
 
-/* A row is fetched for each few slots added, so that memory works while the core does. */
-enum { SLOTS_A_FETCH = 4 };
+/* A pass prefetches one row of the next block each time that it has added this many slots. */
+enum { SLOTS_PER_PREFETCH = 4 };
 
 /* Both sums in one register. Unsigned, so that they wrap around. */
 typedef uint64_t sum_vector __attribute__((vector_size(16), may_alias));
@@ -28,7 +29,7 @@ typedef struct block {
   int64_t row_bytes;
   int64_t offsets[BLOCK_SLOTS + PREFETCH_SLOTS]; /* in bytes, into the matrix */
   sum_vector values[BLOCK_SLOTS];
-  uint16_t bins[BLOCK_SLOTS][GROUP_FEATURES]; /* of the group in hand, clamped */
+  uint16_t bins[BLOCK_SLOTS][GROUP_FEATURES]; /* of the current group, clamped */
 } block;
 
 /* rp_to_fixed() without its calls of llrint(), for the usual pair. Adding 1.5 * 2^52 rounds a
@@ -48,7 +49,7 @@ static void list_rows(rp_row_source source, rowpart_segment leaf, uint32_t begin
   for (int i = 0; count && i < PREFETCH_SLOTS; ++i) list->rows[count + i] = list->rows[0];
 }
 
-/* Fills in the block's offsets and values, adds it to `total`, and returns the lowest flaw. */
+/* Fills in the block's offsets and values, adds it to `total`, and returns the first data error. */
 static uint64_t load_block(const rp_histogram_job *job, block *restrict slots,
                            sum_vector *restrict total) {
   const rp_row_source source = job->source;
@@ -58,7 +59,7 @@ static uint64_t load_block(const rp_histogram_job *job, block *restrict slots,
 
   const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);
   const char *elements = job->matrix.elements;
-  uint64_t flaw = RP_NO_FLAW;
+  uint64_t error = RP_NO_DATA_ERROR;
   sum_vector sum = *total;
   for (int64_t i = 0; i < count; ++i) {
     const uint32_t row = rows[i];
@@ -69,13 +70,13 @@ static uint64_t load_block(const rp_histogram_job *job, block *restrict slots,
     if (__builtin_expect(!to_fixed_quickly(source.pairs[row], to_fixed, &value), 0)) {
       rowpart_sums sums;
       if (!rp_to_fixed(source.pairs[row], to_fixed, &sums))
-        flaw = rp_lower(flaw, rp_pair_flaw(row));
+        error = rp_lower(error, rp_pair_error(row));
       value = (sum_vector){sums.gradient, sums.hessian};
     }
     sum += slots->values[i] = value;
   }
   *total = sum;
-  return flaw;
+  return error;
 }
 
 typedef uint16_t bin_vector __attribute__((vector_size(2 * GROUP_FEATURES)));
@@ -86,22 +87,22 @@ typedef uint64_t word_vector __attribute__((vector_size(2 * GROUP_FEATURES)));
 typedef struct group {
   int32_t first, width;
   bin_vector last_bin;
-  bin_vector missing; /* or the last bin, if no 16-bit code means missing */
-  bool is_plain;      /* every code that can occur is legal, and is its own padded bin */
+  bin_vector missing;  /* or the last bin, if no 16-bit code means missing */
+  bool needs_no_clamp; /* every code that can occur is legal, and is its own padded bin */
 } group;
 
 static group group_from(const rp_histogram_job *job, int32_t first) {
   const int32_t codes = job->matrix.encoding == ROWPART_BINS_8 ? 1 << 8 : 1 << 16;
   group features = {.first = first,
                     .width = (int32_t)rp_lower(job->batch.layout.features - first, GROUP_FEATURES),
-                    .is_plain = true};
+                    .needs_no_clamp = true};
   for (int lane = 0; lane < features.width; ++lane) {
     const int32_t bins = rp_bin_count(&job->batch.layout, first + lane);
     const int32_t missing = rp_missing_code(&job->matrix, first + lane);
     features.last_bin[lane] = (uint16_t)(bins - 1);
     features.missing[lane] = missing < 0 ? features.last_bin[lane] : (uint16_t)missing;
-    const bool is_legal = job->is_vouched_for || bins + (missing == bins) >= codes;
-    features.is_plain &= is_legal && missing <= bins;
+    const bool is_legal = job->rows_are_checked || bins + (missing == bins) >= codes;
+    features.needs_no_clamp &= is_legal && missing <= bins;
   }
   return features;
 }
@@ -121,41 +122,41 @@ static inline __attribute__((always_inline)) bin_vector load_bins(const char *ce
   return bins;
 }
 
-static inline bin_vector is_flawed(const group *features, bin_vector bins) {
+static inline bin_vector is_bad_bin(const group *features, bin_vector bins) {
   return (bin_vector)((bins > features->last_bin) & (bins != features->missing));
 }
 
-/* Fills in the block's bins; false if one is flawed. Inlined, so that the sizes are constants. */
+/* Fills in the block's bins; false if one is bad. Inlined, so that the sizes are constants. */
 static inline __attribute__((always_inline)) bool clamp_bins(const char *elements, group features,
                                                              int width, int bin_bytes,
                                                              int64_t stride, block *slots) {
-  bin_vector flaws = {0};
+  bin_vector bad_lanes = {0};
   for (int64_t i = 0, count = slots->own->count; i < count; ++i) {
     __builtin_prefetch(elements + slots->offsets[i + PREFETCH_SLOTS]);
     bin_vector bins = load_bins(elements + slots->offsets[i], width, bin_bytes, stride);
-    if (!features.is_plain) {
-      flaws |= is_flawed(&features, bins);
+    if (!features.needs_no_clamp) {
+      bad_lanes |= is_bad_bin(&features, bins);
       const bin_vector is_bin = (bin_vector)(bins <= features.last_bin);
       bins = (bins & is_bin) | ((features.last_bin + 1) & ~is_bin);
     }
     if (bin_bytes == 1) bins *= 2;
     memcpy(slots->bins[i], &bins, sizeof bins);
   }
-  return !(((word_vector)flaws)[0] | ((word_vector)flaws)[1]);
+  return !(((word_vector)bad_lanes)[0] | ((word_vector)bad_lanes)[1]);
 }
 
-static uint64_t lowest_flaw(const char *elements, const group *features, int bin_bytes,
+static uint64_t first_error(const char *elements, const group *features, int bin_bytes,
                             int64_t stride, const block *slots) {
-  uint64_t flaw = RP_NO_FLAW;
+  uint64_t error = RP_NO_DATA_ERROR;
   for (int64_t i = 0; i < slots->own->count; ++i) {
-    const bin_vector flaws = is_flawed(
+    const bin_vector bad_lanes = is_bad_bin(
         features, load_bins(elements + slots->offsets[i], features->width, bin_bytes, stride));
     for (int lane = 0; lane < features->width; ++lane) {
-      if (flaws[lane])
-        flaw = rp_lower(flaw, rp_bin_flaw(slots->own->rows[i], features->first + lane));
+      if (bad_lanes[lane])
+        error = rp_lower(error, rp_bin_error(slots->own->rows[i], features->first + lane));
     }
   }
-  return flaw;
+  return error;
 }
 
 /* An address can scale an index by 8 but not by 16, so 8-bit bins come doubled. */
@@ -180,11 +181,11 @@ static inline __attribute__((always_inline)) void sum_pass(const rp_histogram_jo
   const int64_t count = slots->own->count;
   int64_t i = 0;
   const uint32_t *row = slots->unfetched;
-  for (; row < slots->next_end && i + SLOTS_A_FETCH <= count; ++row) {
+  for (; row < slots->next_end && i + SLOTS_PER_PREFETCH <= count; ++row) {
     __builtin_prefetch(job->source.pairs + *row, 0, 2);
     __builtin_prefetch((const char *)job->matrix.elements + *row * slots->row_bytes, 0, 2);
-#pragma GCC unroll SLOTS_A_FETCH
-    for (int k = 0; k < SLOTS_A_FETCH; ++k, ++i)
+#pragma GCC unroll SLOTS_PER_PREFETCH
+    for (int k = 0; k < SLOTS_PER_PREFETCH; ++k, ++i)
       add_slot(entries, width, bin_bytes, &slots->bins[i][lane], slots->values[i]);
   }
   slots->unfetched = row;
@@ -193,14 +194,14 @@ static inline __attribute__((always_inline)) void sum_pass(const rp_histogram_jo
     add_slot(entries, width, bin_bytes, &slots->bins[i][lane], slots->values[i]);
 }
 
-/* Returns the lowest flaw. */
+/* Returns the first data error. */
 static inline __attribute__((always_inline)) uint64_t sum_group(const rp_histogram_job *job,
                                                                 int32_t first, int bin_bytes,
                                                                 block *slots, sum_vector *padded) {
   const group features = group_from(job, first);
   const int64_t stride = job->matrix.feature_stride;
   const char *elements = (const char *)job->matrix.elements + first * stride * bin_bytes;
-  const bool is_sound =
+  const bool is_valid =
       stride == 1 && features.width == GROUP_FEATURES
           ? clamp_bins(elements, features, GROUP_FEATURES, bin_bytes, 1, slots)
       : stride == 1 && features.width == PASS_FEATURES
@@ -211,7 +212,7 @@ static inline __attribute__((always_inline)) uint64_t sum_group(const rp_histogr
   for (; first + PASS_FEATURES <= end; first += PASS_FEATURES)
     sum_pass(job, first, PASS_FEATURES, bin_bytes, slots, padded);
   for (; first < end; ++first) sum_pass(job, first, 1, bin_bytes, slots, padded);
-  return is_sound ? RP_NO_FLAW : lowest_flaw(elements, &features, bin_bytes, stride, slots);
+  return is_valid ? RP_NO_DATA_ERROR : first_error(elements, &features, bin_bytes, stride, slots);
 }
 
 uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32_t begin,
@@ -223,7 +224,7 @@ uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32
   list_rows(job->source, leaf, begin, end, &lists[0]);
   block slots;
   slots.row_bytes = job->matrix.row_stride * bin_bytes;
-  uint64_t flaw = RP_NO_FLAW;
+  uint64_t error = RP_NO_DATA_ERROR;
   for (int turn = 0; lists[turn].count; turn ^= 1) {
     row_list *next = &lists[!turn];
     slots.own = &lists[turn];
@@ -231,10 +232,10 @@ uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32
     list_rows(job->source, leaf, begin, end, next);
     slots.unfetched = next->rows;
     slots.next_end = next->rows + next->count;
-    flaw = rp_lower(flaw, load_block(job, &slots, sums));
+    error = rp_lower(error, load_block(job, &slots, sums));
     for (int32_t first = 0; first < layout->features; first += GROUP_FEATURES) {
-      flaw = rp_lower(flaw, bin_bytes == 1 ? sum_group(job, first, 1, &slots, sums)
-                                           : sum_group(job, first, 2, &slots, sums));
+      error = rp_lower(error, bin_bytes == 1 ? sum_group(job, first, 1, &slots, sums)
+                                             : sum_group(job, first, 2, &slots, sums));
     }
   }
   // A missing code among the bins was summed like any other.
@@ -244,5 +245,5 @@ uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32
       sums[rp_first_padded_entry(layout, feature) + missing] = (sum_vector){0, 0};
     }
   }
-  return flaw;
+  return error;
 }

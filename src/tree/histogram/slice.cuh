@@ -1,13 +1,15 @@
-// One block sums rows into one slice of a histogram, in shared memory.
+// One block sums rows into one slice of a histogram, in shared memory. histogram_cuda.cu has the
+// terms.
 //
-// A warp takes 32 rows, and each lane converts one row's pair. Then eight lanes share a row, four
-// features each, so the warp adds four rows at once. Feature f lives in bank f, and each of the
-// four rows starts at another of a lane's features, so adds never conflict:
+// A warp takes 32 rows, and each lane converts one row's pair. Then eight lanes share a row, and
+// each adds four of its features in four steps, so the warp adds four rows at once. Feature f lives
+// in bank f. Each of the four rows starts at a different one of a lane's features, so no two adds
+// of a step meet in a bank:
 //
 //                 lanes 0 1 ... 7     8 9 ... 15    16 17 ... 23    24 25 ... 31
 //     row               a a     a     b b      b     c  c      c     d  d      d
-//     feature, turn 0   0 4    28     1 5     29     2  6     30     3  7     31
-//     feature, turn 1   1 5    29     2 6     30     3  7     31     0  4     28
+//     feature, step 0   0 4    28     1 5     29     2  6     30     3  7     31
+//     feature, step 1   1 5    29     2 6     30     3  7     31     0  4     28
 //
 // A narrower slice has fewer lanes to a row, and repeats its features across the banks.
 //
@@ -22,9 +24,9 @@
 #include <cub/block/block_reduce.cuh>
 
 #include "common/cuda/warp.cuh"
+#include "tree/histogram/banded_slots.cuh"
 #include "tree/histogram/histogram.h"
 #include "tree/histogram/loaders.cuh"
-#include "tree/histogram/banded_slots.cuh"
 #include "tree/scale/sums.cuh"
 
 namespace rp {
@@ -34,8 +36,8 @@ constexpr int banks = 32;
 constexpr int quads = banks / lane_features;
 constexpr uint32_t most_slots_between_flushes = 65536;
 
-// One bin's sums of one kind.
-struct alignas(16) split_sums {
+// One bin's gradient sums, or its hessian sums, for every bank.
+struct alignas(16) two_word_sums {
   uint32_t low[banks];
   int32_t high[banks];
 
@@ -60,7 +62,7 @@ struct alignas(16) split_sums {
 };
 
 struct shared_bin {
-  split_sums gradient, hessian;
+  two_word_sums gradient, hessian;
 };
 
 inline size_t window_bytes(int bins) { return (bins + 1) * sizeof(shared_bin); }
@@ -86,25 +88,25 @@ template <class Loader, int Features>
 class slice {
  public:
   __device__ slice(const rp_histogram_job &job, slice_bounds bounds,
-                   unsigned long long *lowest_flaw)
-      : job_(job), bounds_(bounds), lowest_flaw_(lowest_flaw) {}
+                   unsigned long long *first_error)
+      : job_(job), bounds_(bounds), first_error_(first_error) {}
 
-  // Finds the window clear, and leaves it so. The whole block must call this.
-  __device__ void sum(const leaf_part &part, rowpart_sums *histogram) const {
-    const rowpart_segment slots = part.leaf;
+  // The window must hold zeros, and does so again afterwards. The whole block must call this.
+  __device__ void sum(const banded_slots &slots, rowpart_sums *histogram) const {
+    const rowpart_segment leaf = slots.leaf;
     const lane_limits limits = limits_of_lane();
     const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
     rowpart_sums total{};
-    for (uint32_t i = threadIdx.x; i - lane_id() < laps * part.columns; i += slice_threads) {
-      const uint32_t slot = part.slot(i);
+    for (uint32_t i = threadIdx.x; i - lane_id() < bands * slots.width; i += slice_threads) {
+      const uint32_t slot = slots.slot(i);
       // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
-      hand mine{rp_source_row(&job_.source, slots, min(slot, slots.count - 1)), {}};
-      const rowpart_pair pair = slot < slots.count ? job_.source.pairs[mine.row] : rowpart_pair{};
+      lane_row mine{rp_source_row(&job_.source, leaf, min(slot, leaf.count - 1)), {}};
+      const rowpart_pair pair = slot < leaf.count ? job_.source.pairs[mine.row] : rowpart_pair{};
       const bool met_later_bin = add_to_window(mine, pair, to_fixed, limits);
       if (bounds_.is_last_window) add_the_rest(mine, met_later_bin, histogram);
       total = rp_plus(total, mine.value);
     }
-    if (!job_.is_vouched_for && bounds_.first_feature == 0 && bounds_.first_bin == 0) {
+    if (!job_.skips_totals && bounds_.first_feature == 0 && bounds_.first_bin == 0) {
       add_total(total, histogram[0]);
     }
     __syncthreads();
@@ -116,8 +118,8 @@ class slice {
   static constexpr int rows_at_once = warp_threads / row_lanes;
   static constexpr int copies = banks / Features;
 
-  // One of the rows that a warp has in hand.
-  struct hand {
+  // The row whose pair this lane converts.
+  struct lane_row {
     uint32_t row;
     rowpart_sums value;
 
@@ -126,14 +128,14 @@ class slice {
     }
   };
 
-  // By turn. `end` stops at the feature's bin count, even if that is before the window.
+  // By step. `end` stops at the feature's bin count, even if that is before the window.
   struct lane_limits {
     int end[lane_features], missing[lane_features];
   };
 
   __device__ static int rotation() { return lane_id() / quads; }
-  __device__ static int bank_in_turn(int turn) {
-    return lane_id() % quads * lane_features + (turn + rotation()) % lane_features;
+  __device__ static int bank_in_step(int step) {
+    return lane_id() % quads * lane_features + (step + rotation()) % lane_features;
   }
   __device__ int first_feature_of_lane() const {
     return bounds_.first_feature + lane_id() % row_lanes * lane_features;
@@ -142,19 +144,19 @@ class slice {
   __device__ lane_limits limits_of_lane() const {
     lane_limits limits{};
 #pragma unroll
-    for (int turn = 0; turn < lane_features; ++turn) {
-      const int feature = bounds_.first_feature + bank_in_turn(turn) % Features;
+    for (int step = 0; step < lane_features; ++step) {
+      const int feature = bounds_.first_feature + bank_in_step(step) % Features;
       if (feature >= job_.batch.layout.features) continue;
-      limits.end[turn] =
+      limits.end[step] =
           min(bounds_.first_bin + bounds_.bins, rp_bin_count(&job_.batch.layout, feature));
-      limits.missing[turn] = rp_missing_code(&job_.matrix, feature);
+      limits.missing[step] = rp_missing_code(&job_.matrix, feature);
     }
     return limits;
   }
 
   // Sets `mine.value`, once the first bins are on their way. Returns whether this lane met a bin
   // past its window.
-  __device__ bool add_to_window(hand &mine, rowpart_pair pair, rp_factors to_fixed,
+  __device__ bool add_to_window(lane_row &mine, rowpart_pair pair, rp_factors to_fixed,
                                 const lane_limits &limits) const {
     constexpr int in_flight = std::min(int{Loader::rows_in_flight}, int{row_lanes});
     bool met_later_bin = false;
@@ -167,27 +169,28 @@ class slice {
         const uint32_t row = __shfl_sync(all_lanes, mine.row, owner(i));
         Loader::load(job_.matrix, row, first_feature_of_lane(), rotation(), bins[i]);
       }
-      if (first == 0 && !rp_to_fixed(pair, to_fixed, &mine.value)) note(rp_pair_flaw(mine.row));
+      if (first == 0 && !rp_to_fixed(pair, to_fixed, &mine.value))
+        record_error(rp_pair_error(mine.row));
       const rowpart_sums narrow = mine.is_wide() ? rowpart_sums{} : mine.value;
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
         const int32_t gradient = __shfl_sync(all_lanes, int32_t(narrow.gradient), owner(i));
         const int32_t hessian = __shfl_sync(all_lanes, int32_t(narrow.hessian), owner(i));
 #pragma unroll
-        for (int turn = 0; turn < lane_features; ++turn) {
-          const int bin = bins[i][turn];
-          met_later_bin |= (bin >= limits.end[turn]) & (bin != limits.missing[turn]);
+        for (int step = 0; step < lane_features; ++step) {
+          const int bin = bins[i][step];
+          met_later_bin |= (bin >= limits.end[step]) & (bin != limits.missing[step]);
           shared_bin &sums = window()[min(unsigned(bin - bounds_.first_bin), bounds_.bins)];
-          sums.gradient.add(bank_in_turn(turn), gradient);
-          sums.hessian.add(bank_in_turn(turn), hessian);
+          sums.gradient.add(bank_in_step(step), gradient);
+          sums.hessian.add(bank_in_step(step), hessian);
         }
       }
     }
     return met_later_bin;
   }
 
-  // Adds what no window took, and notes bad bins: row by row, with a lane for each feature.
-  __device__ void add_the_rest(const hand &mine, bool met_later_bin,
+  // Adds what no window took, and records bad bins: row by row, with a lane for each feature.
+  __device__ void add_the_rest(const lane_row &mine, bool met_later_bin,
                                rowpart_sums *histogram) const {
     const rp_layout &layout = job_.batch.layout;
     const rowpart_matrix &matrix = job_.matrix;
@@ -204,14 +207,14 @@ class slice {
           matrix.elements)[row * matrix.row_stride + feature * matrix.feature_stride];
       if (bin == rp_missing_code(&matrix, feature)) continue;
       if (bin >= rp_bin_count(&layout, feature)) {
-        note(rp_bin_flaw(row, feature));
+        record_error(rp_bin_error(row, feature));
       } else if (bin >= bounds_.first_bin + bounds_.bins || (wide >> owner & 1)) {
         atomic_add(histogram[layout.first_entry[feature] + bin], value);
       }
     }
   }
 
-  __device__ void note(uint64_t flaw) const { atomicMin(lowest_flaw_, flaw); }
+  __device__ void record_error(uint64_t error) const { atomicMin(first_error_, error); }
 
   __device__ static void add_total(rowpart_sums sums, rowpart_sums &total) {
     using reduce = cub::BlockReduce<rowpart_sums, slice_threads>;
@@ -251,7 +254,7 @@ class slice {
 
   const rp_histogram_job &job_;
   slice_bounds bounds_;
-  unsigned long long *lowest_flaw_;
+  unsigned long long *first_error_;
 };
 
 }  // namespace rp

@@ -1,7 +1,7 @@
 #include "tree/histogram/subtract.h"
-#include "common/runtime/memory.h"
 
 #include "common/runtime/error.h"
+#include "common/runtime/memory.h"
 
 static const rp_fault_kind bad_parent = {ROWPART_ERROR_BATCH, "histogram", "parent index",
                                          "is outside the parent count,"};

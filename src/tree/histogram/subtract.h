@@ -24,7 +24,7 @@ ROWPART_INLINE bool rp_has_bad_parent(const rp_subtract_job *job, int32_t index)
 }
 
 /* For one thread. `first_bad` is the batch's count if every index is good. */
-ROWPART_INLINE void rp_judge_parents(const rp_subtract_job *job, int32_t first_bad) {
+ROWPART_INLINE void rp_raise_bad_parent(const rp_subtract_job *job, int32_t first_bad) {
   if (first_bad == job->siblings.count) return;
   rp_raise(job->latch, job->bad_parent, first_bad, rp_parent_index(job, first_bad),
            job->parent_count);

@@ -4,7 +4,7 @@ static rowpart_status subtract(rowpart_context *context, const rp_subtract_job *
   const rp_histograms *batch = &job->siblings;
   int32_t first_bad = 0;
   while (first_bad < batch->count && !rp_has_bad_parent(job, first_bad)) ++first_bad;
-  rp_judge_parents(job, first_bad);
+  rp_raise_bad_parent(job, first_bad);
   if (rp_is_latched(job->latch)) return ROWPART_OK;
 
 #pragma omp parallel for num_threads(rp_threads_for_batch(context, batch))

@@ -10,7 +10,7 @@ constexpr int check_threads = 256;
 __global__ void check_parents(const rp_subtract_job job) {
   const int first_bad =
       rp::first_in_block(job.siblings.count, [&](int i) { return rp_has_bad_parent(&job, i); });
-  if (threadIdx.x == 0) rp_judge_parents(&job, first_bad);
+  if (threadIdx.x == 0) rp_raise_bad_parent(&job, first_bad);
 }
 
 __global__ void subtract_entries(const rp_subtract_job job) {

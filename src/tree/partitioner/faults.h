@@ -3,6 +3,7 @@
 #ifndef RP_TREE_PARTITIONER_FAULTS_H
 #define RP_TREE_PARTITIONER_FAULTS_H
 
+#include "tree/data/bounds.h"
 #include "tree/partitioner/state.h"
 
 /* The three faults of an id come in this order for each of `node`, `left` and `right`. */
@@ -48,18 +49,13 @@ ROWPART_INLINE void rp_raise_fault(const rp_row_tree *tree, rp_fault fault) {
   if (fault.kind) rp_raise(tree->latch, fault.kind, fault.at, fault.value, fault.limit);
 }
 
-/* The root's extremes stand for every row, so no kernel checks a row that it reads. */
 ROWPART_INLINE rp_fault rp_rows_fault(const rp_row_tree *tree, int64_t rows) {
   const rowpart_root root = tree->header->root;
-  if (rows == RP_UNCHECKED || root.count == 0) return rp_no_fault();
-  if (root.lowest_row < root.base_row) {
-    return rp_split_fault_of(tree, RP_FAULT_ROW_BELOW, RP_UNSAID, root.lowest_row, root.base_row);
-  }
-  if (root.highest_row - root.base_row >= rows) {
-    return rp_split_fault_of(tree, RP_FAULT_ROW_ABOVE, RP_UNSAID, root.highest_row,
-                             root.base_row + rows);
-  }
-  return rp_no_fault();
+  const int64_t row = rows == RP_UNCHECKED ? -1 : rp_row_out_of_bounds(root, rows);
+  if (row < 0) return rp_no_fault();
+  return row < root.base_row
+             ? rp_split_fault_of(tree, RP_FAULT_ROW_BELOW, RP_OMITTED, row, root.base_row)
+             : rp_split_fault_of(tree, RP_FAULT_ROW_ABOVE, RP_OMITTED, row, root.base_row + rows);
 }
 
 ROWPART_INLINE bool rp_is_node_id(const rp_row_tree *tree, int32_t id) {
@@ -70,15 +66,16 @@ ROWPART_INLINE bool rp_is_leaf(const rp_row_tree *tree, int32_t id) {
   return rp_is_node_id(tree, id) && tree->segments[id].state == ROWPART_NODE_LEAF;
 }
 
-/* Needs tree->claims to hold the first record that names each id. */
+/* Needs tree->first_records to hold the first record that names each id. */
 ROWPART_INLINE rp_fault rp_id_fault(const rp_row_tree *tree, uint32_t record, int field, int32_t id,
                                     uint32_t wanted_state) {
   if (!rp_is_node_id(tree, id)) {
     return rp_split_fault_of(tree, field + RP_ID_OUT_OF_RANGE, record, id, tree->max_nodes - 1);
   }
-  const uint32_t state = tree->segments[id].state, first = ((volatile uint32_t *)tree->claims)[id];
+  const uint32_t state = tree->segments[id].state,
+                 first = ((volatile uint32_t *)tree->first_records)[id];
   if (state != wanted_state) {
-    return rp_split_fault_of(tree, field + RP_ID_WRONG_STATE, record, id, RP_UNSAID);
+    return rp_split_fault_of(tree, field + RP_ID_WRONG_STATE, record, id, RP_OMITTED);
   }
   if (first != record) return rp_split_fault_of(tree, field + RP_ID_TWICE, record, id, first);
   return rp_no_fault();
@@ -91,16 +88,15 @@ ROWPART_INLINE rp_fault rp_test_fault(const rp_row_tree *tree, const rp_batch_li
                                ROWPART_SPLIT_CATEGORICAL | ROWPART_SPLIT_SET_LEFT;
   if (limits->features == RP_UNCHECKED) return rp_no_fault();
   if (split->flags & ~known_flags) {
-    return rp_split_fault_of(tree, RP_FAULT_FLAGS, record, split->flags, RP_UNSAID);
+    return rp_split_fault_of(tree, RP_FAULT_FLAGS, record, split->flags, RP_OMITTED);
   }
-  if (split->feature < 0 || split->feature >= limits->features) {
-    return rp_split_fault_of(tree, RP_FAULT_FEATURE, record, split->feature, limits->features);
+  switch (rp_check_test_bounds(split, limits->features, limits->set_words)) {
+    case RP_FEATURE_OUT_OF_BOUNDS:
+      return rp_split_fault_of(tree, RP_FAULT_FEATURE, record, split->feature, limits->features);
+    case RP_SET_OUT_OF_BOUNDS:
+      return rp_split_fault_of(tree, RP_FAULT_SET, record, rp_set_end(split), limits->set_words);
+    default: return rp_no_fault();
   }
-  const int64_t set_end = (int64_t)split->set.offset + split->set.words;
-  if ((split->flags & ROWPART_SPLIT_CATEGORICAL) && set_end > limits->set_words) {
-    return rp_split_fault_of(tree, RP_FAULT_SET, record, set_end, limits->set_words);
-  }
-  return rp_no_fault();
 }
 
 ROWPART_INLINE rp_fault rp_record_fault(const rp_row_tree *tree, const rp_batch_limits *limits,
@@ -114,7 +110,7 @@ ROWPART_INLINE rp_fault rp_record_fault(const rp_row_tree *tree, const rp_batch_
     fault = rp_id_fault(tree, record, RP_FAULT_RIGHT, split->right, ROWPART_NODE_UNUSED);
   }
   if (!fault.kind && split->left == split->right) {
-    fault = rp_split_fault_of(tree, RP_FAULT_SAME_CHILDREN, record, split->right, RP_UNSAID);
+    fault = rp_split_fault_of(tree, RP_FAULT_SAME_CHILDREN, record, split->right, RP_OMITTED);
   }
   return fault.kind ? fault : rp_test_fault(tree, limits, split, record);
 }

@@ -2,6 +2,7 @@
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
 #include "tree/partitioner/faults.h"
+#include "tree/partitioner/hints.h"
 
 static void lay_out_rows(rp_row_tree *tree, rp_arena *arena, int64_t max_rows, bool positions) {
   enum { ALIGNED_SLOTS = 64 };
@@ -17,7 +18,7 @@ static void lay_out_nodes(rp_row_tree *tree, rp_arena *arena, int64_t max_rows, 
   const int64_t max_tiles = max_rows / ROWPART_TILE_SLOTS + parts;
   tree->max_nodes = (int32_t)max_nodes;
   tree->segments = RP_TAKE(arena, rowpart_segment, max_nodes);
-  tree->claims = RP_TAKE(arena, uint32_t, max_nodes);
+  tree->first_records = RP_TAKE(arena, uint32_t, max_nodes);
   tree->splits = RP_TAKE(arena, rowpart_split, max_nodes);
   tree->runs = RP_TAKE(arena, rp_run, max_nodes);
   tree->tiles = RP_TAKE(arena, rowpart_tile, max_tiles);
@@ -27,7 +28,7 @@ static void lay_out_nodes(rp_row_tree *tree, rp_arena *arena, int64_t max_rows, 
 
 static rowpart_status move_segments(rowpart_context *context, const rp_row_tree *to,
                                     const rp_row_tree *from) {
-  RP_TRY(rowpart_fill(context, to->claims, 0xff, to->max_nodes * sizeof *to->claims));
+  RP_TRY(rowpart_fill(context, to->first_records, 0xff, to->max_nodes * sizeof *to->first_records));
   RP_TRY(rowpart_fill(context, to->segments, 0, to->max_nodes * sizeof *to->segments));
   return rowpart_copy(context, to->segments, from->segments,
                       from->max_nodes * sizeof *from->segments);
@@ -104,6 +105,10 @@ rowpart_context *rowpart_partitioner_context(const rowpart_partitioner *partitio
 
 int64_t rowpart_partitioner_max_nodes(const rowpart_partitioner *partitioner) {
   return partitioner ? partitioner->tree.max_nodes : 0;
+}
+
+int64_t rp_likely_root_rows(const rowpart_partitioner *partitioner) {
+  return partitioner->likely_rows;
 }
 
 rowpart_status rowpart_partitioner_reserve(rowpart_partitioner *partitioner, int64_t max_nodes) {

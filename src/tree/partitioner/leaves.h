@@ -3,6 +3,7 @@
 #ifndef RP_TREE_PARTITIONER_LEAVES_H
 #define RP_TREE_PARTITIONER_LEAVES_H
 
+#include "tree/data/add_floats.h"
 #include "tree/partitioner/faults.h"
 #include "tree/partitioner/tiles.h"
 
@@ -41,20 +42,12 @@ ROWPART_INLINE void rp_plan_leaf(const rp_row_tree *tree, const rp_leaf_pass *pa
 /* Adding in place would add twice to a row that the bag repeats. So such a bag takes two sweeps:
  * the first parks each sum in its slot of the buffer that the leaf does not use, and in the second
  * every copy of a row stores that same sum. */
-ROWPART_INLINE int rp_sweeps(const rp_header *header, const rp_leaf_pass *pass) {
+ROWPART_INLINE int rp_phases(const rp_header *header, const rp_leaf_pass *pass) {
   return pass->kind == RP_ADD_VALUES && header->may_repeat ? 2 : 1;
 }
 
-/* Processors differ in which NaN a sum gives; this is the GPU's. */
-ROWPART_INLINE float rp_add_floats(float a, float b) {
-  const uint32_t nan_bits = 0x7fffffff;
-  float sum = a + b;
-  if (sum != sum) memcpy(&sum, &nan_bits, sizeof sum);
-  return sum;
-}
-
 ROWPART_INLINE void rp_visit_slot(const rp_row_tree *tree, const rp_header *header,
-                                  const rp_leaf_pass *pass, int sweep, const rp_run *run,
+                                  const rp_leaf_pass *pass, int phase, const rp_run *run,
                                   uint32_t slot, uint32_t row) {
   const int64_t at = row - header->root.base_row;
   if (pass->kind == RP_GATHER) {
@@ -64,12 +57,12 @@ ROWPART_INLINE void rp_visit_slot(const rp_row_tree *tree, const rp_header *head
     pass->leaves[at] = run->node;
   } else {
     float *prediction = &pass->predictions[at * pass->stride];
-    float *parked = (float *)rp_rows_in(tree, rp_other_buffer(run->slots.buffer)) + slot;
-    if (sweep == 0) {
-      *(header->may_repeat ? parked : prediction) =
+    float *saved = (float *)rp_rows_in(tree, rp_other_buffer(run->slots.buffer)) + slot;
+    if (phase == 0) {
+      *(header->may_repeat ? saved : prediction) =
           rp_add_floats(*prediction, pass->values[run->node]);
     } else {
-      *prediction = *parked;
+      *prediction = *saved;
     }
   }
 }

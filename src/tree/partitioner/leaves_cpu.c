@@ -5,19 +5,19 @@ static void check_pass(const rp_row_tree *tree, const rp_leaf_pass *pass) {
   rp_fault fault = rp_rows_fault(tree, pass->rows);
   for (int64_t node = pass->value_count; node < tree->max_nodes && !fault.kind; ++node) {
     if (rp_is_leaf(tree, (int32_t)node)) {
-      fault = rp_split_fault_of(tree, RP_FAULT_LEAF_VALUE, RP_UNSAID, node, pass->value_count);
+      fault = rp_split_fault_of(tree, RP_FAULT_LEAF_VALUE, RP_OMITTED, node, pass->value_count);
     }
   }
   rp_raise_fault(tree, fault);
 }
 
 /* Takes copies, which the compiler can keep in registers across the stores. */
-static void visit_tile(rp_row_tree tree, rp_leaf_pass pass, int sweep, rowpart_tile tile) {
+static void visit_tile(rp_row_tree tree, rp_leaf_pass pass, int phase, rowpart_tile tile) {
   const rp_header header = *tree.header;
   const rp_run run = tree.runs[tile.run];
   const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
   for (uint32_t i = 0; i < tile.count; ++i) {
-    rp_visit_slot(&tree, &header, &pass, sweep, &run, first_slot + i, rp_row_of_tile(&tile, i));
+    rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i));
   }
 }
 
@@ -30,9 +30,9 @@ static rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *
   if (pass->leaves) memset(pass->leaves, 0xff, pass->rows * sizeof *pass->leaves);
 
   const uint32_t tiles = tree->header->tile_count;
-  for (int sweep = 0; sweep < rp_sweeps(tree->header, pass); ++sweep) {
+  for (int phase = 0; phase < rp_phases(tree->header, pass); ++phase) {
 #pragma omp parallel for schedule(guided) num_threads(rp_threads_for_tiles(partitioner))
-    for (uint32_t t = 0; t < tiles; ++t) visit_tile(*tree, *pass, sweep, tree->tiles[t]);
+    for (uint32_t t = 0; t < tiles; ++t) visit_tile(*tree, *pass, phase, tree->tiles[t]);
   }
   return ROWPART_OK;
 }

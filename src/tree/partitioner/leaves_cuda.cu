@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(plan_threads)
   if (threadIdx.x == 0) {
     rp_fault fault = rp_rows_fault(&tree, pass.rows);
     if (!fault.kind && first_without_value < tree.max_nodes) {
-      fault = rp_split_fault_of(&tree, RP_FAULT_LEAF_VALUE, RP_UNSAID, first_without_value,
+      fault = rp_split_fault_of(&tree, RP_FAULT_LEAF_VALUE, RP_OMITTED, first_without_value,
                                 pass.value_count);
     }
     rp_raise_fault(&tree, fault);
@@ -41,16 +41,16 @@ __global__ void clear_leaves(rp_latch latch, int32_t *leaves, int64_t rows) {
 
 __global__ void __launch_bounds__(threads)
     visit_tiles(const __grid_constant__ rp_row_tree tree, const __grid_constant__ rp_leaf_pass pass,
-                int sweep) {
+                int phase) {
   await_previous_kernel();
   const rp_header header = *tree.header;
-  if (sweep >= rp_sweeps(&header, &pass)) return;
+  if (phase >= rp_phases(&header, &pass)) return;
   for (uint32_t t = blockIdx.x; t < header.tile_count; t += gridDim.x) {
     const rowpart_tile tile = tree.tiles[t];
     const rp_run run = tree.runs[tile.run];
     const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
     for (uint32_t i = threadIdx.x; i < tile.count; i += threads) {
-      rp_visit_slot(&tree, &header, &pass, sweep, &run, first_slot + i, rp_row_of_tile(&tile, i));
+      rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i));
     }
   }
 }
@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(threads)
 rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
   queue queue(partitioner->context);
   const rp_row_tree &tree = partitioner->tree;
-  const int64_t tiles = likely_tiles(*partitioner, tree.max_nodes);
+  const int64_t tiles = likely_tiles(partitioner->likely_rows, tree.max_nodes);
   const int64_t most_blocks = queue.blocks_to_fill(threads);
   queue.chain(plan_leaves, {1, plan_threads}, tree, *pass);
   list_tiles(queue, tree, tiles, 1);
@@ -66,9 +66,9 @@ rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
     queue.chain(clear_leaves, {std::min(ceil_div(pass->rows, threads), most_blocks), threads},
                 tree.latch, pass->leaves, pass->rows);
   }
-  // Only the device knows whether the second sweep is needed.
-  for (int sweep = 0; sweep < (pass->kind == RP_ADD_VALUES ? 2 : 1); ++sweep) {
-    queue.chain(visit_tiles, {std::min(tiles, most_blocks), threads}, tree, *pass, sweep);
+  // Only the device knows whether the second phase is needed.
+  for (int phase = 0; phase < (pass->kind == RP_ADD_VALUES ? 2 : 1); ++phase) {
+    queue.chain(visit_tiles, {std::min(tiles, most_blocks), threads}, tree, *pass, phase);
   }
   return queue.status();
 }

@@ -9,16 +9,16 @@ namespace rp {
 
 constexpr int plan_threads = 1024;
 
-// A batch as a kernel parameter. A short one from the host rides along, and saves a launch.
+// A batch as a kernel parameter. A short one from the host is passed inline, which saves a launch.
 struct batch_parameter {
-  static constexpr int most_riders = 128;
+  static constexpr int most_inline_splits = 128;
 
   rp_batch_limits limits;
   uint32_t count;
   const rowpart_split *in_memory;  // or null
-  rowpart_split riders[most_riders];
+  rowpart_split inline_splits[most_inline_splits];
 
-  __device__ const rowpart_split *splits() const { return in_memory ? in_memory : riders; }
+  __device__ const rowpart_split *splits() const { return in_memory ? in_memory : inline_splits; }
 };
 
 template <class Visit>
@@ -37,7 +37,7 @@ __device__ inline bool check_batch(const rp_row_tree &tree, const batch_paramete
   const rp_fault rows_fault = rp_rows_fault(&tree, batch.limits.rows);
   if (threadIdx.x == 0) first_bad = batch.count;
   for (uint32_t r = threadIdx.x; r < batch.count; r += blockDim.x) {
-    for_each_id(tree, splits[r], [&](int32_t id) { atomicMin(&tree.claims[id], r); });
+    for_each_id(tree, splits[r], [&](int32_t id) { atomicMin(&tree.first_records[id], r); });
   }
   __syncthreads();
 
@@ -49,7 +49,7 @@ __device__ inline bool check_batch(const rp_row_tree &tree, const batch_paramete
   __syncthreads();
 
   for (uint32_t r = threadIdx.x; r < batch.count; r += blockDim.x) {
-    for_each_id(tree, splits[r], [&](int32_t id) { tree.claims[id] = RP_UNCLAIMED; });
+    for_each_id(tree, splits[r], [&](int32_t id) { tree.first_records[id] = RP_NO_RECORD; });
   }
   if (rows_fault.kind ? threadIdx.x == 0 : fault.at == first_bad) {
     rp_raise_fault(&tree, rows_fault.kind ? rows_fault : fault);
@@ -60,10 +60,10 @@ __device__ inline bool check_batch(const rp_row_tree &tree, const batch_paramete
 // Gives the first `run_count` runs their tiles and stripes, and opens the pass. One block calls
 // this, once the runs are visible to all its threads.
 __device__ inline void place_runs(const rp_row_tree &tree, uint32_t run_count) {
-  const auto footprint = [&](uint32_t r) { return rp_footprint(tree.runs[r].slots.count); };
+  const auto size = [&](uint32_t r) { return rp_tiles_and_stripes(tree.runs[r].slots.count); };
   const uint64_t total = block_inclusive_scan<uint64_t, plan_threads, 1>(
-      run_count, footprint,
-      [&](uint32_t r, uint64_t through) { rp_place_run(&tree.runs[r], through - footprint(r)); });
+      run_count, size,
+      [&](uint32_t r, uint64_t through) { rp_place_run(&tree.runs[r], through - size(r)); });
   if (threadIdx.x == 0) {
     tree.header->run_count = run_count;
     tree.header->tile_count = uint32_t(total);
@@ -71,8 +71,7 @@ __device__ inline void place_runs(const rp_row_tree &tree, uint32_t run_count) {
 }
 
 // About how many tiles a pass over `runs` leaves has. Only the device knows, so kernels loop.
-inline int64_t likely_tiles(const rowpart_partitioner &partitioner, int64_t runs) {
-  const int64_t rows = partitioner.likely_rows;
+inline int64_t likely_tiles(int64_t rows, int64_t runs) {
   return rows / ROWPART_TILE_SLOTS + std::clamp<int64_t>(rows, 1, runs);
 }
 

@@ -1,5 +1,7 @@
 #include "tree/partitioner/plan.cuh"
 
+#include "common/cuda/search.cuh"
+
 namespace rp {
 namespace {
 
@@ -38,11 +40,9 @@ __global__ void list(const __grid_constant__ rp_row_tree tree, uint32_t wanted_b
   for (uint32_t number = blockIdx.x * list_threads + threadIdx.x; number < header.tile_count;
        number += gridDim.x * list_threads) {
     // The last run that starts at or before the tile; empty runs start where the next one does.
-    uint32_t run = 0;
-    for (uint32_t past = header.run_count; past - run > 1;) {
-      const uint32_t middle = run + (past - run) / 2;
-      (tree.runs[middle].first_tile <= number ? run : past) = middle;
-    }
+    const uint32_t run =
+        upper_bound(header.run_count, number, [&](uint32_t r) { return tree.runs[r].first_tile; }) -
+        1;
     rp_list_tile(&tree, run, number, wanted_bands);
   }
 }

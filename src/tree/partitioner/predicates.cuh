@@ -2,7 +2,7 @@
 // left.
 #pragma once
 
-#include "rowpart/predicate.cuh"
+#include "rowpart/detail/flag_tile.cuh"
 #include "tree/data/go_left.h"
 
 namespace rp {

@@ -4,7 +4,7 @@
 //   rows     4 5 6 7 8 9          staged    4 6 7 . . 5 8 9
 //   bits     1 0 1 1 0 0                    ^ to.left ^ to.right
 #include "common/scan/tile_scan.cuh"
-#include "rowpart/predicate.cuh"
+#include "rowpart/detail/flag_tile.cuh"
 #include "tree/partitioner/scatter.cuh"
 #include "tree/partitioner/split.h"
 

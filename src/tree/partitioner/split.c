@@ -2,6 +2,7 @@
 
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
+#include "tree/partitioner/hints.h"
 
 static rowpart_status split(rowpart_partitioner *partitioner, const rowpart_batch *given,
                             rp_split_job *job) {
@@ -19,19 +20,26 @@ static rowpart_status split(rowpart_partitioner *partitioner, const rowpart_batc
   if (batch->set_word_count > 0) RP_REQUIRE_POINTER(context, batch->set_words);
 
   job->limits.set_words = batch->set_word_count;
-  return RP_BACKEND(context, split_leaves)->split(partitioner, job);
+  job->partitioner = partitioner;
+  return rp_run_with_scratch(context, RP_BACKEND(context, split_leaves)->split, job, NULL);
+}
+
+rowpart_status rp_split_with_hint(rowpart_partitioner *partitioner, const rowpart_batch *batch,
+                                  const rowpart_matrix *matrix, int64_t likely_rows) {
+  rowpart_matrix checked;
+  RP_TRY(rp_read_matrix(partitioner->context, matrix, &checked));
+  rp_split_job job = {.limits = {.rows = checked.rows, .features = checked.features},
+                      .predicate = {.matrix = &checked},
+                      .column_span = rp_column_span(&checked),
+                      .likely_rows = likely_rows};
+  return split(partitioner, batch, &job);
 }
 
 rowpart_status rowpart_partitioner_split(rowpart_partitioner *partitioner,
                                          const rowpart_batch *batch, const rowpart_matrix *matrix) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(partitioner);
-  rowpart_matrix checked;
-  RP_TRY(rp_read_matrix(partitioner->context, matrix, &checked));
-  rp_split_job job = {.limits = {.rows = checked.rows, .features = checked.features},
-                      .predicate = {.matrix = &checked},
-                      .column_span = rp_column_span(&checked)};
-  return split(partitioner, batch, &job);
+  return rp_split_with_hint(partitioner, batch, matrix, partitioner->likely_rows);
 }
 
 rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitioner *partitioner,
@@ -43,7 +51,8 @@ rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitioner *partition
   if (rows > 0) RP_REQUIRE_POINTER(partitioner->context, goes_left);
   rp_split_job job = {.limits = {.rows = rows, .features = RP_UNCHECKED},
                       .predicate = {.by_flags = true, .flags = goes_left},
-                      .column_span = rows};
+                      .column_span = rows,
+                      .likely_rows = partitioner->likely_rows};
   return split(partitioner, batch, &job);
 }
 
@@ -54,7 +63,8 @@ static rowpart_status split_by_callers_code(rowpart_partitioner *partitioner,
              on_cpu ? "a device functor needs a CUDA context: use a callback on the CPU"
                     : "a callback needs a CPU context: use predicate.cuh on a GPU");
   rp_split_job job = {.limits = {.rows = RP_UNCHECKED, .features = RP_UNCHECKED},
-                      .predicate = predicate};
+                      .predicate = predicate,
+                      .likely_rows = partitioner->likely_rows};
   return split(partitioner, batch, &job);
 }
 

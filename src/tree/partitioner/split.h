@@ -15,6 +15,7 @@
 #ifndef RP_TREE_PARTITIONER_SPLIT_H
 #define RP_TREE_PARTITIONER_SPLIT_H
 
+#include "common/runtime/memory.h"
 #include "tree/partitioner/faults.h"
 #include "tree/partitioner/tiles.h"
 
@@ -29,14 +30,16 @@ typedef struct rp_predicate {
 } rp_predicate;
 
 typedef struct rp_split_job {
+  rowpart_partitioner *partitioner;
   rowpart_batch batch; /* not empty */
   rp_batch_limits limits;
   rp_predicate predicate;
   int64_t column_span; /* the bytes from a column's first row to its last; 0 if unknown */
+  int64_t likely_rows; /* in all the batch's leaves; it only sizes a launch */
 } rp_split_job;
 
 typedef struct rp_split_leaves_backend {
-  rowpart_status (*split)(rowpart_partitioner *partitioner, const rp_split_job *job);
+  rp_work split; /* of an rp_split_job */
 } rp_split_leaves_backend;
 
 RP_EXTERN const rp_split_leaves_backend rp_split_leaves_cpu, rp_split_leaves_cuda;

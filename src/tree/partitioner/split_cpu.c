@@ -166,7 +166,10 @@ static void scatter_tile(const rp_row_tree *tree, const rowpart_tile *tile) {
   }
 }
 
-static rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job *job) {
+static rowpart_status split(rowpart_context *context, const void *split_job, rp_arena *scratch) {
+  if (!scratch->base) return ROWPART_OK;
+  const rp_split_job *job = split_job;
+  const rowpart_partitioner *partitioner = job->partitioner;
   const rp_row_tree *tree = &partitioner->tree;
   if (!rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
   const uint32_t tiles = tree->header->tile_count;
@@ -174,8 +177,7 @@ static rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job
   bool flagged = true;
 #pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided) reduction(&& : flagged)
   for (uint32_t t = 0; t < tiles; ++t) flagged = flagged && flag_tile(tree, job, &tree->tiles[t]);
-  RP_REQUIRE(partitioner->context, flagged, ROWPART_ERROR_DATA,
-             "the callback returned a negative number");
+  RP_REQUIRE(context, flagged, ROWPART_ERROR_DATA, "the callback returned a negative number");
 
   scan_and_commit(tree);
 #pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided)

@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(tile_threads, flag_blocks)
     plan_flag_scan(const __grid_constant__ rp_row_tree tree,
                    const __grid_constant__ Predicate predicate,
                    const __grid_constant__ batch_parameter batch) {
-  static_assert(batch_parameter::most_riders <= tile_threads);
-  __shared__ rowpart_split splits[batch_parameter::most_riders];
-  __shared__ rp_run runs[batch_parameter::most_riders];
+  static_assert(batch_parameter::most_inline_splits <= tile_threads);
+  __shared__ rowpart_split splits[batch_parameter::most_inline_splits];
+  __shared__ rp_run runs[batch_parameter::most_inline_splits];
   await_previous_kernel();
 
   // Flagging starts before the verdict, so it needs just enough checks to stay in bounds.
@@ -80,10 +80,10 @@ __global__ void __launch_bounds__(tile_threads, flag_blocks)
   if (record < batch.count && runs[record].node != ROWPART_NO_NODE) {
     for (uint32_t r = 0; r < record; ++r) unsafe |= splits[r].node == splits[record].node;
   }
-  const auto footprint = [&](uint32_t r) { return rp_footprint(runs[r].slots.count); };
+  const auto size = [&](uint32_t r) { return rp_tiles_and_stripes(runs[r].slots.count); };
   const uint32_t tile_count = block_inclusive_scan<uint64_t, tile_threads, 1>(
-      __syncthreads_or(unsafe) ? 0 : batch.count, footprint,
-      [&](uint32_t r, uint64_t through) { rp_place_run(&runs[r], through - footprint(r)); });
+      __syncthreads_or(unsafe) ? 0 : batch.count, size,
+      [&](uint32_t r, uint64_t through) { rp_place_run(&runs[r], through - size(r)); });
 
   if (blockIdx.x == 0) {
     const bool good = check_batch(tree, batch);
@@ -112,7 +112,7 @@ class batch_launch {
         tree_(partitioner.tree),
         job_(job),
         batch_{job.limits, uint32_t(job.batch.count), job.batch.splits, {}},
-        tiles_(likely_tiles(partitioner, job.batch.count)),
+        tiles_(likely_tiles(job.likely_rows, job.batch.count)),
         at_root_(std::exchange(partitioner.likely_unsplit, false)) {}
 
   rowpart_status run(void *set_scratch) {
@@ -131,8 +131,8 @@ class batch_launch {
 
  private:
   void send_splits() {
-    if (batch_.count <= batch_parameter::most_riders) {
-      std::copy_n(job_.batch.splits, batch_.count, batch_.riders);
+    if (batch_.count <= batch_parameter::most_inline_splits) {
+      std::copy_n(job_.batch.splits, batch_.count, batch_.inline_splits);
       batch_.in_memory = nullptr;
     } else {
       upload(queue_, tree_.splits, job_.batch.splits, batch_.count * sizeof(rowpart_split));
@@ -159,7 +159,7 @@ class batch_launch {
   // The stages cost about 10 us more than a single launch, and win it back by the order in which
   // they visit tiles: that needs many rows, and nodes enough to share columns.
   bool one_launch_wins() const {
-    if (batch_.count > batch_parameter::most_riders) return false;
+    if (batch_.count > batch_parameter::most_inline_splits) return false;
     if (batch_.count == 1 && !at_root_) return true;
     return tiles_ <= (batch_.count <= 8 ? 8192 : 1024);
   }
@@ -198,13 +198,12 @@ class batch_launch {
   bool at_root_;
 };
 
-rowpart_status split(rowpart_partitioner *partitioner, const rp_split_job *job) {
-  void *set_scratch = nullptr;
-  if (job->predicate.matrix && job->batch.memory == ROWPART_MEMORY_HOST && job->limits.set_words) {
-    RP_TRY(
-        rp_scratch(partitioner->context, job->limits.set_words * sizeof(uint32_t), &set_scratch));
-  }
-  return batch_launch(*partitioner, *job).run(set_scratch);
+rowpart_status split(rowpart_context *, const void *split_job, rp_arena *scratch) {
+  const auto &job = *static_cast<const rp_split_job *>(split_job);
+  const bool sends_sets =
+      job.predicate.matrix && job.batch.memory == ROWPART_MEMORY_HOST && job.limits.set_words;
+  void *set_scratch = sends_sets ? RP_TAKE(scratch, uint32_t, job.limits.set_words) : nullptr;
+  return scratch->base ? batch_launch(*job.partitioner, job).run(set_scratch) : ROWPART_OK;
 }
 
 }  // namespace

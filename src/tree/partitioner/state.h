@@ -27,7 +27,7 @@ typedef struct rp_stripe {
   uint32_t words[ROWPART_STRIPE_SLOTS / 32];
 } rp_stripe;
 
-#define RP_UNCLAIMED UINT32_MAX
+#define RP_NO_RECORD UINT32_MAX
 
 /* The host never reads any of this without waiting, so a replayed graph cannot leave it stale. */
 typedef struct rp_row_tree {
@@ -41,7 +41,8 @@ typedef struct rp_row_tree {
   int32_t max_nodes;
 
   /* Working space of one pass. */
-  uint32_t *claims; /* by node id: the first record that names it; RP_UNCLAIMED between passes */
+  uint32_t
+      *first_records; /* by node id: the first record that names it; RP_NO_RECORD between passes */
   rowpart_split *splits; /* the batch */
   rp_run *runs;
   rowpart_tile *tiles;   /* in the order in which they are flagged */

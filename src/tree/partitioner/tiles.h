@@ -1,4 +1,23 @@
-/* Cutting runs into tiles, and the order to visit them in. Compiles as C and CUDA. */
+/* Cutting runs into tiles, and the order to visit them in. Compiles as C and CUDA.
+ *
+ * Terms
+ *   run    the slots of one leaf that a pass works on
+ *   tile   up to 4,096 consecutive slots of one run: what a block or a thread takes at a time
+ *   band   a range of the matrix's rows, narrow enough that one column of it stays in the cache
+ *
+ * Deep in a tree, reading a row's bin fetches a whole sector of its column, whose other rows belong
+ * to other nodes. Those find it in the cache only if they come soon after. So runs that test the
+ * same feature are neighbours, and since a run's rows rise with its slots, the tiles are visited in
+ * bands: the first part of every run, then the second part of every run, and so on.
+ *
+ *   tiles by number     a0 a1 a2 a3   b0 b1   c0 c1 c2 c3
+ *   visited, 2 bands    a0 a1 b0 c0 c1   a2 a3 b1 c2 c3
+ *
+ * Invariants
+ * - A tile's *number* counts through the runs in order, and the scan goes by it. The order of the
+ *   visits changes only the speed.
+ * - Each band gets every `bands`th number, so a tile's place follows from arithmetic, without a
+ * sort. */
 #ifndef RP_TREE_PARTITIONER_TILES_H
 #define RP_TREE_PARTITIONER_TILES_H
 
@@ -18,14 +37,14 @@ ROWPART_INLINE uint32_t rp_tiles_in(uint32_t slots) {
 }
 
 /* A run's tiles and stripes of bits in one number, so that one prefix sum places both. */
-ROWPART_INLINE uint64_t rp_footprint(uint32_t slots) {
+ROWPART_INLINE uint64_t rp_tiles_and_stripes(uint32_t slots) {
   const uint64_t stripes = ((uint64_t)slots + ROWPART_STRIPE_SLOTS - 1) / ROWPART_STRIPE_SLOTS;
   return stripes << 32 | rp_tiles_in(slots);
 }
 
-ROWPART_INLINE void rp_place_run(rp_run *run, uint64_t footprint_before) {
-  run->first_tile = (uint32_t)footprint_before;
-  run->first_stripe = (uint32_t)(footprint_before >> 32);
+ROWPART_INLINE void rp_place_run(rp_run *run, uint64_t size_before) {
+  run->first_tile = (uint32_t)size_before;
+  run->first_stripe = (uint32_t)(size_before >> 32);
 }
 
 ROWPART_INLINE rp_run rp_run_of_leaf(const rp_row_tree *tree, int32_t node) {
@@ -67,33 +86,31 @@ ROWPART_INLINE uint32_t rp_row_of_tile(const rowpart_tile *tile, uint32_t slot) 
   return tile->rows ? tile->rows[slot] : tile->first_row + slot;
 }
 
-/* Deal the numbers from `first` up to `end` into hands by their remainder, and lay the hands end to
- * end. This is where `number` lands. */
-ROWPART_INLINE uint32_t rp_dealt(uint32_t first, uint32_t end, uint32_t number, uint32_t hands) {
-  const uint32_t hand = number % hands, end_rest = end % hands, first_rest = first % hands;
-  const uint32_t in_earlier_hands = (end / hands - first / hands) * hand +
-                                    (end_rest < hand ? end_rest : hand) -
-                                    (first_rest < hand ? first_rest : hand);
-  return in_earlier_hands + (number - first) / hands;
+/* Where `number` comes, if the numbers from `first` up to `end` are ordered by their remainder
+ * modulo `bands`. For 0 to 4 in 2 bands the order is 0 2 4 1 3, so 1 comes at place 3. */
+ROWPART_INLINE uint32_t rp_place_by_band(uint32_t first, uint32_t end, uint32_t number,
+                                         uint32_t bands) {
+  const uint32_t band = number % bands, end_rest = end % bands, first_rest = first % bands;
+  const uint32_t in_earlier_bands = (end / bands - first / bands) * band +
+                                    (end_rest < band ? end_rest : band) -
+                                    (first_rest < band ? first_rest : band);
+  return in_earlier_bands + (number - first) / bands;
 }
 
-/* Deep in a tree each row drags in a whole sector of its column, and the sector's other rows belong
- * to other nodes. They find it in the cache only if they come soon after. So the tiles are visited
- * in bands of rows: every run's first part, then every run's second part, and so on.
- *
- *   runs                a0 a1 a2 a3   b0 b1   c0 c1 c2 c3
- *   visited, 2 bands    a0 a1 b0 c0 c1   a2 a3 b1 c2 c3
- *
- * Dealing gives that order without a sort. Calling this for every number fills tree->tiles. */
+/* Calling this for every number fills tree->tiles. The number's place among all numbers is when it
+ * is visited, and its place among its run's numbers is which tile of the run is visited then. */
 ROWPART_INLINE void rp_list_tile(const rp_row_tree *tree, uint32_t run_index, uint32_t number,
                                  uint32_t wanted_bands) {
   const rp_header *header = tree->header;
   const rp_run *run = &tree->runs[run_index];
-  const uint32_t tiles_a_run = header->tile_count / header->run_count;
-  const uint32_t bands = wanted_bands < tiles_a_run ? wanted_bands : tiles_a_run ? tiles_a_run : 1;
+  const uint32_t tiles_per_run = header->tile_count / header->run_count;
+  const uint32_t bands = wanted_bands < tiles_per_run ? wanted_bands
+                         : tiles_per_run              ? tiles_per_run
+                                                      : 1;
   const uint32_t end = run->first_tile + rp_tiles_in(run->slots.count);
-  tree->tiles[rp_dealt(0, header->tile_count, number, bands)] = rp_tile_of_run(
-      tree, header->root.base_row, run, run_index, rp_dealt(run->first_tile, end, number, bands));
+  tree->tiles[rp_place_by_band(0, header->tile_count, number, bands)] =
+      rp_tile_of_run(tree, header->root.base_row, run, run_index,
+                     rp_place_by_band(run->first_tile, end, number, bands));
 }
 
 #endif

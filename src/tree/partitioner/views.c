@@ -100,16 +100,16 @@ rowpart_status rowpart_partitioner_positions(rowpart_partitioner *partitioner,
   return ROWPART_OK;
 }
 
-/* Reads the table a piece at a time, so that nothing is allocated. */
+/* Reads the table a chunk at a time, so that nothing is allocated. */
 static rowpart_status find_leaves(rowpart_partitioner *partitioner, int32_t *leaves,
                                   int64_t *count) {
-  enum { PIECE = 2048 };
-  rowpart_segment segments[PIECE];
+  enum { CHUNK = 2048 };
+  rowpart_segment segments[CHUNK];
   *count = 0;
-  for (int32_t first = 0; first < partitioner->tree.max_nodes; first += PIECE) {
-    const int32_t rest = partitioner->tree.max_nodes - first, piece = rest < PIECE ? rest : PIECE;
-    RP_TRY(rowpart_partitioner_copy_segments(partitioner, first, piece, segments));
-    for (int32_t i = 0; i < piece; ++i) {
+  for (int32_t first = 0; first < partitioner->tree.max_nodes; first += CHUNK) {
+    const int32_t rest = partitioner->tree.max_nodes - first, chunk = rest < CHUNK ? rest : CHUNK;
+    RP_TRY(rowpart_partitioner_copy_segments(partitioner, first, chunk, segments));
+    for (int32_t i = 0; i < chunk; ++i) {
       if (segments[i].state != ROWPART_NODE_LEAF) continue;
       if (leaves) leaves[*count] = first + i;
       ++*count;

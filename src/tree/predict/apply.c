@@ -24,6 +24,12 @@ static rowpart_status read_tree(rowpart_context *context, const rowpart_tree *gi
   return rp_check_range(context, "set_word_count", tree->set_word_count, 0, UINT32_MAX);
 }
 
+static rowpart_status apply(rowpart_context *context, const void *checked_job, rp_arena *scratch) {
+  rp_apply_job job = *(const rp_apply_job *)checked_job;
+  job.compact_nodes = RP_TAKE(scratch, rp_compact_node, job.tree.max_nodes);
+  return scratch->base ? RP_BACKEND(context, apply)->apply(context, &job) : ROWPART_OK;
+}
+
 rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *tree,
                                   const rowpart_matrix *matrix, float *predictions, int64_t stride,
                                   int32_t *leaves) {
@@ -43,9 +49,5 @@ rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *
   const int64_t rows = job.matrix.rows;
   RP_TRY(rp_check_range(context, "the matrix's row count", rows, 0, INT64_MAX / 4));
   RP_TRY(rp_check_range(context, "stride", stride, 1, INT64_MAX / 4 / (rows ? rows : 1)));
-
-  void *forks;
-  RP_TRY(rp_scratch(context, job.tree.max_nodes * sizeof(rp_fork), &forks));
-  job.forks = forks;
-  return RP_BACKEND(context, apply)->apply(context, &job);
+  return rp_run_with_scratch(context, apply, &job, NULL);
 }

@@ -35,17 +35,17 @@ ROWPART_INLINE rowpart_interval rp_unbounded(void) {
   return all;
 }
 
-/* The weight that no monotone constraint holds back. */
-ROWPART_INLINE float rp_free_weight(const rowpart_split_rules *rules, rp_real_sums sums) {
-  const double pull = fabs(sums.gradient) - rules->alpha;
-  if (!(sums.hessian > 0 && pull > 0)) return 0;
-  double step = pull / (sums.hessian + rules->lambda);
+/* The weight before monotone constraints. */
+ROWPART_INLINE float rp_unconstrained_weight(const rowpart_split_rules *rules, rp_real_sums sums) {
+  const double shrunk = fabs(sums.gradient) - rules->alpha;
+  if (!(sums.hessian > 0 && shrunk > 0)) return 0;
+  double step = shrunk / (sums.hessian + rules->lambda);
   if (rules->max_delta_step > 0 && step > rules->max_delta_step) step = rules->max_delta_step;
   return (float)(sums.gradient > 0 ? -step : step);
 }
 
 ROWPART_INLINE float rp_weight(const rp_ranked_node *node, rp_real_sums sums) {
-  const float weight = rp_free_weight(&node->rules, sums);
+  const float weight = rp_unconstrained_weight(&node->rules, sums);
   if (weight < node->interval.lowest) return node->interval.lowest;
   return weight > node->interval.highest ? node->interval.highest : weight;
 }

@@ -1,7 +1,7 @@
 #include "tree/rank/rank.h"
 
 #include "common/runtime/error.h"
-#include "common/select/call.h"
+#include "common/select/job.h"
 
 _Static_assert(sizeof(rowpart_candidate) == 80, "the layout of a candidate never changes");
 _Static_assert(sizeof(rowpart_split_rules) == 64, "nor does that of the rules");
@@ -12,8 +12,8 @@ static const rp_fault_kind exceeds_total = {
 
 static rowpart_status select_winners(rowpart_context *context, const rp_rank_job *job,
                                      rp_arena *scratch) {
-  const int64_t count = job->batch.count, stride = sizeof(rp_offer) / sizeof(float);
-  float *gains = job->offers ? &job->offers->gain : NULL;
+  const int64_t count = job->batch.count, stride = sizeof(rp_scored_split) / sizeof(float);
+  float *gains = job->scored ? &job->scored->gain : NULL;
   const rp_topk_job topk = {
       .job = {.rows = {.count = count,
                        .length = job->positions,
@@ -30,7 +30,7 @@ static rowpart_status select_winners(rowpart_context *context, const rp_rank_job
 static rowpart_status rank(rowpart_context *context, const void *checked_job, rp_arena *scratch) {
   rp_rank_job job = *(const rp_rank_job *)checked_job;
   if (job.batch.count == 0) return ROWPART_OK;
-  job.offers = RP_TAKE(scratch, rp_offer, (int64_t)job.batch.count * job.positions);
+  job.scored = RP_TAKE(scratch, rp_scored_split, (int64_t)job.batch.count * job.positions);
   job.winning_positions = RP_TAKE(scratch, int32_t, (int64_t)job.batch.count * job.winners);
 
   const rp_rank_backend *backend = RP_BACKEND(context, rank);
@@ -89,8 +89,8 @@ rowpart_status rowpart_rank_splits(const rowpart_histograms *histograms, int64_t
   if (!job.options.measure_scratch) RP_TRY(check_outputs(context, &job));
 
   const rp_layout *layout = &job.batch.layout;
-  job.keeps_every_offer = k > 1 && !job.options.best_of_each_feature;
-  job.positions = job.keeps_every_offer ? 2 * (layout->entries - 1) : layout->features;
+  job.keeps_every_split = k > 1 && !job.options.best_of_each_feature;
+  job.positions = job.keeps_every_split ? 2 * (layout->entries - 1) : layout->features;
   job.winners = job.k < job.positions ? job.k : job.positions;
   return rp_run_with_scratch(context, rank, &job, job.options.measure_scratch);
 }

@@ -1,8 +1,8 @@
-/* Ranking a node's splits: sweep each feature for its offers, take the top k, describe those.
- * Compiles as C and CUDA.
+/* Ranking a node's splits: sweep each feature to score them, take the top k with the library's own
+ * top-k, and describe those. A *place* is a rank from 0 to k - 1. Compiles as C and CUDA.
  *
- * The offers are stored in the order that settles ties, so top-k's own rule, the lower position,
- * settles them. */
+ * The scored splits are stored in the order that breaks ties, so top-k's own rule, that the lower
+ * position wins, is the right one. */
 #ifndef RP_TREE_RANK_RANK_H
 #define RP_TREE_RANK_RANK_H
 
@@ -25,9 +25,9 @@ typedef struct rp_rank_job {
   int32_t *counts;
 
   /* Scratch, by histogram. */
-  bool keeps_every_offer; /* two for each bin; otherwise one for each feature, its best */
+  bool keeps_every_split; /* two for each bin; otherwise one for each feature, its best */
   int32_t positions;
-  rp_offer *offers;
+  rp_scored_split *scored;
   int32_t winners; /* k, or all the positions if they are fewer */
   int32_t *winning_positions;
 } rp_rank_job;
@@ -51,10 +51,11 @@ ROWPART_INLINE bool rp_is_swept(const rp_rank_job *job, int64_t index, int32_t f
   return !rp_is_skipped(&job->batch, index) && !rp_is_masked(job->options.feature_mask, place);
 }
 
-/* A feature's offers end where those of the next one start. */
-ROWPART_INLINE rp_offer *rp_offers_at(const rp_rank_job *job, int64_t index, int32_t feature) {
-  return job->offers + index * job->positions +
-         (job->keeps_every_offer ? 2 * (job->batch.layout.first_entry[feature] - 1) : feature);
+/* A feature's scored splits end where those of the next one start. */
+ROWPART_INLINE rp_scored_split *rp_scored_splits_at(const rp_rank_job *job, int64_t index,
+                                                    int32_t feature) {
+  return job->scored + index * job->positions +
+         (job->keeps_every_split ? 2 * (job->batch.layout.first_entry[feature] - 1) : feature);
 }
 
 /* A feature whose bins exceed the total gets a NaN gain. Top-k ranks that first, and so finds each
@@ -64,53 +65,46 @@ ROWPART_INLINE bool rp_exceeds_total(const rp_rank_job *job, int64_t index, rowp
          !job->options.negative_hessians;
 }
 
-/* One of a histogram's k places, and what took it. */
-typedef struct rp_place {
-  rp_ranked_node node;
-  rp_feature feature;
-  rp_offer offer;
-  rp_origin origin;
-} rp_place;
-
-ROWPART_INLINE rp_offer rp_offer_in_place(const rp_rank_job *job, int64_t index, int32_t place) {
-  if (place >= job->winners) return rp_no_offer();
-  return rp_offers_at(job, index, 0)[job->winning_positions[index * job->winners + place]];
+ROWPART_INLINE rp_scored_split rp_split_in_place(const rp_rank_job *job, int64_t index,
+                                                 int32_t place) {
+  if (place >= job->winners) return rp_no_split();
+  return rp_scored_splits_at(job, index, 0)[job->winning_positions[index * job->winners + place]];
 }
 
-ROWPART_INLINE rp_place rp_place_at(const rp_rank_job *job, int64_t index, int32_t place) {
+ROWPART_INLINE rp_ranked_split rp_place_at(const rp_rank_job *job, int64_t index, int32_t place) {
   const rp_layout *layout = &job->batch.layout;
   const int32_t position =
       place < job->winners ? job->winning_positions[index * job->winners + place] : 0;
   const int32_t feature =
-      job->keeps_every_offer ? layout->entry_feature[1 + position / 2] : position;
-  const rp_place found = {rp_ranked_node_at(job, index),
-                          rp_feature_at(job, index, feature),
-                          rp_offer_in_place(job, index, place),
-                          {rp_node_of(&job->batch, index), feature,
-                           (uint32_t)((index * job->k + place) * layout->set_words)}};
+      job->keeps_every_split ? layout->entry_feature[1 + position / 2] : position;
+  const rp_ranked_split found = {rp_ranked_node_at(job, index),
+                                 rp_feature_at(job, index, feature),
+                                 rp_split_in_place(job, index, place),
+                                 {rp_node_of(&job->batch, index), feature,
+                                  (uint32_t)((index * job->k + place) * layout->set_words)}};
   return found;
 }
 
 ROWPART_INLINE bool rp_has_bad_feature(const rp_rank_job *job, int64_t index) {
-  return isnan(rp_offer_in_place(job, index, 0).gain);
+  return isnan(rp_split_in_place(job, index, 0).gain);
 }
 
 /* For one thread. `first_bad` is the batch's count if every histogram is good. */
 ROWPART_INLINE void rp_raise_bad_feature(const rp_rank_job *job, int32_t first_bad) {
   if (first_bad == job->batch.count) return;
-  const rp_place found = rp_place_at(job, first_bad, 0);
+  const rp_ranked_split found = rp_place_at(job, first_bad, 0);
   rp_raise(job->latch, job->exceeds_total, first_bad, found.origin.feature,
            found.node.total.hessian);
 }
 
-/* Writes a place's record. The last real one, or else the first, writes the count. */
+/* Writes a place's candidate. The last legal place writes the count; if there is none, place 0
+ * does. */
 ROWPART_INLINE void rp_describe_place(const rp_rank_job *job, int64_t index, int32_t place,
-                                      const rp_place *found) {
-  job->candidates[index * job->k + place] =
-      rp_candidate_of(&found->node, &found->feature, &found->offer, found->origin);
-  const bool is_won = found->offer.gain != RP_ILLEGAL;
+                                      const rp_ranked_split *found) {
+  job->candidates[index * job->k + place] = rp_candidate_of(found);
+  const bool is_won = found->scored.gain != RP_ILLEGAL;
   const bool is_last =
-      is_won ? rp_offer_in_place(job, index, place + 1).gain == RP_ILLEGAL : place == 0;
+      is_won ? rp_split_in_place(job, index, place + 1).gain == RP_ILLEGAL : place == 0;
   if (job->counts && is_last) job->counts[index] = place + is_won;
 }
 

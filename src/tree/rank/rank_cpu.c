@@ -1,20 +1,20 @@
 #include "tree/rank/rank.h"
 #include "tree/rank/sweep_cpu.h"
 
-static void store_offers(const rp_rank_job *job, int64_t index, int32_t feature_index) {
-  rp_offer *offers = rp_offers_at(job, index, feature_index);
-  const rp_offer *end = rp_offers_at(job, index, feature_index + 1);
-  for (rp_offer *offer = offers; offer < end; ++offer) *offer = rp_no_offer();
+static void score_splits(const rp_rank_job *job, int64_t index, int32_t feature_index) {
+  rp_scored_split *scored = rp_scored_splits_at(job, index, feature_index);
+  const rp_scored_split *end = rp_scored_splits_at(job, index, feature_index + 1);
+  for (rp_scored_split *split = scored; split < end; ++split) *split = rp_no_split();
   if (!rp_is_swept(job, index, feature_index)) return;
 
   const rp_ranked_node node = rp_ranked_node_at(job, index);
   const rp_feature feature = rp_feature_at(job, index, feature_index);
   if (rp_exceeds_total(job, index, rp_sum_of_bins(&feature))) {
-    offers->gain = NAN;
-  } else if (job->keeps_every_offer) {
-    rp_list_offers(&node, &feature, offers);
+    scored->gain = NAN;
+  } else if (job->keeps_every_split) {
+    rp_score_every_split(&node, &feature, scored);
   } else {
-    *offers = rp_best_offer(&node, &feature, RP_ILLEGAL);
+    *scored = rp_best_split(&node, &feature, RP_ILLEGAL);
   }
 }
 
@@ -23,7 +23,7 @@ static rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
 #pragma omp parallel for collapse(2) num_threads(rp_threads_for_batch(context, batch))
   for (int64_t index = 0; index < batch->count; ++index) {
     for (int32_t feature = 0; feature < batch->layout.features; ++feature) {
-      store_offers(job, index, feature);
+      score_splits(job, index, feature);
     }
   }
   return ROWPART_OK;
@@ -39,11 +39,9 @@ static rowpart_status describe(rowpart_context *context, const rp_rank_job *job)
 #pragma omp parallel for num_threads(rp_threads_for_batch(context, &job->batch))
   for (int32_t index = 0; index < job->batch.count; ++index) {
     for (int32_t place = 0; place < job->k; ++place) {
-      const rp_place found = rp_place_at(job, index, place);
+      const rp_ranked_split found = rp_place_at(job, index, place);
       rp_describe_place(job, index, place, &found);
-      if (words == 0) continue;
-      rp_write_set(&found.node, &found.feature, &found.offer,
-                   job->options.set_words + found.origin.set_offset, words);
+      rp_write_set(&found, job->options.set_words, words);
     }
   }
   return ROWPART_OK;

@@ -6,14 +6,14 @@ namespace {
 
 // A block for each feature of each histogram.
 __global__ void __launch_bounds__(sweep_threads)
-    store_offers(const __grid_constant__ rp_rank_job job) {
-  const int64_t index = unfolded_block() / job.batch.layout.features;
-  const int feature_index = int(unfolded_block() % job.batch.layout.features);
+    score_splits(const __grid_constant__ rp_rank_job job) {
+  const int64_t index = block_index() / job.batch.layout.features;
+  const int feature_index = int(block_index() % job.batch.layout.features);
   if (index >= job.batch.count) return;
-  rp_offer *offers = rp_offers_at(&job, index, feature_index);
-  const rp_offer *end = rp_offers_at(&job, index, feature_index + 1);
-  for (rp_offer *offer = offers + threadIdx.x; offer < end; offer += sweep_threads) {
-    *offer = rp_no_offer();
+  rp_scored_split *scored = rp_scored_splits_at(&job, index, feature_index);
+  const rp_scored_split *end = rp_scored_splits_at(&job, index, feature_index + 1);
+  for (rp_scored_split *split = scored + threadIdx.x; split < end; split += sweep_threads) {
+    *split = rp_no_split();
   }
   if (!rp_is_swept(&job, index, feature_index)) return;
   __syncthreads();
@@ -21,11 +21,11 @@ __global__ void __launch_bounds__(sweep_threads)
   const rp_ranked_node node = rp_ranked_node_at(&job, index);
   const rp_feature feature = rp_feature_at(&job, index, feature_index);
   if (rp_exceeds_total(&job, index, sum_of_bins(feature))) {
-    if (threadIdx.x == 0) offers->gain = NAN;
-  } else if (job.keeps_every_offer) {
-    sweep_feature(node, feature, [&](int at, const rp_offer &offer) { offers[at] = offer; });
+    if (threadIdx.x == 0) scored->gain = NAN;
+  } else if (job.keeps_every_split) {
+    sweep_feature(node, feature, [&](int at, const rp_scored_split &split) { scored[at] = split; });
   } else {
-    store_best_offer(node, feature, offers);
+    store_best_split(node, feature, scored);
   }
 }
 
@@ -41,19 +41,18 @@ __global__ void check_winners(const __grid_constant__ rp_rank_job job) {
 __global__ void __launch_bounds__(sweep_threads)
     describe_places(const __grid_constant__ rp_rank_job job) {
   await_previous_kernel();
-  const int64_t warp = unfolded_block() * sweep_warps + warp_id(), index = warp / job.k;
+  const int64_t warp = block_index() * sweep_warps + warp_id(), index = warp / job.k;
   const int place = int(warp % job.k);
   if (index >= job.batch.count || rp_is_latched(job.latch)) return;
-  const rp_place found = rp_place_at(&job, index, place);
+  const rp_ranked_split found = rp_place_at(&job, index, place);
   if (lane_id() == 0) rp_describe_place(&job, index, place, &found);
-  write_set(found.node, found.feature, found.offer, job.options.set_words + found.origin.set_offset,
-            job.batch.layout.set_words);
+  write_set(found, job.options.set_words, job.batch.layout.set_words);
 }
 
 rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
   queue queue(context);
   const int64_t blocks = int64_t{job->batch.count} * job->batch.layout.features;
-  queue.launch(store_offers, {blocks, sweep_threads}, *job);
+  queue.launch(score_splits, {blocks, sweep_threads}, *job);
   return queue.status();
 }
 

@@ -1,20 +1,21 @@
-/* The splits that one feature offers a node. Compiles as C and CUDA.
+/* Scoring the ways to split a node on one feature. Compiles as C and CUDA.
  *
- * A feature's bins are swept twice, once from each end. Each step takes one more bin to the side
- * that the missing values do not go to, so a sweep is an inclusive scan. For 3 numeric bins:
+ * A *sweep* walks a feature's bins from one end. Each step moves one more bin to the side that the
+ * missing values do not go to, so a sweep is an inclusive scan. There is one from each end, and the
+ * steps of both are numbered by *position*. For 3 numeric bins:
  *
  *     position      0  1  2      3  4  5
  *     bin taken     0  1  2      2  1  0
  *     threshold     0  1  2      1  0 -1
  *     missing       right        left
  *
- * Sorted categories are swept likewise, in the order of their weights. An empty bin offers nothing,
- * which leaves the first of the splits that differ only by empty bins. The lower position wins a
- * tie. */
-#ifndef RP_TREE_RANK_OFFER_H
-#define RP_TREE_RANK_OFFER_H
+ * Categories are either split one-hot, or sorted by weight and swept in that order. An empty bin
+ * gives no split, so of the splits that differ only by empty bins, only the first is scored. The
+ * lower position wins a tie. */
+#ifndef RP_TREE_RANK_SCORED_SPLIT_H
+#define RP_TREE_RANK_SCORED_SPLIT_H
 
-#include "common/array/key.h"
+#include "common/select/best.h"
 #include "tree/data/layout.h"
 #include "tree/rank/gain.h"
 
@@ -44,52 +45,45 @@ ROWPART_INLINE bool rp_is_masked(const uint8_t *feature_mask, int64_t place) {
 }
 
 /* Enough of a candidate to rank it, and to describe it if it wins. */
-typedef struct rp_offer {
+typedef struct rp_scored_split {
   rowpart_sums left;
   float gain;
   uint16_t bin; /* the last one taken */
   bool missing_left;
-} rp_offer;
+} rp_scored_split;
 
-ROWPART_INLINE rp_offer rp_no_offer(void) {
-  const rp_offer none = {{0, 0}, RP_ILLEGAL, 0, false};
+ROWPART_INLINE rp_scored_split rp_no_split(void) {
+  const rp_scored_split none = {{0, 0}, RP_ILLEGAL, 0, false};
   return none;
 }
 
 /* `taken` goes to the side that the missing values do not. */
-ROWPART_INLINE rp_offer rp_offer_of(const rp_ranked_node *node, const rp_feature *feature,
-                                    rowpart_sums taken, int32_t bin, bool missing_left) {
+ROWPART_INLINE rp_scored_split rp_score_split(const rp_ranked_node *node, const rp_feature *feature,
+                                              rowpart_sums taken, int32_t bin, bool missing_left) {
   const rowpart_sums left = missing_left ? rp_minus(node->total, taken) : taken;
-  const rp_offer offer = {left, rp_gain(node, feature->monotone, left), (uint16_t)bin,
-                          missing_left};
-  return offer;
+  const rp_scored_split scored = {left, rp_gain(node, feature->monotone, left), (uint16_t)bin,
+                                  missing_left};
+  return scored;
 }
 
 /* One code alone on the right. `present` is the sum of all the feature's bins. */
-ROWPART_INLINE rp_offer rp_one_hot_offer(const rp_ranked_node *node, const rp_feature *feature,
-                                         rowpart_sums present, int32_t position) {
+ROWPART_INLINE rp_scored_split rp_score_one_hot(const rp_ranked_node *node,
+                                                const rp_feature *feature, rowpart_sums present,
+                                                int32_t position) {
   const int32_t code = position / 2;
-  if (position % 2 == 0) return rp_offer_of(node, feature, feature->bins[code], code, true);
-  if (rp_is_empty(rp_minus(node->total, present))) return rp_no_offer();
-  return rp_offer_of(node, feature, rp_minus(present, feature->bins[code]), code, false);
-}
-
-/* Orders as the pair (value, index) does. */
-ROWPART_INLINE uint64_t rp_pair_key(float value, uint32_t index) {
-  const rp_order rising = {0, 0x7f800000, sizeof value};
-  uint32_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return (uint64_t)rp_key32(rising, bits) << 32 | index;
+  if (position % 2 == 0) return rp_score_split(node, feature, feature->bins[code], code, true);
+  if (rp_is_empty(rp_minus(node->total, present))) return rp_no_split();
+  return rp_score_split(node, feature, rp_minus(present, feature->bins[code]), code, false);
 }
 
 /* Lower is better: a higher gain, and then a lower index. */
 ROWPART_INLINE uint64_t rp_gain_key(float gain, uint32_t index) {
-  return rp_pair_key(-gain, index);
+  return rp_ranking_key(-gain, index);
 }
 
 /* ---- Sorted categories ---- */
 
-/* The steps of each sweep. */
+/* How many codes a sweep takes. */
 ROWPART_INLINE int32_t rp_sorted_steps(const rp_ranked_node *node, const rp_feature *feature) {
   const int32_t limit = node->rules.max_cat_threshold;
   return (feature->bin_count < limit ? feature->bin_count : limit) - 1;
@@ -98,8 +92,9 @@ ROWPART_INLINE int32_t rp_sorted_steps(const rp_ranked_node *node, const rp_feat
 /* A sweep takes the codes by rising key. No key is 0, and none has every bit set. */
 ROWPART_INLINE uint64_t rp_code_key(const rp_ranked_node *node, const rp_feature *feature,
                                     int32_t code, bool from_top) {
-  const float weight = rp_free_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
-  return from_top ? ~rp_pair_key(weight, code) : rp_pair_key(weight, code);
+  const float weight =
+      rp_unconstrained_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
+  return from_top ? ~rp_ranking_key(weight, code) : rp_ranking_key(weight, code);
 }
 
 ROWPART_INLINE int32_t rp_code_of_key(uint64_t key, bool from_top) {
@@ -108,44 +103,55 @@ ROWPART_INLINE int32_t rp_code_of_key(uint64_t key, bool from_top) {
 
 /* ---- Describing a winner ---- */
 
+/* Whether a code is in the split's category set, which goes right. */
 ROWPART_INLINE bool rp_set_holds(const rp_ranked_node *node, const rp_feature *feature,
-                                 const rp_offer *offer, int32_t code) {
-  if (offer->gain == RP_ILLEGAL || feature->kind == RP_NUMERIC || code >= feature->bin_count) {
+                                 const rp_scored_split *scored, int32_t code) {
+  if (scored->gain == RP_ILLEGAL || feature->kind == RP_NUMERIC || code >= feature->bin_count) {
     return false;
   }
-  if (feature->kind == RP_ONE_HOT) return code == offer->bin;
-  if (code == offer->bin) return offer->missing_left;
-  return rp_code_key(node, feature, code, false) < rp_code_key(node, feature, offer->bin, false);
+  if (feature->kind == RP_ONE_HOT) return code == scored->bin;
+  if (code == scored->bin) return scored->missing_left;
+  return rp_code_key(node, feature, code, false) < rp_code_key(node, feature, scored->bin, false);
 }
 
-/* Where a winner comes from, and where its set goes. */
+/* A winner's node and feature by number, and where its category set goes in the pool of words. */
 typedef struct rp_origin {
   int32_t node, feature;
   uint32_t set_offset;
 } rp_origin;
 
-/* An illegal offer describes the node unsplit. */
-ROWPART_INLINE rowpart_candidate rp_candidate_of(const rp_ranked_node *node,
-                                                 const rp_feature *feature, const rp_offer *offer,
-                                                 rp_origin origin) {
+/* A split that has won, with all that it takes to describe it. */
+typedef struct rp_ranked_split {
+  rp_ranked_node node;
+  rp_feature feature;
+  rp_scored_split scored;
+  rp_origin origin;
+} rp_ranked_split;
+
+/* If the split is illegal, this describes the node unsplit. */
+ROWPART_INLINE rowpart_candidate rp_candidate_of(const rp_ranked_split *ranked) {
+  const rp_ranked_node *node = &ranked->node;
+  const rp_feature *feature = &ranked->feature;
+  const rp_scored_split *scored = &ranked->scored;
+  const rp_origin origin = ranked->origin;
   rowpart_candidate candidate;
   memset(&candidate, 0, sizeof candidate);
   rowpart_split *split = &candidate.split;
   split->node = split->left = split->right = ROWPART_NO_NODE;
   candidate.left_sums = node->total;
-  if (offer->gain != RP_ILLEGAL) {
+  if (scored->gain != RP_ILLEGAL) {
     split->node = origin.node;
     split->feature = origin.feature;
-    split->flags = offer->missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
+    split->flags = scored->missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
     if (feature->kind == RP_NUMERIC) {
-      split->bin = offer->bin - offer->missing_left;
+      split->bin = scored->bin - scored->missing_left;
     } else {
       split->flags |= ROWPART_SPLIT_CATEGORICAL;
       split->set.offset = origin.set_offset;
       split->set.words = (feature->bin_count + 31) / 32;
     }
-    candidate.left_sums = offer->left;
-    candidate.gain = offer->gain;
+    candidate.left_sums = scored->left;
+    candidate.gain = scored->gain;
   }
   candidate.right_sums = rp_minus(node->total, candidate.left_sums);
   candidate.weight = node->weight;

@@ -1,4 +1,4 @@
-// One block sweeps one feature. offer.h has the picture.
+// One block sweeps one feature. scored_split.h has the picture.
 #pragma once
 
 #include <cub/warp/warp_scan.cuh>
@@ -11,8 +11,8 @@
 
 namespace rp {
 
-// A sweep is bound by instructions, half of them the same for any number of bins a thread. More
-// than two would gain a little on wide data, and lose as much on small trees.
+// A sweep is bound by instructions, and half of them are a fixed cost for each thread. More than
+// two bins a thread would gain a little on wide data, and lose as much on small trees.
 constexpr int sweep_threads = 128, sweep_items = 2;
 constexpr int sweep_warps = sweep_threads / warp_threads;
 
@@ -36,11 +36,11 @@ __device__ void sweep_sorted(const rp_ranked_node &node, const rp_feature &featu
     queue next;
     for (int first = 0; first < feature.bin_count; first += warp_threads) {
       const int code = first + lane_id();
-      const uint64_t bar = next.at_rank(warp_threads - 1);
+      const uint64_t worst_kept = next.at_rank(warp_threads - 1);
       const uint64_t key =
           code < feature.bin_count ? rp_code_key(&node, &feature, code, from_top) : 0;
-      const bool enters = passed < key && key < bar;
-      next.offer(enters ? key : queue::none, __ballot_sync(all_lanes, enters));
+      const bool enters = passed < key && key < worst_kept;
+      next.push(enters ? key : queue::none, __ballot_sync(all_lanes, enters));
     }
     passed = next.at_rank(warp_threads - 1);
 
@@ -53,15 +53,15 @@ __device__ void sweep_sorted(const rp_ranked_node &node, const rp_feature &featu
   }
 }
 
-// Calls consider(position, offer), in any one thread by rising position. The whole block must call
-// this.
+// Calls consider(position, scored split) for each split. Each thread gets its own by rising
+// position. The whole block must call this.
 template <class Consider>
 __device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feature,
                               Consider consider) {
   const int count = feature.bin_count;
   const auto take = [&](int position, int bin, bool missing_left, rowpart_sums taken) {
     if (rp_is_empty(feature.bins[bin])) return;
-    consider(position, rp_offer_of(&node, &feature, taken, bin, missing_left));
+    consider(position, rp_score_split(&node, &feature, taken, bin, missing_left));
   };
 
   if (feature.kind == RP_NUMERIC) {
@@ -78,34 +78,35 @@ __device__ void sweep_feature(const rp_ranked_node &node, const rp_feature &feat
   } else if (feature.kind == RP_ONE_HOT) {
     const rowpart_sums present = sum_of_bins(feature);
     for (int position = threadIdx.x; position < 2 * count; position += sweep_threads) {
-      consider(position, rp_one_hot_offer(&node, &feature, present, position));
+      consider(position, rp_score_one_hot(&node, &feature, present, position));
     }
   } else if (warp_id() < 2) {
     sweep_sorted(node, feature, warp_id(), take);
   }
 }
 
-// The whole block must call this.
-__device__ inline void store_best_offer(const rp_ranked_node &node, const rp_feature &feature,
-                                        rp_offer *best) {
-  rp_offer mine = rp_no_offer();
-  uint32_t my_position = threadIdx.x;  // with no offer at all, thread 0 wins
-  sweep_feature(node, feature, [&](int position, const rp_offer &offer) {
-    if (offer.gain <= mine.gain) return;
-    mine = offer;
+// Top-k for k = 1, fused into the sweep; see best.h. The whole block must call this.
+__device__ inline void store_best_split(const rp_ranked_node &node, const rp_feature &feature,
+                                        rp_scored_split *best) {
+  rp_scored_split mine = rp_no_split();
+  uint32_t my_position = threadIdx.x;  // with no legal split at all, thread 0 wins
+  sweep_feature(node, feature, [&](int position, const rp_scored_split &scored) {
+    if (scored.gain <= mine.gain) return;
+    mine = scored;
     my_position = position;
   });
   const uint64_t key = rp_gain_key(mine.gain, my_position);
   if (key == lowest_in_block(key)) *best = mine;
 }
 
-// Writes `count` words: the offer's set, or zeros if it has none. The whole warp must call this.
-__device__ inline void write_set(const rp_ranked_node &node, const rp_feature &feature,
-                                 const rp_offer &offer, uint32_t *words, int count) {
+// Writes `count` words at the split's offset in the pool: its category set, or zeros if it has
+// none. The whole warp must call this.
+__device__ inline void write_set(const rp_ranked_split &split, uint32_t *pool, int count) {
   for (int word = 0; word < count; ++word) {
-    const bool is_member = rp_set_holds(&node, &feature, &offer, word * warp_threads + lane_id());
+    const bool is_member =
+        rp_set_holds(&split.node, &split.feature, &split.scored, word * warp_threads + lane_id());
     const uint32_t members = __ballot_sync(all_lanes, is_member);
-    if (lane_id() == 0) words[word] = members;
+    if (lane_id() == 0) pool[split.origin.set_offset + word] = members;
   }
 }
 

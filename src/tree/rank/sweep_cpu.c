@@ -5,34 +5,35 @@ enum { CODES_A_PASS = 64 };
 typedef struct sweep {
   const rp_ranked_node *node;
   const rp_feature *feature;
-  rp_offer best, *every;
-  double bar; /* two scores that add up to less are of no use */
+  rp_scored_split best, *every;
+  double least_score; /* what the two children's scores must add up to, to beat the best so far */
 } sweep;
 
-/* Lowered by more than all of rp_gain()'s roundings, those of a subnormal square included. */
-static double bar_for(const rp_ranked_node *node, float gain) {
+/* The sum of scores that gives this gain, less a margin for all of rp_gain()'s roundings, those of
+ * a subnormal square included. */
+static double least_score_for(const rp_ranked_node *node, float gain) {
   const double hessian = rp_to_real(node->total, node->to_real).hessian;
   return ((double)gain + node->score) * (1 - 1e-5) -
          (hessian + 2.0 * node->rules.lambda + 4) * 0x1p-149;
 }
 
-/* No weight scores more than G^2 / (H + lambda). That rules out most offers without a division. */
-static inline bool falls_short(const sweep *self, rowpart_sums taken) {
+/* No weight scores more than G^2 / (H + lambda). That rules out most splits without a division. */
+static inline bool cannot_win(const sweep *self, rowpart_sums taken) {
   const rp_ranked_node *node = self->node;
   const rp_real_sums a = rp_to_real(taken, node->to_real);
   const rp_real_sums b = rp_to_real(rp_minus(node->total, taken), node->to_real);
   const double a_mass = a.hessian + node->rules.lambda, b_mass = b.hessian + node->rules.lambda;
   return a.gradient * a.gradient * b_mass + b.gradient * b.gradient * a_mass <
-         self->bar * a_mass * b_mass;
+         self->least_score * a_mass * b_mass;
 }
 
 /* Positions come in rising order, so the first of equal gains stays. */
-static inline void consider(sweep *self, int32_t position, rp_offer offer) {
+static inline void consider(sweep *self, int32_t position, rp_scored_split scored) {
   if (self->every) {
-    self->every[position] = offer;
-  } else if (offer.gain > self->best.gain) {
-    self->best = offer;
-    self->bar = fmax(self->bar, bar_for(self->node, offer.gain));
+    self->every[position] = scored;
+  } else if (scored.gain > self->best.gain) {
+    self->best = scored;
+    self->least_score = fmax(self->least_score, least_score_for(self->node, scored.gain));
   }
 }
 
@@ -40,8 +41,8 @@ static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool mis
                             rowpart_sums *taken) {
   if (rp_is_empty(self->feature->bins[bin])) return;
   *taken = rp_plus(*taken, self->feature->bins[bin]);
-  if (falls_short(self, *taken)) return;
-  consider(self, position, rp_offer_of(self->node, self->feature, *taken, bin, missing_left));
+  if (cannot_win(self, *taken)) return;
+  consider(self, position, rp_score_split(self->node, self->feature, *taken, bin, missing_left));
 }
 
 static void sweep_thresholds(sweep *self) {
@@ -65,12 +66,12 @@ static void sweep_one_hot(sweep *self) {
   const rp_feature *feature = self->feature;
   const rowpart_sums present = rp_sum_of_bins(feature);
   for (int32_t position = 0; position < 2 * feature->bin_count; ++position) {
-    consider(self, position, rp_one_hot_offer(self->node, feature, present, position));
+    consider(self, position, rp_score_one_hot(self->node, feature, present, position));
   }
 }
 
-/* Replaces the keys with the lowest ones above them all. Only the ends of the order are ever
- * needed, so the codes are never sorted whole. */
+/* Replaces `keys` with the next ones in sorted order. Only the ends of that order are ever needed,
+ * so the codes are never sorted whole. */
 static void find_next_keys(const sweep *self, bool from_top, uint64_t keys[CODES_A_PASS]) {
   const uint64_t passed = keys[CODES_A_PASS - 1];
   memset(keys, 0xff, CODES_A_PASS * sizeof *keys);
@@ -105,22 +106,25 @@ static void sweep_feature(sweep *self) {
   }
 }
 
-rp_offer rp_best_offer(const rp_ranked_node *node, const rp_feature *feature, float least) {
-  sweep self = {node, feature, rp_no_offer(), NULL, bar_for(node, least)};
+rp_scored_split rp_best_split(const rp_ranked_node *node, const rp_feature *feature, float least) {
+  sweep self = {node, feature, rp_no_split(), NULL, least_score_for(node, least)};
   sweep_feature(&self);
   return self.best;
 }
 
-void rp_list_offers(const rp_ranked_node *node, const rp_feature *feature, rp_offer *every) {
-  sweep_feature(&(sweep){node, feature, rp_no_offer(), every, 0});
+void rp_score_every_split(const rp_ranked_node *node, const rp_feature *feature,
+                          rp_scored_split *every) {
+  sweep_feature(&(sweep){node, feature, rp_no_split(), every, 0});
 }
 
-void rp_write_set(const rp_ranked_node *node, const rp_feature *feature, const rp_offer *offer,
-                  uint32_t *words, int32_t count) {
+void rp_write_set(const rp_ranked_split *split, uint32_t *pool, int32_t count) {
   for (int32_t word = 0; word < count; ++word) {
-    words[word] = 0;
+    uint32_t members = 0;
     for (int32_t bit = 0; bit < 32; ++bit) {
-      words[word] |= (uint32_t)rp_set_holds(node, feature, offer, 32 * word + bit) << bit;
+      members |=
+          (uint32_t)rp_set_holds(&split->node, &split->feature, &split->scored, 32 * word + bit)
+          << bit;
     }
+    pool[split->origin.set_offset + word] = members;
   }
 }

@@ -1,4 +1,4 @@
-/* One thread sweeps one feature. offer.h has the picture. */
+/* One thread sweeps one feature. scored_split.h has the picture. */
 #ifndef RP_TREE_RANK_SWEEP_CPU_H
 #define RP_TREE_RANK_SWEEP_CPU_H
 
@@ -6,15 +6,16 @@
 
 rowpart_sums rp_sum_of_bins(const rp_feature *feature);
 
-/* The feature's best offer if that gains `least` or more, and otherwise any or none. The higher
- * `least` is, the fewer gains have to be worked out. */
-rp_offer rp_best_offer(const rp_ranked_node *node, const rp_feature *feature, float least);
+/* The feature's best split, if that gains `least` or more; otherwise a worse one, or none. The
+ * higher `least` is, the fewer gains have to be worked out. */
+rp_scored_split rp_best_split(const rp_ranked_node *node, const rp_feature *feature, float least);
 
-/* Stores the feature's offers by position, and leaves alone the positions that offer nothing. */
-void rp_list_offers(const rp_ranked_node *node, const rp_feature *feature, rp_offer *every);
+/* Stores the feature's splits by position, and leaves alone the positions that have none. */
+void rp_score_every_split(const rp_ranked_node *node, const rp_feature *feature,
+                          rp_scored_split *every);
 
-/* Writes `count` words: the offer's set, or zeros if it has none. */
-void rp_write_set(const rp_ranked_node *node, const rp_feature *feature, const rp_offer *offer,
-                  uint32_t *words, int32_t count);
+/* Writes `count` words at the split's offset in the pool: its category set, or zeros if it has
+ * none. */
+void rp_write_set(const rp_ranked_split *split, uint32_t *pool, int32_t count);
 
 #endif

@@ -1,7 +1,7 @@
 #include "tree/rank/winners.h"
 
 #include "common/runtime/error.h"
-#include "common/select/call.h"
+#include "common/select/job.h"
 
 static const rp_fault_kind bad_node_count = {ROWPART_ERROR_DATA, "making splits", "node count",
                                              "is not from 1 to"};

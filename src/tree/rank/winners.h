@@ -1,5 +1,5 @@
-/* What becomes of the nodes' winners: ranked against each other, and turned into records. Compiles
- * as C and CUDA. */
+/* A node's *winner* is its best candidate. Here winners are ranked against each other, and turned
+ * into records for the partitioner. Compiles as C and CUDA. */
 #ifndef RP_TREE_RANK_WINNERS_H
 #define RP_TREE_RANK_WINNERS_H
 
@@ -15,14 +15,14 @@ typedef struct rp_across_job {
 
 ROWPART_INLINE uint64_t rp_candidate_key(const rowpart_candidate *candidate) {
   const int32_t node = candidate->split.node;
-  return node == ROWPART_NO_NODE ? UINT64_MAX : rp_gain_key(candidate->gain, node);
+  return node == ROWPART_NO_NODE ? RP_NO_KEY : rp_gain_key(candidate->gain, node);
 }
 
 ROWPART_INLINE bool rp_is_worth_splitting(const rowpart_candidate *winner) {
   return winner->split.node != ROWPART_NO_NODE && winner->gain > ROWPART_NEGLIGIBLE_GAIN;
 }
 
-/* The splits that still find ids for their children. */
+/* How many more splits there are node ids for. */
 ROWPART_INLINE int32_t rp_room_for_splits(int32_t node_count, int32_t max_nodes) {
   return (max_nodes - node_count) / 2;
 }
@@ -48,26 +48,28 @@ typedef struct rp_number_job {
 } rp_number_job;
 
 /* For one thread. True if the numbering may go ahead. */
-ROWPART_INLINE bool rp_judge_node_count(const rp_number_job *job) {
+ROWPART_INLINE bool rp_check_node_count(const rp_number_job *job) {
   if (*job->node_count < 1 || *job->node_count > job->max_nodes) {
-    rp_raise(job->latch, job->bad_node_count, RP_UNSAID, *job->node_count, job->max_nodes);
+    rp_raise(job->latch, job->bad_node_count, RP_OMITTED, *job->node_count, job->max_nodes);
   }
   return !rp_is_latched(job->latch);
 }
 
-/* `worthy` counts the winners worth splitting, through this one. */
+/* `worth_splitting` counts the winners that are worth splitting, up to and including this one. */
 ROWPART_INLINE void rp_number_winner(const rp_number_job *job, int32_t node_count, int32_t index,
-                                     int32_t worthy) {
+                                     int32_t worth_splitting) {
   const rowpart_candidate *winner = &job->winners[index];
-  const bool splits =
-      rp_is_worth_splitting(winner) && worthy <= rp_room_for_splits(node_count, job->max_nodes);
-  job->splits[index] = splits ? rp_with_children(winner->split, node_count + 2 * (worthy - 1))
-                              : rp_childless(ROWPART_NO_NODE);
+  const bool splits = rp_is_worth_splitting(winner) &&
+                      worth_splitting <= rp_room_for_splits(node_count, job->max_nodes);
+  job->splits[index] = splits
+                           ? rp_with_children(winner->split, node_count + 2 * (worth_splitting - 1))
+                           : rp_childless(ROWPART_NO_NODE);
 }
 
-ROWPART_INLINE int32_t rp_node_count_after(int32_t node_count, int32_t max_nodes, int32_t worthy) {
+ROWPART_INLINE int32_t rp_node_count_after(int32_t node_count, int32_t max_nodes,
+                                           int32_t worth_splitting) {
   const int32_t room = rp_room_for_splits(node_count, max_nodes);
-  return node_count + 2 * (worthy < room ? worthy : room);
+  return node_count + 2 * (worth_splitting < room ? worth_splitting : room);
 }
 
 typedef struct rp_winners_backend {

@@ -14,13 +14,13 @@ static rowpart_status copy_chosen(rowpart_context *context, const rp_across_job 
 
 static rowpart_status number(rowpart_context *context, const rp_number_job *job) {
   (void)context;
-  if (!rp_judge_node_count(job)) return ROWPART_OK;
-  int32_t worthy = 0;
+  if (!rp_check_node_count(job)) return ROWPART_OK;
+  int32_t worth_splitting = 0;
   for (int32_t i = 0; i < job->count; ++i) {
-    worthy += rp_is_worth_splitting(&job->winners[i]);
-    rp_number_winner(job, *job->node_count, i, worthy);
+    worth_splitting += rp_is_worth_splitting(&job->winners[i]);
+    rp_number_winner(job, *job->node_count, i, worth_splitting);
   }
-  *job->node_count = rp_node_count_after(*job->node_count, job->max_nodes, worthy);
+  *job->node_count = rp_node_count_after(*job->node_count, job->max_nodes, worth_splitting);
   return ROWPART_OK;
 }
 

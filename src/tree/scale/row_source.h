@@ -5,6 +5,7 @@
 
 #include "common/runtime/error.h"
 #include "rowpart/scale.h"
+#include "tree/data/bounds.h"
 
 typedef struct rp_row_source {
   rowpart_device_view tree;
@@ -23,17 +24,13 @@ ROWPART_INLINE uint32_t rp_source_row(const rp_row_source *source, rowpart_segme
   return rowpart_leaf_row(&source->tree, leaf, i) - source->tree.root->base_row;
 }
 
-/* The root knows its lowest and highest row, so one check covers every later read. */
 ROWPART_INLINE bool rp_source_covers_root(const rp_row_source *source) {
-  const rowpart_root root = *source->tree.root;
-  return root.count == 0 ||
-         (root.lowest_row >= root.base_row && root.highest_row - root.base_row < source->rows);
+  return rp_row_out_of_bounds(*source->tree.root, source->rows) < 0;
 }
 
 ROWPART_INLINE void rp_raise_row_outside(rp_latch latch, const rp_row_source *source) {
-  const rowpart_root root = *source->tree.root;
-  const uint32_t row = root.lowest_row < root.base_row ? root.lowest_row : root.highest_row;
-  rp_raise(latch, source->row_outside, RP_UNSAID, row, source->rows);
+  rp_raise(latch, source->row_outside, RP_OMITTED,
+           rp_row_out_of_bounds(*source->tree.root, source->rows), source->rows);
 }
 
 #endif

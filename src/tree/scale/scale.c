@@ -11,6 +11,14 @@ static const rp_scale_faults faults = {
     .hessian_shift = {ROWPART_ERROR_DATA, "scale", "hessian_shift",
                       "could overflow the sums; the highest safe one is"}};
 
+static rowpart_status count(rowpart_context *context, const void *checked_job, rp_arena *scratch) {
+  rp_count_job job = *(const rp_count_job *)checked_job;
+  job.pending = RP_TAKE(scratch, rp_pending_counts, 1);
+  if (!scratch->base) return ROWPART_OK;
+  RP_TRY(rowpart_fill(context, job.pending, 0, sizeof *job.pending));
+  return RP_BACKEND(context, scale)->count(context, &job);
+}
+
 rowpart_status rowpart_count_exponents(const rowpart_partitioner *partitioner,
                                        const rowpart_pair *pairs, int64_t rows,
                                        rowpart_exponent_counts *counts) {
@@ -20,16 +28,11 @@ rowpart_status rowpart_count_exponents(const rowpart_partitioner *partitioner,
   RP_REQUIRE_POINTER(context, counts);
   rp_count_job job = {.latch = context->latch, .faults = &faults, .counts = counts};
   RP_TRY(rp_read_row_source(partitioner, pairs, rows, &job.source));
-
-  void *tally;
-  RP_TRY(rp_scratch(context, sizeof(rp_tally), &tally));
-  RP_TRY(rowpart_fill(context, tally, 0, sizeof(rp_tally)));
-  job.tally = tally;
-  return RP_BACKEND(context, scale)->count(context, &job);
+  return rp_run_with_scratch(context, count, &job, NULL);
 }
 
-static rowpart_status settle(rowpart_context *context, const rowpart_exponent_counts *counts,
-                             const rowpart_scale *wanted, rowpart_scale *scale) {
+static rowpart_status store(rowpart_context *context, const rowpart_exponent_counts *counts,
+                            const rowpart_scale *wanted, rowpart_scale *scale) {
   RP_REQUIRE_HANDLE(context);
   RP_REQUIRE_POINTER(context, counts);
   RP_REQUIRE_POINTER(context, scale);
@@ -47,11 +50,11 @@ static rowpart_status settle(rowpart_context *context, const rowpart_exponent_co
 rowpart_status rowpart_choose_scale(rowpart_context *context, const rowpart_exponent_counts *counts,
                                     rowpart_scale *scale) {
   RP_TRACE_CALL();
-  return settle(context, counts, NULL, scale);
+  return store(context, counts, NULL, scale);
 }
 
 rowpart_status rowpart_set_scale(rowpart_context *context, const rowpart_exponent_counts *counts,
                                  rowpart_scale wanted, rowpart_scale *scale) {
   RP_TRACE_CALL();
-  return settle(context, counts, &wanted, scale);
+  return store(context, counts, &wanted, scale);
 }

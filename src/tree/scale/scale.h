@@ -12,19 +12,19 @@ typedef struct rp_scale_faults {
 /* ---- Counting ---- */
 
 /* Counts gather here, so that a fault leaves the caller's as they were. It starts as zeros. */
-typedef struct rp_tally {
+typedef struct rp_pending_counts {
   rowpart_exponent_counts counts;
   unsigned long long bad_row_mark; /* the highest rp_row_mark() */
-} rp_tally;
+} rp_pending_counts;
 
-/* Never 0, and higher for a lower row. */
+/* Never 0, and higher for a lower row, so that a maximum from zero finds the lowest bad row. */
 ROWPART_INLINE unsigned long long rp_row_mark(uint32_t row) { return ~(unsigned long long)row; }
 
 typedef struct rp_count_job {
   rp_latch latch;
   const rp_scale_faults *faults;
   rp_row_source source;
-  rp_tally *tally;
+  rp_pending_counts *pending;
   rowpart_exponent_counts *counts;
 } rp_count_job;
 
@@ -47,16 +47,17 @@ ROWPART_INLINE bool rp_can_count(const rp_count_job *job) {
          rp_source_covers_root(&job->source);
 }
 
-/* For one thread, after the counting. True if the tally is good. */
-ROWPART_INLINE bool rp_judge_tally(const rp_count_job *job) {
+/* For one thread, after the counting. Latches any fault, and returns whether the counts may be
+ * published. */
+ROWPART_INLINE bool rp_check_counting(const rp_count_job *job) {
   const rowpart_device_view *tree = &job->source.tree;
   if (!rp_root_is_whole(tree)) {
-    rp_raise(job->latch, &job->faults->root_is_split, RP_UNSAID, 0, RP_UNSAID);
+    rp_raise(job->latch, &job->faults->root_is_split, RP_OMITTED, 0, RP_OMITTED);
   } else if (!rp_source_covers_root(&job->source)) {
     rp_raise_row_outside(job->latch, &job->source);
-  } else if (job->tally->bad_row_mark) {
-    const uint32_t row = tree->root->base_row + (uint32_t)~job->tally->bad_row_mark;
-    rp_raise(job->latch, &job->faults->not_finite, RP_UNSAID, row, RP_UNSAID);
+  } else if (job->pending->bad_row_mark) {
+    const uint32_t row = tree->root->base_row + (uint32_t)~job->pending->bad_row_mark;
+    rp_raise(job->latch, &job->faults->not_finite, RP_OMITTED, row, RP_OMITTED);
   }
   return !rp_is_latched(job->latch);
 }
@@ -67,65 +68,66 @@ typedef struct rp_choose_job {
   rp_latch latch;
   const rp_scale_faults *faults;
   const rowpart_exponent_counts *counts;
-  bool imposed; /* check and store `wanted` */
+  bool is_callers; /* check and store `wanted`, and choose nothing */
   rowpart_scale wanted;
   rowpart_scale *scale;
 } rp_choose_job;
 
-/* The counts of one kind. Apart from that of the zeros, all outside `first` to `last` are 0. */
-typedef struct rp_spectrum {
+/* The gradients' counts, or the hessians'. Apart from that of the zeros, all outside `first` to
+ * `last` are 0. */
+typedef struct rp_exponent_range {
   const int64_t *counts;
   int first, last;
-} rp_spectrum;
+} rp_exponent_range;
 
 /* The least that the `rows` smallest magnitudes can sum to; they sum to less than twice that. The
  * order of the additions is fixed, so the doubles agree everywhere. */
-ROWPART_INLINE double rp_least_sum(rp_spectrum spectrum, double rows) {
-  const int64_t *counts = spectrum.counts;
+ROWPART_INLINE double rp_least_sum(rp_exponent_range range, double rows) {
+  const int64_t *counts = range.counts;
   double sum = 0;
   rows -= (double)counts[0];
-  for (int index = spectrum.first; index <= spectrum.last && rows > 0; ++index) {
+  for (int index = range.first; index <= range.last && rows > 0; ++index) {
     sum += fmin((double)counts[index], rows) * rp_power_of_two(index - ROWPART_EXPONENT_BIAS);
     rows -= (double)counts[index];
   }
   return sum;
 }
 
-ROWPART_INLINE int rp_highest_safe_shift(rp_spectrum spectrum) {
-  const double most = 2 * rp_least_sum(spectrum, HUGE_VAL);
+ROWPART_INLINE int rp_highest_safe_shift(rp_exponent_range range) {
+  const double most = 2 * rp_least_sum(range, HUGE_VAL);
   if (!(most > 0)) return ROWPART_MAX_SHIFT;
   int bits;
   const bool is_power_of_two = frexp(most, &bits) == 0.5;
   return RP_SUM_BITS - bits + is_power_of_two;
 }
 
-ROWPART_INLINE int rp_best_shift(rp_spectrum spectrum) {
+ROWPART_INLINE int rp_best_shift(rp_exponent_range range) {
   enum { MEAN_BITS = 22, ROWS_PER_OUTLIER = 64 };
-  const int64_t *counts = spectrum.counts;
+  const int64_t *counts = range.counts;
   double rows = (double)counts[0];
-  for (int index = spectrum.first; index <= spectrum.last; ++index) rows += (double)counts[index];
+  for (int index = range.first; index <= range.last; ++index) rows += (double)counts[index];
   if (rows == (double)counts[0]) return 0;
 
   const double ordinary_rows = rows - floor(rows / ROWS_PER_OUTLIER);
-  const double mean = rp_least_sum(spectrum, ordinary_rows) / ordinary_rows;
-  const int safe = rp_highest_safe_shift(spectrum);
+  const double mean = rp_least_sum(range, ordinary_rows) / ordinary_rows;
+  const int safe = rp_highest_safe_shift(range);
   if (!(mean > 0)) return safe;
   const int precise = MEAN_BITS - ilogb(mean);
   return precise < safe ? precise : safe;
 }
 
-/* For one thread. The spectra are of the job's counts, or of a copy in faster memory. */
-ROWPART_INLINE void rp_settle_scale(const rp_choose_job *job, rp_spectrum gradients,
-                                    rp_spectrum hessians) {
+/* For one thread. The ranges point to the job's counts, or to a copy in faster memory. */
+ROWPART_INLINE void rp_store_scale(const rp_choose_job *job, rp_exponent_range gradients,
+                                   rp_exponent_range hessians) {
   rowpart_scale scale = job->wanted;
-  if (job->imposed) {
+  if (job->is_callers) {
     const int gradient_limit = rp_highest_safe_shift(gradients);
     const int hessian_limit = rp_highest_safe_shift(hessians);
     if (scale.gradient_shift > gradient_limit) {
-      rp_raise(job->latch, &job->faults->gradient_shift, RP_UNSAID, scale.gradient_shift,
+      rp_raise(job->latch, &job->faults->gradient_shift, RP_OMITTED, scale.gradient_shift,
                gradient_limit);
     } else if (scale.hessian_shift > hessian_limit) {
-      rp_raise(job->latch, &job->faults->hessian_shift, RP_UNSAID, scale.hessian_shift,
+      rp_raise(job->latch, &job->faults->hessian_shift, RP_OMITTED, scale.hessian_shift,
                hessian_limit);
     }
   } else {

@@ -2,9 +2,9 @@
 
 enum { SLOTS_WORTH_THREADS = 16384 };
 
-static void tally_slots(const rp_count_job *job, int threads) {
+static void count_slots(const rp_count_job *job, int threads) {
   const rowpart_segment root = job->source.tree.segments[0];
-  int64_t *gradients = job->tally->counts.gradients, *hessians = job->tally->counts.hessians;
+  int64_t *gradients = job->pending->counts.gradients, *hessians = job->pending->counts.hessians;
   unsigned long long bad_row_mark = 0;
 
 #pragma omp parallel for num_threads(threads) if (root.count >= SLOTS_WORTH_THREADS) \
@@ -22,19 +22,19 @@ static void tally_slots(const rp_count_job *job, int threads) {
       bad_row_mark = rp_row_mark(row);
     }
   }
-  job->tally->bad_row_mark = bad_row_mark;
+  job->pending->bad_row_mark = bad_row_mark;
 }
 
 static rowpart_status count(rowpart_context *context, const rp_count_job *job) {
-  if (rp_can_count(job)) tally_slots(job, context->threads);
-  if (rp_judge_tally(job)) *job->counts = job->tally->counts;
+  if (rp_can_count(job)) count_slots(job, context->threads);
+  if (rp_check_counting(job)) *job->counts = job->pending->counts;
   return ROWPART_OK;
 }
 
 static rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
   (void)context;
-  rp_settle_scale(job, (rp_spectrum){job->counts->gradients, 1, ROWPART_EXPONENTS - 1},
-                  (rp_spectrum){job->counts->hessians, 1, ROWPART_EXPONENTS - 1});
+  rp_store_scale(job, (rp_exponent_range){job->counts->gradients, 1, ROWPART_EXPONENTS - 1},
+                 (rp_exponent_range){job->counts->hessians, 1, ROWPART_EXPONENTS - 1});
   return ROWPART_OK;
 }
 

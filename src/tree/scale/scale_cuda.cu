@@ -13,7 +13,7 @@ __device__ void copy_counts(rowpart_exponent_counts &to, const rowpart_exponent_
   }
 }
 
-__global__ void __launch_bounds__(block_threads) tally_slots(const rp_count_job job) {
+__global__ void __launch_bounds__(block_threads) count_slots(const rp_count_job job) {
   if (!rp_can_count(&job)) return;
   const rowpart_segment root = job.source.tree.segments[0];
   const int64_t first = int64_t{blockIdx.x} * block_threads;
@@ -34,55 +34,54 @@ __global__ void __launch_bounds__(block_threads) tally_slots(const rp_count_job 
       atomicAdd(&gradients[gradient], 1u);
       atomicAdd(&hessians[hessian], 1u);
     } else {
-      atomicMax(&job.tally->bad_row_mark, rp_row_mark(row));
+      atomicMax(&job.pending->bad_row_mark, rp_row_mark(row));
     }
   }
   __syncthreads();
 
   for (int index = threadIdx.x; index < ROWPART_EXPONENTS; index += block_threads) {
-    rp::atomic_add(job.tally->counts.gradients[index], gradients[index]);
-    rp::atomic_add(job.tally->counts.hessians[index], hessians[index]);
+    rp::atomic_add(job.pending->counts.gradients[index], gradients[index]);
+    rp::atomic_add(job.pending->counts.hessians[index], hessians[index]);
   }
 }
 
-__global__ void publish_tally(const rp_count_job job) {
+__global__ void publish_counts(const rp_count_job job) {
   rp::await_previous_kernel();
-  if (__syncthreads_or(threadIdx.x == 0 && rp_judge_tally(&job))) {
-    copy_counts(*job.counts, job.tally->counts);
+  if (__syncthreads_or(threadIdx.x == 0 && rp_check_counting(&job))) {
+    copy_counts(*job.counts, job.pending->counts);
   }
 }
 
-// The choice is serial, so the block's part is to fetch the counts in one round trip, and to find
+// The choice is serial, so the block only helps to fetch the counts in one round trip, and to find
 // the few exponents that occur.
-__global__ void settle_scale(const rp_choose_job job) {
+__global__ void store_scale(const rp_choose_job job) {
   static_assert(ROWPART_EXPONENTS <= block_threads);
   __shared__ rowpart_exponent_counts counts;
-  __shared__ rp_spectrum spectra[2];
+  __shared__ rp_exponent_range ranges[2];
   const int index = threadIdx.x;
-  if (index < 2)
-    spectra[index] = {index ? counts.hessians : counts.gradients, ROWPART_EXPONENTS, 0};
+  if (index < 2) ranges[index] = {index ? counts.hessians : counts.gradients, ROWPART_EXPONENTS, 0};
   rp::await_previous_kernel();
   copy_counts(counts, *job.counts);
   __syncthreads();
-  for (rp_spectrum &spectrum : spectra) {
-    if (index == 0 || index >= ROWPART_EXPONENTS || !spectrum.counts[index]) continue;
-    atomicMin(&spectrum.first, index);
-    atomicMax(&spectrum.last, index);
+  for (rp_exponent_range &range : ranges) {
+    if (index == 0 || index >= ROWPART_EXPONENTS || !range.counts[index]) continue;
+    atomicMin(&range.first, index);
+    atomicMax(&range.last, index);
   }
   __syncthreads();
-  if (index == 0) rp_settle_scale(&job, spectra[0], spectra[1]);
+  if (index == 0) rp_store_scale(&job, ranges[0], ranges[1]);
 }
 
 rowpart_status count(rowpart_context *context, const rp_count_job *job) {
   rp::queue queue(context);
-  queue.launch(tally_slots, {queue.blocks_to_fill(block_threads), block_threads}, *job);
-  queue.chain(publish_tally, {1, block_threads}, *job);
+  queue.launch(count_slots, {queue.blocks_to_fill(block_threads), block_threads}, *job);
+  queue.chain(publish_counts, {1, block_threads}, *job);
   return queue.status();
 }
 
 rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
   rp::queue queue(context);
-  queue.chain(settle_scale, {1, block_threads}, *job);
+  queue.chain(store_scale, {1, block_threads}, *job);
   return queue.status();
 }
 

@@ -4,9 +4,9 @@
  * and only the elements between those are collected; each group of a partition is then one more
  * search of the row. With many ranks, or a short row, all entries go through one radix select, and
  * a partition is a counting sort of them by group. */
+#include "common/select/kth/tuning.h"
 #include "common/select/tile_cpu.h"
 
-enum { FEW_RANKS = 4, LONG_ROW = 2048, MOST_SAMPLES = 1 << 13, ELEMENTS_PER_SAMPLE = 16 };
 enum { NOT_FOUND = -1 };
 
 typedef struct selection {
@@ -15,29 +15,29 @@ typedef struct selection {
 } selection;
 
 static bool is_worth_searching(const rp_partition_job *job, const rp_row *row) {
-  return job->rank_count <= FEW_RANKS && row->length >= LONG_ROW;
+  return job->rank_count <= RP_KTH_FEW_RANKS && row->length >= RP_KTH_LONG_ROW;
 }
 
 /* ---- Finding the entries at the ranks ---- */
 
 /* The elements on a bracket's ends are only counted, since ties can put most of a row there. */
-typedef struct tally {
+typedef struct key_counts {
   int64_t up_to_low, at_low, inside;
-} tally;
+} key_counts;
 
 typedef struct collection {
   const rp_row *row;
   const rp_workspace *space;
   rp_key_range bracket;
-  tally *tallies; /* of each part */
+  key_counts *part_counts; /* of each part */
 } collection;
 
-static void collect_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void collect_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const collection *task = state;
   const rp_span span = rp_part_of(task->row->length, part, task->space->parts);
   const uint64_t low = task->bracket.low, high = task->bracket.high;
-  tally seen = {0};
+  key_counts seen = {0};
   for (int64_t begin = span.begin; begin < span.end; begin += RP_TILE) {
     rp_tile tile;
     rp_read_tile(task->row, begin, span.end, &tile);
@@ -49,20 +49,20 @@ static void collect_part(void *state, int64_t part, int worker) {
     rp_load_keys(task->row, found, count);
     seen.inside += count;
   }
-  task->tallies[part] = seen;
+  task->part_counts[part] = seen;
 }
 
 /* Leaves the entries inside the bracket at the front of space->entries. */
-static tally collect(const rp_row *row, const rp_workspace *space, rp_key_range bracket) {
-  tally tallies[RP_MAX_PARTS], total = {0};
+static key_counts collect(const rp_row *row, const rp_workspace *space, rp_key_range bracket) {
+  key_counts part_counts[RP_MAX_PARTS], total = {0};
   rp_parallel_for(space->parts, space->parts, collect_part,
-                  &(collection){row, space, bracket, tallies});
+                  &(collection){row, space, bracket, part_counts});
   for (int part = 0; part < space->parts; ++part) {
     const rp_entry *found = space->entries + rp_part_of(row->length, part, space->parts).begin;
-    memmove(space->entries + total.inside, found, tallies[part].inside * sizeof *found);
-    total.up_to_low += tallies[part].up_to_low;
-    total.at_low += tallies[part].at_low;
-    total.inside += tallies[part].inside;
+    memmove(space->entries + total.inside, found, part_counts[part].inside * sizeof *found);
+    total.up_to_low += part_counts[part].up_to_low;
+    total.at_low += part_counts[part].at_low;
+    total.inside += part_counts[part].inside;
   }
   return total;
 }
@@ -84,7 +84,7 @@ static rp_entry find_tie(const rp_row *row, const rp_workspace *space, uint64_t 
 
 static rp_entry find_in_bracket(const rp_row *row, const rp_workspace *space, rp_key_range bracket,
                                 int64_t rank) {
-  const tally seen = collect(row, space, bracket);
+  const key_counts seen = collect(row, space, bracket);
   rank -= seen.up_to_low;
   if (rank < 0) return find_tie(row, space, bracket.low, rank + seen.at_low);
   if (rank < seen.inside) return rp_select_entry(space->entries, space->spare, seen.inside, rank);
@@ -93,7 +93,7 @@ static rp_entry find_in_bracket(const rp_row *row, const rp_workspace *space, rp
 }
 
 static rp_entry search_for_rank(const rp_row *row, const rp_workspace *space, int64_t rank) {
-  const int64_t samples = rp_min(row->length / ELEMENTS_PER_SAMPLE, MOST_SAMPLES);
+  const int64_t samples = rp_min(row->length / RP_KTH_ELEMENTS_PER_SAMPLE, RP_KTH_MOST_SAMPLES);
   const rp_entry entry =
       find_in_bracket(row, space, rp_bracket_rank(row, space, samples, rank), rank);
   return entry.position != NOT_FOUND ? entry : find_in_bracket(row, space, RP_ALL_KEYS, rank);
@@ -121,7 +121,7 @@ static void kth_value_row(const void *state, const rp_row *row, const rp_workspa
 
 /* ---- A partition by searching the row for each group ---- */
 
-enum { MOST_GROUPS = 2 * FEW_RANKS + 1 };
+enum { MOST_GROUPS = 2 * RP_KTH_FEW_RANKS + 1 };
 
 typedef struct group_search {
   const rp_row *row;
@@ -145,8 +145,8 @@ static int list_groups(const rp_entry *pivots, int64_t pivot_count, rp_key_range
   return groups;
 }
 
-static void count_groups(void *state, int64_t part, int worker) {
-  (void)worker;
+static void count_groups(void *state, int64_t part, int thread) {
+  (void)thread;
   const group_search *search = state;
   const rp_span span = rp_part_of(search->row->length, part, search->parts);
   const int last = search->groups - 1;
@@ -163,8 +163,8 @@ static void count_groups(void *state, int64_t part, int worker) {
   memcpy(search->slots + part * MOST_GROUPS, counts, sizeof counts);
 }
 
-static void write_groups(void *state, int64_t part, int worker) {
-  (void)worker;
+static void write_groups(void *state, int64_t part, int thread) {
+  (void)thread;
   const group_search *search = state;
   const rp_span span = rp_part_of(search->row->length, part, search->parts);
   int64_t slots[MOST_GROUPS];
@@ -198,8 +198,8 @@ typedef struct labelling {
 } labelling;
 
 /* Label 2i is for keys between pivot i and the one before, and 2i + 1 for keys equal to it. */
-static void label_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void label_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const labelling task = *(const labelling *)state;
   const rp_span span = rp_part_of(task.row->length, part, task.space->parts);
   for (int64_t i = span.begin; i < span.end; ++i) {
@@ -239,7 +239,7 @@ static void select_in_each_row(rowpart_context *context, const rp_partition_job 
     rp_sort_entries(&ranks, job->rank_count);
   }
   const rp_rows *rows = &job->job.rows;
-  rp_for_each_row(context, &job->job, rp_crew_for(context, rows, RP_MAX_PARTS),
+  rp_for_each_row(context, &job->job, rp_plan_row_threads(context, rows, RP_MAX_PARTS),
                   rows->length + job->rank_count, scratch, function,
                   &(selection){job, ranks.entries});
 }

@@ -1,6 +1,8 @@
-// A block's piece of one pivot search: what radix select and the scatter after it have in common.
+// What radix select and the scatter after it share: the *piece* of a row that one block reads, in
+// the search for one *pivot*, the key at a given rank.
 #pragma once
 
+#include "common/select/kth/tuning.h"
 #include "common/select/row_io.cuh"
 #include "common/select/select.cuh"
 
@@ -16,41 +18,41 @@ struct tiling {
 // Short rows get two warps and 8-bit digits: wider bins would cost more to scan than to fill.
 using short_tiling = tiling<64, 16, 8>;
 using long_tiling = tiling<256, 16, 11>;
-// For too little work to fill the GPU, where the time is that of one thread's instructions.
+// Too little work to fill the GPU takes as long as one thread's instructions, so those are fewer.
 using light_tiling = tiling<256, 4, 11>;
-
-constexpr int64_t longest_short_row = 4096;
 
 // The bins of a key's last digit, which has the bits that the others leave.
 template <class Bits, class Tiling>
 constexpr int last_bins = 2 << (key_bits<Bits> - 1) % Tiling::digit_bits;
 
-struct tally {
+struct key_counts {
   int64_t less, equal;
 
-  __device__ tally(int64_t zero = 0) : less(zero), equal(zero) {}
-  __device__ tally(int64_t l, int64_t e) : less(l), equal(e) {}
-  __device__ tally operator+(tally other) const { return {less + other.less, equal + other.equal}; }
-  __device__ void operator+=(tally other) { *this = *this + other; }
+  __device__ key_counts(int64_t zero = 0) : less(zero), equal(zero) {}
+  __device__ key_counts(int64_t l, int64_t e) : less(l), equal(e) {}
+  __device__ key_counts operator+(key_counts other) const {
+    return {less + other.less, equal + other.equal};
+  }
+  __device__ void operator+=(key_counts other) { *this = *this + other; }
 };
 
 template <class Bits, class Tiling>
 struct pivot_piece {
-  static constexpr int tile_length = Tiling::length, counts_a_piece = last_bins<Bits, Tiling> + 1;
+  static constexpr int tile_length = Tiling::length, counts_per_piece = last_bins<Bits, Tiling> + 1;
 
   int64_t search, row, nth_rank;
-  row_reader<Bits> reader;  // ends with the piece
+  row_reader<Bits> reader;  // its length is where the piece ends
   int64_t rank, begin;
 
   // False for a block with no search, or for an empty row.
   __device__ static bool exists(const rp_job &job, const pivot_search &searches) {
-    return unfolded_block() < job.rows.count * searches.rank_count &&
+    return block_index() < job.rows.count * searches.rank_count &&
            !has_bad_offsets(job, searches.latch) && rp_row_length(&job.rows, row_of(searches)) > 0;
   }
 
   // Neighbouring blocks search the same piece for different ranks, and so share it in L2.
   __device__ pivot_piece(const rp_job &job, const pivot_search &searches)
-      : search(unfolded_block()),
+      : search(block_index()),
         row(row_of(searches)),
         nth_rank(search - row * searches.rank_count),
         reader(job, row),
@@ -59,7 +61,7 @@ struct pivot_piece {
     reader.length = min(reader.length, begin + searches.piece_length);
   }
 
-  // Calls visit(the warp's stripe, where the block's tile starts) for each tile. A sweep that runs
+  // Calls visit(the warp's stripe, where the block's tile starts) for each tile. A pass that runs
   // the other way from the one before starts with what that left in L2.
   template <class Visit>
   __device__ void for_each_tile(Visit visit, bool backwards = false) const {
@@ -76,17 +78,18 @@ struct pivot_piece {
   // A piece ends its last pass before the pivot's last digit is known. So it leaves a table: entry
   // d is how many of its keys are below the pivot if that digit is d.
   __device__ uint32_t *counts_of(const pivot_search &searches, uint32_t piece) const {
-    return searches.piece_counts + (search * gridDim.y + piece) * counts_a_piece;
+    return searches.piece_counts + (search * gridDim.y + piece) * counts_per_piece;
   }
 
-  __device__ tally tally_of(const pivot_search &searches, uint32_t piece, pivot pivot) const {
+  __device__ key_counts counts_around_pivot(const pivot_search &searches, uint32_t piece,
+                                            pivot pivot) const {
     const uint32_t *below = counts_of(searches, piece) + pivot.key % last_bins<Bits, Tiling>;
     return {below[0], below[1] - below[0]};
   }
 
  private:
   __device__ static int64_t row_of(const pivot_search &searches) {
-    return searches.rank_count == 1 ? unfolded_block() : unfolded_block() / searches.rank_count;
+    return searches.rank_count == 1 ? block_index() : block_index() / searches.rank_count;
   }
 };
 
@@ -94,7 +97,7 @@ struct pivot_piece {
 template <class Visit>
 void with_bits_and_tiling(const rp_job &job, const pivot_search &searches, Visit visit) {
   with_bits(job, [&](auto bits) {
-    if (job.rows.length <= longest_short_row) return visit(bits, short_tiling{});
+    if (job.rows.length <= RP_KTH_LONGEST_SHORT_ROW) return visit(bits, short_tiling{});
     searches.has_light_tiles ? visit(bits, light_tiling{}) : visit(bits, long_tiling{});
   });
 }

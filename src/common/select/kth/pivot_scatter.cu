@@ -1,6 +1,27 @@
-// From pivots to outputs, by the partitioner's three steps: flag each element as less than the
-// pivot or equal to it, scan the flags, and scatter through shared memory. The flags are not
-// stored, since the scatter has to read the elements anyway.
+// From pivots to outputs, by the partitioner's three steps: flag, scan and scatter.
+//
+// Terms
+//   pivot   the key at the wanted rank, with the row's counts of keys less than it and equal to it.
+//           radix_select.cu has found it.
+//   piece   the stretch of a row that one block takes, a tile at a time.
+//
+// A partition writes three groups: less, equal and greater. The pivot's counts say where each group
+// starts, and the earlier pieces' counts say where this piece starts within each. For the pivot 5,
+// with 3 keys less and 2 equal:
+//
+//   row                 7 2 5 9 | 1 5 8 3        two pieces
+//   the second piece    1 less, 1 equal and 2 greater come before it,
+//                       so it writes at 0 + 1, 3 + 1 and 5 + 2
+//   output              2 1 3   5 5   7 9 8
+//
+// Within a tile, a scan of the "less" flags and one of the "equal" flags rank the elements, and
+// shared memory puts them in output order. Top-k and the k-th value do the same, but keep only
+// some.
+//
+// Invariants
+// - Each group keeps the input's order, so the lower position wins a tie.
+// - No block waits for another: radix select's last pass left every piece's counts.
+// - The flags are not stored, since the scatter has to read the elements anyway.
 #include "common/scan/block_scan.cuh"
 #include "common/scan/tile_scan.cuh"
 #include "common/select/kth/pivot_piece.cuh"
@@ -33,8 +54,8 @@ struct staged_tile {
   }
 };
 
-// Calls visit(piece, pivot, the tally of the row's earlier pieces, writer, shared memory), if this
-// block has a piece.
+// Calls visit(piece, pivot, the counts of the row's earlier pieces, writer, shared memory), if
+// this block has a piece.
 template <class Bits, class Tiling, class Visit>
 __device__ __forceinline__ void with_piece(const rp_job &job, const pivot_search &searches,
                                            Visit visit) {
@@ -43,9 +64,10 @@ __device__ __forceinline__ void with_piece(const rp_job &job, const pivot_search
   if (!pivot_piece<Bits, Tiling>::exists(job, searches)) return;
   const pivot_piece<Bits, Tiling> piece(job, searches);
   const pivot pivot = searches.pivots[piece.search];
-  const tally before = block_inclusive_scan<tally, Tiling::threads, 1>(
-      blockIdx.y, [&](uint32_t earlier) { return piece.tally_of(searches, earlier, pivot); },
-      [](uint32_t, tally) {});
+  const key_counts before = block_inclusive_scan<key_counts, Tiling::threads, 1>(
+      blockIdx.y,
+      [&](uint32_t earlier) { return piece.counts_around_pivot(searches, earlier, pivot); },
+      [](uint32_t, key_counts) {});
   visit(piece, pivot, before, row_writer<Bits>(job, piece.row), staged);
 }
 
@@ -55,7 +77,7 @@ __global__ void __launch_bounds__(Tiling::threads, Tiling::resident_blocks)
   using scan = tile_scan<Tiling::threads, Tiling::items>;
   with_piece<Bits, Tiling>(
       job, searches,
-      [&](const auto &piece, pivot pivot, tally before, const auto &writer, auto &staged) {
+      [&](const auto &piece, pivot pivot, key_counts before, const auto &writer, auto &staged) {
         const auto pivot_key = key_type<Bits>(pivot.key);
         piece.for_each_tile([&](const auto &items, int64_t first) {
           scan less(staged.scans[0], items.where([&](auto key) { return key < pivot_key; }));
@@ -92,13 +114,13 @@ __global__ void __launch_bounds__(Tiling::threads, Tiling::resident_blocks)
   using scan = tile_scan<Tiling::threads, Tiling::items>;
   with_piece<Bits, Tiling>(
       job, searches,
-      [&](const auto &piece, pivot pivot, tally before, const auto &writer, auto &staged) {
+      [&](const auto &piece, pivot pivot, key_counts before, const auto &writer, auto &staged) {
         const auto pivot_key = key_type<Bits>(pivot.key);
         int64_t last_equal = piece.rank - pivot.less - before.equal;  // counted from the next tile
         int64_t place = only_rank ? piece.nth_rank
                                   : before.less + before.equal + min(last_equal + 1, int64_t{0});
         if (searches.pieces > 1) {
-          const tally own = piece.tally_of(searches, blockIdx.y, pivot);
+          const key_counts own = piece.counts_around_pivot(searches, blockIdx.y, pivot);
           const bool keeps_equals = last_equal >= 0 && own.equal > (only_rank ? last_equal : 0);
           if (!keeps_equals && (only_rank || own.less == 0)) return;
         }

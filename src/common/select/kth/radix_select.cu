@@ -145,9 +145,10 @@ __global__ void __launch_bounds__(Tiling::threads, Tiling::resident_blocks)
 void cut_into_pieces(const queue &queue, const rp_job &job, pivot_search &searches) {
   constexpr int64_t longest_piece = int64_t{1} << 31;  // a block counts in 32 bits
   const int64_t length = job.rows.length, blocks = job.rows.count * searches.rank_count;
-  const int64_t to_fill = std::max<int64_t>(4 * queue.gpu().multiprocessors / blocks, 1);
-  // The further launches take about as long as two more tiles would.
-  const bool is_worth_cutting = length - length / to_fill > 2 * long_tiling::length;
+  const int64_t to_fill =
+      std::max<int64_t>(RP_KTH_BLOCKS_PER_MULTIPROCESSOR * queue.gpu().multiprocessors / blocks, 1);
+  const bool is_worth_cutting =
+      length - length / to_fill > RP_KTH_TILES_WORTH_PIECES * long_tiling::length;
   const int64_t wanted = std::max(is_worth_cutting ? to_fill : 1, ceil_div(length, longest_piece));
   searches.has_light_tiles = wanted > 1 && length / wanted <= light_tiling::length;
   const int64_t tile = searches.has_light_tiles ? light_tiling::length : long_tiling::length;
@@ -164,8 +165,8 @@ void search(queue &queue, const rp_job &job, pivot_search &searches, rp_arena *s
     if (searches.pieces == 1) return queue.chain(search_rows<Bits, Tiling>, shape, job, searches);
   }
   if constexpr (!std::is_same_v<Tiling, short_tiling>) {
-    constexpr int counts_a_piece = pivot_piece<Bits, Tiling>::counts_a_piece;
-    searches.piece_counts = RP_TAKE(scratch, uint32_t, count * searches.pieces * counts_a_piece);
+    constexpr int counts_per_piece = pivot_piece<Bits, Tiling>::counts_per_piece;
+    searches.piece_counts = RP_TAKE(scratch, uint32_t, count * searches.pieces * counts_per_piece);
     shared_counts *counts = RP_TAKE(scratch, shared_counts, count);
     if (queue.is_live())
       queue.check(cudaMemsetAsync(counts, 0, count * sizeof *counts, queue.stream()));

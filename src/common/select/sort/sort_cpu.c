@@ -8,8 +8,8 @@ static void sort_row(const void *state, const rp_row *row, const rp_workspace *s
 }
 
 static rowpart_status sort(rowpart_context *context, const rp_job *job, rp_arena *scratch) {
-  const rp_crew crew = rp_crew_for(context, &job->rows, RP_MAX_PARTS);
-  rp_for_each_row(context, job, crew, job->rows.length, scratch, sort_row, NULL);
+  const rp_row_threads threads = rp_plan_row_threads(context, &job->rows, RP_MAX_PARTS);
+  rp_for_each_row(context, job, threads, job->rows.length, scratch, sort_row, NULL);
   return ROWPART_OK;
 }
 

@@ -14,9 +14,9 @@ void sort_rows(queue &queue, const rp_job &job, const pivot_search *classes, rp_
   }
 
   // A row that fits a small warp queue is its own top-k.
-  if (job.rows.length <= 2 * warp_threads && !classes && !plan.heeds_latch) {
+  if (job.rows.length <= RP_SORT_LONGEST_ROW_IN_WARP && !classes && !plan.checks_latch) {
     warp_sort(queue, {job, job.rows.length, true, ROWPART_TOPK_WARP_SORT}, scratch);
-  } else if (job.rows.length <= longest_row_on_chip) {
+  } else if (job.rows.length <= RP_SORT_LONGEST_ROW_ON_CHIP) {
     sort_on_chip(queue, plan);
   } else {
     sort_in_memory(queue, plan, scratch);

@@ -5,9 +5,9 @@
 //                                    tile 0    1  2  0                 0  3  5
 //   result       a a a b b c         tile 1    2  0  1                 1  5  5
 //
-// cub::DeviceRadixSort reads the keys once less a pass. But it takes neither rows nor this order of
-// floats, so it needs a pass to part the rows and a copy at each end. Here the first pass reads the
-// input, and the last writes the outputs.
+// cub::DeviceRadixSort saves one read of the keys in each pass. But it knows neither rows nor our
+// order of floats, so it would need a pass to separate the rows, and a copy at each end. Here the
+// first pass reads the input, and the last writes the outputs.
 #include <cub/block/block_radix_rank.cuh>
 
 #include "common/scan/block_scan.cuh"
@@ -20,18 +20,6 @@ namespace {
 constexpr int threads = 512;
 constexpr int digit_bits = 8, digits = 1 << digit_bits;
 
-// Up to here each block adds up the counts for itself, which saves the scan's launches.
-constexpr int most_unscanned_tiles = 64;
-
-// Enough to run at full bandwidth. It bounds the scratch memory, however many rows there are.
-constexpr int64_t batch_elements = 1 << 25;
-
-// Writes of less than a sector bound a pass, so long runs are worth much shared memory. Measured on
-// an H100 with float32, in microseconds:
-//
-//   items, alignment     5, 1   14, 1   16, 1   16, 4   16, 8
-//   a row of 100,000       42      58      63      62      63
-//   a row of 100M       5,520   4,080   4,140   4,040   3,840
 template <class Element, int Items, int Alignment>
 struct tiling {
   using bits = Element;
@@ -41,11 +29,13 @@ struct tiling {
 };
 
 template <class Bits>
-using short_tiles = tiling<Bits, 6, 1>;
+using short_tiles = tiling<Bits, RP_SORT_SHORT_TILE_ITEMS, 1>;
 template <class Bits>
-using long_tiles = tiling<Bits, sizeof(Bits) == 8 ? 10 : 16, 8>;
+using long_tiles =
+    tiling<Bits, sizeof(Bits) == 8 ? RP_SORT_LONG_TILE_64_BIT_ITEMS : RP_SORT_LONG_TILE_ITEMS,
+           RP_SORT_LONG_TILE_ALIGNMENT>;
 
-// In scratch memory each row starts on a line.
+// In scratch memory each row starts on a cache line.
 __host__ __device__ int64_t stored_length(int64_t length) {
   return ceil_div(length, warp_threads) * warp_threads;
 }
@@ -61,12 +51,12 @@ struct pass {
   keyed_rows<Key> from, to;
   uint32_t *counts;  // by row, tile and digit
   int64_t first_row;
-  uint32_t tiles_a_row;
+  uint32_t tiles_per_row;
   int low_bit;
 
   __device__ uint32_t Digit(Key key) const { return uint32_t(key >> low_bit) % digits; }  // for CUB
-  __device__ uint32_t row() const { return blockIdx.x / tiles_a_row; }
-  __device__ uint32_t tile() const { return blockIdx.x % tiles_a_row; }
+  __device__ uint32_t row() const { return blockIdx.x / tiles_per_row; }
+  __device__ uint32_t tile() const { return blockIdx.x % tiles_per_row; }
 };
 
 template <class Tiling>
@@ -146,15 +136,15 @@ struct digit_counts {
 
 template <class Key>
 __device__ digit_counts counts_of(const pass<Key> &pass, int digit) {
-  const uint32_t *counts = pass.counts + size_t{pass.row()} * pass.tiles_a_row * digits + digit;
+  const uint32_t *counts = pass.counts + size_t{pass.row()} * pass.tiles_per_row * digits + digit;
   const uint32_t tile = pass.tile(), own = counts[tile * digits];
-  if (pass.tiles_a_row > most_unscanned_tiles) {
+  if (pass.tiles_per_row > RP_SORT_MOST_UNSCANNED_TILES) {
     const uint32_t before = tile ? counts[(tile - 1) * digits] : 0;
-    return {before, own - before, counts[(pass.tiles_a_row - 1) * digits]};
+    return {before, own - before, counts[(pass.tiles_per_row - 1) * digits]};
   }
   digit_counts sums{0, own, 0};
 #pragma unroll 8
-  for (uint32_t t = 0; t < pass.tiles_a_row; ++t) {
+  for (uint32_t t = 0; t < pass.tiles_per_row; ++t) {
     const uint32_t count = counts[t * digits];
     sums.before += t < tile ? count : 0;
     sums.all += count;
@@ -229,7 +219,7 @@ __global__ void __launch_bounds__(threads, 2)
   for (int i = 0; i < Tiling::items; ++i) shared.staged.positions[ranks[i]] = positions[i];
   __syncthreads();
 
-  // Whatever a gap holds, its slot is in no run.
+  // The gaps between runs hold garbage. Whichever run that names, the gap's slot is outside it.
   const auto write_all = [&](auto write) {
 #pragma unroll 4
     for (uint32_t slot = threadIdx.x; slot < slots; slot += threads) {
@@ -253,12 +243,12 @@ __global__ void __launch_bounds__(threads, 2)
 }
 
 // In place, for each digit of each row, along the tiles.
-void scan_counts(queue &queue, uint32_t *counts, int64_t rows, int64_t tiles_a_row,
+void scan_counts(queue &queue, uint32_t *counts, int64_t rows, int64_t tiles_per_row,
                  rp_arena *scratch) {
-  if (tiles_a_row <= most_unscanned_tiles) return;
+  if (tiles_per_row <= RP_SORT_MOST_UNSCANNED_TILES) return;
   rp_scan_job job{};
-  job.rows = {rows * digits, tiles_a_row, rows > 1 ? 2 : 1, {digits, rows}, {}, 0};
-  job.input = job.sums = {counts, sizeof *counts, digits, {1, tiles_a_row * digits}};
+  job.rows = {rows * digits, tiles_per_row, rows > 1 ? 2 : 1, {digits, rows}, {}, 0};
+  job.input = job.sums = {counts, sizeof *counts, digits, {1, tiles_per_row * digits}};
   scan_rows(queue, job, scratch);
 }
 
@@ -267,7 +257,7 @@ void radix_sort(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   using key = typename Tiling::key;
   const int64_t length = plan.job.rows.length, all_rows = plan.job.rows.count;
   const int64_t tiles = ceil_div(length, Tiling::length);
-  const int64_t batch_rows = std::clamp<int64_t>(batch_elements / length, 1, all_rows);
+  const int64_t batch_rows = std::clamp<int64_t>(RP_SORT_BATCH_ELEMENTS / length, 1, all_rows);
   const int passes = ceil_div(plan.bits, digit_bits);
   keyed_rows<key> buffers[2] = {};
   for (int i = 0; i < std::min(passes - 1, 2); ++i) {
@@ -299,14 +289,14 @@ void radix_sort(queue &queue, const sort_plan &plan, rp_arena *scratch) {
 void sort_in_memory(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   with_bits(plan.job, [&](auto bits) {
     using Bits = decltype(bits);
-    using roomy = long_tiles<Bits>;
+    using long_tiling = long_tiles<Bits>;
     constexpr size_t static_shared_bytes = 4096;
     const bool fits =
-        sizeof(scatter_storage<roomy>) + static_shared_bytes <= queue.gpu().shared_bytes;
+        sizeof(scatter_storage<long_tiling>) + static_shared_bytes <= queue.gpu().shared_bytes;
     const bool fills_gpu = plan.job.rows.count * plan.job.rows.length >=
-                           int64_t{roomy::length} * queue.gpu().multiprocessors;
-    fits &&fills_gpu ? radix_sort<roomy>(queue, plan, scratch)
-                     : radix_sort<short_tiles<Bits>>(queue, plan, scratch);
+                           int64_t{long_tiling::length} * queue.gpu().multiprocessors;
+    (fits && fills_gpu) ? radix_sort<long_tiling>(queue, plan, scratch)
+                        : radix_sort<short_tiles<Bits>>(queue, plan, scratch);
   });
 }
 

@@ -1,8 +1,10 @@
 // What a sort orders a row by, on chip or in device memory.
 #pragma once
 
+#include "common/cuda/search.cuh"
 #include "common/select/row_io.cuh"
 #include "common/select/select.cuh"
+#include "common/select/sort/tuning.h"
 
 namespace rp {
 
@@ -14,13 +16,11 @@ struct sort_plan {
   int64_t pivot_count;  // in each row, with rising keys
   int bits;             // of the sort keys
   rp_latch latch;
-  bool heeds_latch;  // the job stems from ragged rows
+  bool checks_latch;  // the rows were ragged, so their offsets may have been bad
 };
 
 void sort_on_chip(queue &queue, const sort_plan &plan);
 void sort_in_memory(queue &queue, const sort_plan &plan, rp_arena *scratch);
-
-constexpr int64_t longest_row_on_chip = 4096;
 
 template <class Bits>
 class sorted_row {
@@ -28,7 +28,7 @@ class sorted_row {
   using key = key_type<Bits>;
 
   __device__ static bool exists(const sort_plan &plan, int64_t row) {
-    return row < plan.job.rows.count && !(plan.heeds_latch && rp_is_latched(plan.latch));
+    return row < plan.job.rows.count && !(plan.checks_latch && rp_is_latched(plan.latch));
   }
 
   __device__ sorted_row(const sort_plan &plan, int64_t row)
@@ -63,12 +63,8 @@ class sorted_row {
  private:
   // Among pivots, class 2j lies just below pivot j, and class 2j + 1 equals it.
   __device__ key class_of(key own) const {
-    uint32_t below = 0;
-#pragma unroll 1
-    for (uint32_t past = uint32_t(plan_.pivot_count); below < past;) {
-      const uint32_t middle = (below + past) / 2;
-      pivots_[middle].key < own ? below = middle + 1 : past = middle;
-    }
+    const uint32_t below =
+        lower_bound(uint32_t(plan_.pivot_count), own, [&](uint32_t i) { return pivots_[i].key; });
     return 2 * below + (below < plan_.pivot_count && pivots_[below].key == own);
   }
 

@@ -12,8 +12,8 @@ __global__ void __launch_bounds__(Threads) sort_row(const __grid_constant__ sort
   using block_sort = cub::BlockRadixSort<key, Threads, Items, uint16_t>;
   __shared__ typename block_sort::TempStorage storage;
   await_previous_kernel();
-  if (!sorted_row<Bits>::exists(plan, unfolded_block())) return;
-  const sorted_row<Bits> row(plan, unfolded_block());
+  if (!sorted_row<Bits>::exists(plan, block_index())) return;
+  const sorted_row<Bits> row(plan, block_index());
   const int length = int(plan.job.rows.length);
 
   // The places past the row's end have the highest key and come last, so a stable sort leaves them
@@ -51,7 +51,7 @@ void sort_on_chip(queue &queue, const sort_plan &plan) {
     using Bits = decltype(bits);
     sort_if_fits<Bits, 32, 8>(queue, plan) || sort_if_fits<Bits, 64, 8>(queue, plan) ||
         sort_if_fits<Bits, 128, 8>(queue, plan) || sort_if_fits<Bits, 256, 8>(queue, plan) ||
-        sort_if_fits<Bits, 512, longest_row_on_chip / 512>(queue, plan);
+        sort_if_fits<Bits, 512, RP_SORT_LONGEST_ROW_ON_CHIP / 512>(queue, plan);
   });
 }
 

@@ -38,8 +38,8 @@ class survivors {
     return mask;
   }
 
-  // Keeps the best k and at most `slack` more, and returns a pair that parts those from the rest;
-  // `last` if there is nothing to cut. The appends must be behind a barrier.
+  // Keeps the best k and at most `slack` more, and returns a pair that separates those from the
+  // rest; `last` if there is nothing to cut. The appends must be behind a barrier.
   //
   // Not inlined: a short call runs each instruction about once, and waits for it to be fetched.
   __device__ __noinline__ Pair cut(uint32_t k, uint32_t slack, Pair last) {

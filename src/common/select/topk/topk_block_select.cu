@@ -1,8 +1,9 @@
 // Top-k by block select: the row is read once, and filtered against a running threshold.
 //
-// Survivors gather in shared memory. When they no longer fit, the block cuts them back to about k,
-// which gives a tighter threshold. With room for 4k, each cut lets it read four times as far, so a
-// row takes a handful of cuts, and almost every element costs one key and one comparison.
+// The *survivors*, which pass it, gather in shared memory. When they no longer fit, the block
+// *cuts* them back to about k, which gives a tighter threshold. With room for 4k, each cut lets it
+// read four times as far, so a row takes a handful of cuts, and almost every element costs one key
+// and one comparison.
 #include "common/select/select.cuh"
 #include "common/select/topk/survivors.cuh"
 #include "common/select/topk/topk_sample.cuh"
@@ -12,10 +13,9 @@ namespace {
 
 constexpr int warps_log2 = 4, threads = warp_threads << warps_log2, resident_blocks = 2;
 
-constexpr int most_seeded_k = threads / 2;
+constexpr int most_k_for_best_only = threads / 2;
 
-// A cut that may keep this many more than k seldom needs a second round.
-constexpr uint32_t spare = 32;
+constexpr uint32_t spare = RP_BLOCK_SELECT_SPARE;
 
 // Wide items take fewer, to stay in registers.
 template <class Source>
@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(threads, resident_blocks)
   __shared__ survivors<pair, threads> kept;
   kept.clear();
   await_previous_kernel();
-  const int64_t row = unfolded_block();
+  const int64_t row = block_index();
   if (row >= job.job.rows.count || has_bad_offsets(job.job, level.latch)) return;
 
   const uint32_t k = uint32_t(job.k), slack = spare + k / 8;
@@ -40,7 +40,7 @@ __global__ void __launch_bounds__(threads, resident_blocks)
 
   // At first everything passes. For a small k, the threads' best items alone make a cheap first cut
   // whose threshold is nearly as tight as that of the whole tile.
-  bool seeds = k <= most_seeded_k && level.piece_length > kept.capacity;
+  bool best_only = k <= most_k_for_best_only && level.piece_length > kept.capacity;
   for_each_stripe_shuffled<items>(
       Source(job.job, level, row), level, warp_id(), warps_log2,
       [&](const Source &source, int64_t first) {
@@ -49,13 +49,14 @@ __global__ void __launch_bounds__(threads, resident_blocks)
         const auto pair_of = [&](int item) {
           return source.pair_at(first + lane_id() + warp_threads * item);
         };
-        for (uint32_t waiting = ~0u;; seeds = false) {
+        for (uint32_t waiting = ~0u;; best_only = false) {
           const auto stripe = source.template load<items>(first);
           waiting &= Source::about_as_good(stripe, last);
-          const uint32_t offered = seeds ? waiting & 1u << stripe.best_of(waiting).item : waiting;
-          waiting ^= offered ^ kept.append(offered, pair_of);
+          const uint32_t pushed =
+              best_only ? waiting & 1u << stripe.best_of(waiting).item : waiting;
+          waiting ^= pushed ^ kept.append(pushed, pair_of);
           if (!__syncthreads_or(waiting)) break;
-          last = kept.cut(k, seeds ? k / 4 + 8 : slack, last);
+          last = kept.cut(k, best_only ? k / 4 + 8 : slack, last);
         }
       });
 
@@ -79,9 +80,11 @@ __global__ void __launch_bounds__(threads, resident_blocks)
 
 template <class Bits>
 void run(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
-  // Every piece pays for its own cuts, so one for each multiprocessor beats two by 6%.
-  const piece_rule rule{queue.gpu().multiprocessors, 8192, 20480, int(job.k + spare)};
-  const void *sample = job.k > most_seeded_k ? sample_rows<Bits>(queue, job, scratch) : nullptr;
+  const piece_rule rule{RP_BLOCK_SELECT_BLOCKS_PER_MULTIPROCESSOR * queue.gpu().multiprocessors,
+                        RP_BLOCK_SELECT_SHORTEST_PIECE, RP_BLOCK_SELECT_MERGED_WHOLE,
+                        int(job.k + spare)};
+  const void *sample =
+      job.k > most_k_for_best_only ? sample_rows<Bits>(queue, job, scratch) : nullptr;
   for_each_level<Bits>(job, queue.latch(), rule, scratch, [&](const topk_level &level, int pieces) {
     const launch_shape shape{job.job.rows.count, threads, 0, pieces};
     if (level.lists) {

@@ -5,12 +5,7 @@
  * goes would pass every time, so a long row's first threshold comes from a sample. In the rare
  * case that fewer than k pass that one, the row is read again without it. */
 #include "common/select/tile_cpu.h"
-
-enum {
-  FIRST_TILE = 64,
-  SAMPLED_LENGTH = 2048, /* rows this long or longer are sampled */
-  ELEMENTS_PER_SAMPLE = 128
-};
+#include "common/select/topk/tuning.h"
 
 /* The survivors that one of `parts` can hold: up to twice k, and then all of one more tile. */
 static int64_t part_capacity(int64_t length, int64_t k, int parts) {
@@ -37,8 +32,8 @@ typedef struct search {
   int64_t *counts;     /* of each part's survivors */
 } search;
 
-static void search_part(void *state, int64_t part, int worker) {
-  (void)worker;
+static void search_part(void *state, int64_t part, int thread) {
+  (void)thread;
   const search *row_search = state;
   const rp_row *row = row_search->row;
   const rp_span span = rp_part_of(row->length, part, row_search->space->parts);
@@ -50,7 +45,7 @@ static void search_part(void *state, int64_t part, int worker) {
   int64_t count = 0;
   for (int64_t begin = span.begin; begin < span.end;) {
     // Tiles start small, while the threshold still tightens quickly.
-    const int64_t tile_length = FIRST_TILE + 2 * (begin - span.begin);
+    const int64_t tile_length = RP_TOPK_FIRST_TILE + 2 * (begin - span.begin);
     rp_tile tile;
     rp_read_tile(row, begin, rp_min(begin + tile_length, span.end), &tile);
     const int64_t found = rp_find_in_tile(&tile, passing, survivors + count);
@@ -83,8 +78,9 @@ static int64_t search_row(const rp_row *row, const rp_workspace *space, int64_t 
 }
 
 static uint64_t first_threshold(const rp_row *row, const rp_workspace *space, int64_t k) {
-  if (row->length < SAMPLED_LENGTH) return UINT64_MAX;
-  const int64_t samples = rp_min(rp_max(row->length / ELEMENTS_PER_SAMPLE, 64), k + RP_TILE);
+  if (row->length < RP_TOPK_SHORTEST_SAMPLED_ROW) return UINT64_MAX;
+  const int64_t samples = rp_min(
+      rp_max(row->length / RP_TOPK_ELEMENTS_PER_SAMPLE, RP_TOPK_FEWEST_SAMPLES), k + RP_TILE);
   return rp_bracket_rank(row, space, samples, k - 1).high;
 }
 
@@ -112,9 +108,10 @@ static int most_parts(const rp_job *job, int64_t k) {
 
 static rowpart_status topk(rowpart_context *context, const rp_topk_job *job, rp_arena *scratch) {
   const int64_t length = job->job.rows.length, k = rp_min(job->k, length);
-  const rp_crew crew = rp_crew_for(context, &job->job.rows, most_parts(&job->job, k));
-  const int64_t capacity = crew.parts * part_capacity(length, k, crew.parts);
-  rp_for_each_row(context, &job->job, crew, capacity, scratch, topk_row, job);
+  const rp_row_threads threads =
+      rp_plan_row_threads(context, &job->job.rows, most_parts(&job->job, k));
+  const int64_t capacity = threads.parts * part_capacity(length, k, threads.parts);
+  rp_for_each_row(context, &job->job, threads, capacity, scratch, topk_row, job);
   return ROWPART_OK;
 }
 

@@ -1,4 +1,5 @@
-// Top-k on the GPU: the choice of a family, radix select's composition, and padding.
+// Top-k on the GPU: choosing the algorithm, putting radix select's steps together, and padding
+// short rows.
 #include "common/select/row_io.cuh"
 #include "common/select/select.cuh"
 #include "common/select/topk/topk_choice.h"

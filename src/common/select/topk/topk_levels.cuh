@@ -1,7 +1,9 @@
-// What warp sort and block select share: pairs, and splitting a row across blocks.
+// What warp sort and block select share. Both rank *pairs*: an element's key and its position in
+// one integer, like the ranking keys of best.h.
 //
-// Where rows are few, each block keeps the best k of a piece of its row. Those lists, end to end,
-// are a shorter row for the same kernel at the next level, until one block is left:
+// Where rows are few, each block keeps a *list* of the best k of one *piece* of its row. Those
+// lists, end to end, are a shorter row for the same kernel at the next *level*, until one block is
+// left:
 //
 //   row of 100M  ->  132 lists of k  ->  7 lists of k  ->  the output
 //
@@ -9,6 +11,7 @@
 #pragma once
 
 #include "common/select/row_io.cuh"
+#include "common/select/topk/tuning.h"
 
 namespace rp {
 
@@ -166,7 +169,7 @@ class pick_writer {
   int64_t row_;
 };
 
-// How a family likes its rows cut.
+// How an algorithm wants its rows cut into pieces.
 struct piece_rule {
   int64_t blocks;        // for all rows together
   int64_t tile;          // what a block reads in one step; there is no gain in shorter pieces
@@ -182,10 +185,11 @@ void for_each_level(const rp_topk_job &job, rp_latch latch, piece_rule rule, rp_
   const int64_t rows = job.job.rows.count;
   topk_level level{nullptr, job.job.rows.length, 0, nullptr, rule.list_length, latch};
   for (bool first = true;; first = false) {
-    // The first lists take 4% of the input or 32 KB, and later ones a fraction of those.
     const int64_t affordable =
-        first ? std::max(level.length * sizeof(Bits) / 25, size_t(32768 / rows)) / sizeof(pair)
-              : level.length / 4;
+        first ? std::max(level.length * sizeof(Bits) / RP_TOPK_INPUT_PER_LIST_BYTE,
+                         size_t(RP_TOPK_LEAST_LIST_BYTES / rows)) /
+                    sizeof(pair)
+              : level.length / RP_TOPK_LEVEL_SHRINK;
     const int64_t wanted =
         std::min({rule.blocks / rows, affordable / rule.list_length,
                   ceil_div(level.length, first ? rule.tile : rule.merged_whole)});

@@ -1,8 +1,8 @@
 // A first threshold for the pieces of a very long row, which spares each of them its early cuts.
 //
 // Take k groups of elements. Each group's best is no worse than the worst of those bests, so the
-// row has at least k elements that good: the threshold is certain, and needs no second try. About
-// ln(k) elements in a group's worth pass it.
+// row has at least k elements that good: the threshold is certain, and needs no second try. Of as
+// many elements as one group has, about ln(k) pass it.
 #pragma once
 
 #include "common/cuda/block.cuh"
@@ -17,7 +17,7 @@ template <class Bits>
 __global__ void sample_groups(const __grid_constant__ rp_job job,
                               typename pairs<Bits>::type *bests) {
   await_previous_kernel();
-  const int64_t row = unfolded_block(), groups = gridDim.y;
+  const int64_t row = block_index(), groups = gridDim.y;
   const int64_t spacing = job.rows.length / (groups * (blockDim.x / warp_threads));
   const auto items = row_reader<Bits>(job, row).template load<sample_items>(
       (warp_id() * groups + blockIdx.y) * spacing);
@@ -26,11 +26,12 @@ __global__ void sample_groups(const __grid_constant__ rp_job job,
   if (threadIdx.x == 0) bests[row * groups + blockIdx.y] = best;
 }
 
-// Returns the groups' bests, k for each row; or null where a twentieth of a row is too small.
+// Returns the groups' bests, k for each row; or null if the rows are too short to sample.
 template <class Bits>
 const void *sample_rows(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
   const rp_rows &rows = job.job.rows;
-  const int64_t warps = rows.length / 20 / (job.k * warp_threads * sample_items);
+  const int64_t warps =
+      rows.length / RP_BLOCK_SELECT_ROW_PER_SAMPLE / (job.k * warp_threads * sample_items);
   if (warps == 0 || rows.offsets.data) return nullptr;
   auto *bests = RP_TAKE(scratch, typename pairs<Bits>::type, rows.count * job.k);
   const int threads = int(std::min<int64_t>(warps, most_sample_warps)) * warp_threads;

@@ -1,8 +1,8 @@
 // Top-k by warp sort: each warp keeps a sorted queue in registers, and the warps of a row merge.
 //
-// Of each stripe, every lane offers its best item, then its second best, until no offer beats the
-// queue's k-th. Offering the best first tightens the threshold at once, so a stripe takes about as
-// many rounds as its luckiest lane has winners, whatever order the row is in.
+// From each stripe, every lane pushes its best item, then its second best, and so on until none
+// beats the queue's k-th. Pushing the best first tightens the threshold at once, so a stripe takes
+// about as many rounds as the most winners that one lane has, whatever order the row is in.
 #include "common/select/select.cuh"
 #include "common/select/topk/topk_levels.cuh"
 #include "common/select/warp_queue.cuh"
@@ -22,12 +22,12 @@ constexpr int resident_blocks = sizeof(Key) > 4        ? 1
 
 template <class Queue, class Pair>
 __device__ __forceinline__ void merge_across_warps(Queue &queue, int warp, int warps_log2,
-                                                   Pair (*handed)[Queue::capacity]) {
+                                                   Pair (*warp_queues)[Queue::capacity]) {
   for (int step = 1; step < 1 << warps_log2; step *= 2) {
     const int place = warp & (2 * step - 1);
-    if (place == step) queue.store(handed[warp]);
+    if (place == step) queue.store(warp_queues[warp]);
     __syncthreads();
-    if (place == 0) queue.merge(handed[warp + step]);
+    if (place == 0) queue.merge(warp_queues[warp + step]);
   }
 }
 
@@ -38,14 +38,14 @@ __global__ void __launch_bounds__(threads, resident_blocks<typename Source::key,
   using pair = typename pairs<Bits>::type;
   using queue_type = warp_queue<pair, Depth>;
   constexpr pair none = queue_type::none;
-  __shared__ pair handed[block_warps][queue_type::capacity];
+  __shared__ pair warp_queues[block_warps][queue_type::capacity];
   await_previous_kernel();
   if (has_bad_offsets(job.job, level.latch)) return;
 
   constexpr bool is_one_stripe = Items == short_items;
   if (is_one_stripe) warps_log2 = 0;  // as it was, but known to the compiler
   const int k = int(job.k), warp = warp_id(), warp_in_row = warp & ((1 << warps_log2) - 1);
-  const int64_t row = (unfolded_block() * block_warps + warp) >> warps_log2;
+  const int64_t row = (block_index() * block_warps + warp) >> warps_log2;
   const bool has_row = row < job.job.rows.count;
   queue_type queue;
   pair kth = none;
@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(threads, resident_blocks<typename Source::key,
       left &= ~(1u << item);
       const uint32_t winners = __ballot_sync(all_lanes, best < kth);
       if (!winners) break;
-      queue.offer(best < kth ? best : none, winners);
+      queue.push(best < kth ? best : none, winners);
       kth = queue.at_rank(k - 1);
     }
   };
@@ -68,19 +68,19 @@ __global__ void __launch_bounds__(threads, resident_blocks<typename Source::key,
     if (has_row)
       for_each_stripe_shuffled<Items>(Source(job.job, level, row), level, warp_in_row, warps_log2,
                                       take_stripe);
-    merge_across_warps(queue, warp, warps_log2, handed);
+    merge_across_warps(queue, warp, warps_log2, warp_queues);
     if (!has_row || warp_in_row != 0) return;
   }
 
   // The rest is a loop over shared memory, so that its code is not repeated for each register.
   const pick_writer<Bits> writer(job, level, row);
-  pair *picks = handed[warp];
+  pair *picks = warp_queues[warp];
   queue.store(picks);
   if (writer.wants_position_first()) {
     queue_type by_position;
 #pragma unroll 1
     for (int place = lane_id(); place - lane_id() < k; place += warp_threads) {
-      by_position.offer(place < k ? pairs<Bits>::position_first(picks[place]) : none, all_lanes);
+      by_position.push(place < k ? pairs<Bits>::position_first(picks[place]) : none, all_lanes);
     }
     by_position.store(picks);
   }
@@ -102,16 +102,16 @@ auto kernel_for(int64_t k) {
 template <class Bits>
 void run(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
   const int64_t rows = job.job.rows.count, stripe_length = warp_threads * long_items;
-  // Every warp pays for filling its own queue, so half the warps that would fit beat all by 9%.
-  const int64_t blocks = 2 * queue.gpu().multiprocessors;
-  const piece_rule rule{blocks, block_warps * stripe_length, 8192, int(job.k)};
+  const int64_t blocks = RP_WARP_SORT_BLOCKS_PER_MULTIPROCESSOR * queue.gpu().multiprocessors;
+  const piece_rule rule{blocks, block_warps * stripe_length, RP_WARP_SORT_MERGED_WHOLE, int(job.k)};
   for_each_level<Bits>(job, queue.latch(), rule, scratch, [&](const topk_level &level, int pieces) {
     // More warps share a row while the GPU has room for them, or while each has much left to read.
     const int64_t length = std::min(level.length, level.piece_length);
     int warps_log2 = 0;
     while (warps_log2 < block_warps_log2 && length > stripe_length << warps_log2 &&
            (rows * pieces << (warps_log2 + 1) <= blocks * block_warps ||
-            length >> warps_log2 >= 1024 * std::max<int64_t>(job.k, 32))) {
+            length >> warps_log2 >=
+                RP_WARP_SORT_ELEMENTS_PER_RANK * std::max<int64_t>(job.k, warp_threads))) {
       ++warps_log2;
     }
     const bool is_short = length <= warp_threads * short_items && job.k <= warp_threads;

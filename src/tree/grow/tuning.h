@@ -1,0 +1,31 @@
+/* The grower's tuning table. These change the speed, never the tree. Measured on an H100. */
+#ifndef RP_TREE_GROW_TUNING_H
+#define RP_TREE_GROW_TUNING_H
+
+enum {
+  /* Past these, queueing every step that a tree might take costs more than waiting after each. */
+  RP_GROW_MOST_QUEUED_LEAVES = 65536,
+  RP_GROW_MOST_QUEUED_STEPS = 4096,
+
+  /* Host-synced growth: the most splits a step, and the nodes that it has room for at first. */
+  RP_GROW_WIDEST_SYNCED_STEP = 512,
+  RP_GROW_FIRST_NODE_CAPACITY = 1023,
+
+  /* The look-ahead: the smallest tree that gains by it, its most splits a step, and the first
+   * steps, in which the draft has too few leaves to fill one. */
+  RP_GROW_FEWEST_LOOKAHEAD_LEAVES = 8,
+  RP_GROW_WIDEST_LOOKAHEAD_STEP = 16,
+  RP_GROW_NARROW_FIRST_STEPS = 8,
+  /* It guesses one split a step for each this many that the tree still lacks. */
+  RP_GROW_SPLITS_PER_GUESS = 4,
+
+  /* Leaves shrink as a leaf-wise tree grows, so a step's launches are sized for its own leaves and
+   * this many more of average size; but for no fewer rows than fill most of a GPU. */
+  RP_GROW_EXTRA_LEAVES = 3,
+  RP_GROW_FEWEST_LIKELY_ROWS = 1 << 19,
+
+  /* The CPU sweeps fewer histogram entries than this on one thread. */
+  RP_GROW_ENTRIES_WORTH_THREADS = 2048
+};
+
+#endif

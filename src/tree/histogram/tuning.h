@@ -1,0 +1,21 @@
+/* The histograms' tuning table. These change the speed, never a sum. */
+#ifndef RP_TREE_HISTOGRAM_TUNING_H
+#define RP_TREE_HISTOGRAM_TUNING_H
+
+/* GPU, as measured on an H100. histogram_cuda.cu has the terms. */
+enum {
+  RP_HISTOGRAM_BANDS = 16,
+  RP_HISTOGRAM_MOST_WINDOWS = 4,             /* each one reads the rows again */
+  RP_HISTOGRAM_FLUSH_SLOTS = 768,            /* a flush takes as long as summing this many */
+  RP_HISTOGRAM_SMALLEST_SHARE = 512,         /* in slots */
+  RP_HISTOGRAM_LARGEST_NARROW_SHARE = 16384, /* in slots; smaller shares get narrow slices */
+  RP_HISTOGRAM_MOST_IDLE_PERCENT = 10        /* of the multiprocessors, over a launch */
+};
+
+/* CPU. */
+enum {
+  RP_HISTOGRAM_CELLS_PER_THREAD = 16384,    /* rows times features that are worth waking a thread */
+  RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192 /* for a pass over every entry of a batch */
+};
+
+#endif
