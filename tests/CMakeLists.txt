@@ -33,3 +33,12 @@ if(ROWPART_BUILD_DEMO)
   add_subdirectory(demo)
   add_subdirectory(fuzz)
 endif()
+add_subdirectory(release)
+
+# A sanitized library cannot be loaded into a plain Python.
+find_package(Python3 3.10 COMPONENTS Interpreter)
+if(Python3_FOUND AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+  add_test(NAME binding.ctypes
+           COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/binding/test_ctypes.py
+                   $<TARGET_FILE:rowpart-shared> ${PROJECT_VERSION})
+endif()

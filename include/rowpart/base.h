@@ -9,6 +9,9 @@
 #define ROWPART_VERSION_MAJOR 0
 #define ROWPART_VERSION_MINOR 1
 #define ROWPART_VERSION_PATCH 0
+/* 1.2.3 is 10203. */
+#define ROWPART_VERSION_NUMBER \
+  (ROWPART_VERSION_MAJOR * 10000 + ROWPART_VERSION_MINOR * 100 + ROWPART_VERSION_PATCH)
 
 #ifdef __cplusplus
 #define ROWPART_API extern "C" __attribute__((visibility("default")))
@@ -42,5 +45,8 @@ ROWPART_API const char *rowpart_status_name(rowpart_status status);
 
 /* The version of the library that is linked, such as "0.1.0". */
 ROWPART_API const char *rowpart_version(void);
+
+/* The same, as that library's ROWPART_VERSION_NUMBER. */
+ROWPART_API int32_t rowpart_version_number(void);
 
 #endif

@@ -19,6 +19,7 @@
 #include "rowpart/array.h"
 #include "rowpart/base.h"
 #include "rowpart/context.h"
+#include "rowpart/defaults.h"
 #include "rowpart/grow.h"
 #include "rowpart/histogram.h"
 #include "rowpart/layout.h"

@@ -15,6 +15,8 @@ const char *rowpart_version(void) {
   return VERSION_TEXT(ROWPART_VERSION_MAJOR, ROWPART_VERSION_MINOR, ROWPART_VERSION_PATCH);
 }
 
+int32_t rowpart_version_number(void) { return ROWPART_VERSION_NUMBER; }
+
 static rowpart_status check_options(rowpart_context *context,
                                     const rowpart_context_options *options) {
   RP_REQUIRE(context, (unsigned)options->device <= ROWPART_DEVICE_CUDA, ROWPART_ERROR_ARGUMENT,

@@ -139,8 +139,16 @@ static void abandon_tree(const rowpart_grower *grower) {
   rowpart_fill(grower->context, grower->growth.build_buffer, 0, grower->build_buffer_bytes);
 }
 
+static rowpart_status grow(rowpart_grower *grower, const tree_job *job) {
+  grower->growth.feature_mask = job->set.feature_mask;
+  rowpart_status status = start_root(grower, job);
+  if (status == ROWPART_OK) status = (grower->steps ? grow_queued : grow_host_synced)(grower, job);
+  if (status != ROWPART_OK) abandon_tree(grower);
+  return status;
+}
+
 /* The calls of a tree that use scratch memory need as much for the root as for any later step. */
-static rowpart_status measure_scratch(const rowpart_grower *grower, const tree_job *job) {
+static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *job) {
   RP_TRY(rowpart_count_exponents(grower->partitioner, job->set.pairs, job->columns.rows,
                                  grower->exponents));
   return rp_build_histograms(grower->context, &job->histograms);
@@ -176,16 +184,11 @@ rowpart_status rowpart_grow_tree(rowpart_grower *grower, const rowpart_training_
   RP_TRY(RP_READ_SIZED(context, rowpart_tree, &checked, tree, set_word_count));
   tree_job job;
   RP_TRY(read_job(grower, set, &job));
-  if (context->measured_scratch) return measure_scratch(grower, &job);
-  if (rowpart_grower_waits(grower)) {
+  if (rowpart_grower_waits(grower) && !context->measured_scratch) {
     RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
   }
 
-  rp_growth *growth = &grower->growth;
-  growth->feature_mask = job.set.feature_mask;
-  rowpart_status status = start_root(grower, &job);
-  if (status == ROWPART_OK) status = (grower->steps ? grow_queued : grow_host_synced)(grower, &job);
-  if (status != ROWPART_OK) abandon_tree(grower);
+  const rowpart_status status = (context->measured_scratch ? measure_scratch : grow)(grower, &job);
   /* Even after a failure, since the nodes may have moved. */
   const rowpart_tree grown = view_of(grower, tree->size);
   memcpy(tree, &grown, grown.size);
