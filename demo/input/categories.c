@@ -123,7 +123,11 @@ bool find_twins(const word_list *list, const char *twins[2]) {
   for (int64_t i = 0; i < list->count && !is_found; ++i) {
     char *folded = allocated(strdup(list->words[i]));
     size_t length = 0;
-    for (; folded[length]; ++length) folded[length] = (char)tolower((unsigned char)folded[length]);
+    for (const char *next = list->words[i]; *next; ++next) {
+      const bool is_no_break_space = !strncmp(next, "\u00a0", 2);
+      next += is_no_break_space;
+      folded[length++] = (char)(is_no_break_space ? ' ' : tolower((unsigned char)*next));
+    }
     const int64_t first =
         enter_word(&plain, folded, length - (length && folded[length - 1] == '.'));
     free(folded);

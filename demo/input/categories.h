@@ -31,7 +31,7 @@ bool check_categories(const table *data, int64_t column, const word_list *words,
 
 bool is_word_for_total(const char *word);
 
-/* Finds two words that differ only in case or a full stop. */
+/* Finds two words that differ only in case, the kind of space or a final full stop. */
 bool find_twins(const word_list *list, const char *twins[2]);
 
 #endif

@@ -10,7 +10,7 @@
 #define LARGEST_EXACT_FLOAT 0x1p24f
 
 /* The search for merged numbers is bounded, as it parses each number a second time. */
-enum { RECENT_BITS = 14, MOST_LARGE_NUMBERS = 1 << 17 };
+enum { RECENT_BITS = 14, MOST_LARGE_NUMBERS = 1 << 16 };
 
 typedef struct large_number {
   long double exact;
@@ -18,18 +18,19 @@ typedef struct large_number {
   float rounded;
 } large_number;
 
-bool plan_columns(column_reader *self, failure *why) {
+bool plan_columns(column_reader *self, bool is_provisional, failure *why) {
   const request *wanted = self->wanted;
   const int64_t columns = self->data->columns;
   free(self->plan.uses);
-  self->plan = (column_plan){NEW_ARRAY(column_use, columns), NO_COLUMN, NO_COLUMN};
+  self->plan = (column_plan){NEW_ARRAY(column_use, columns), NO_COLUMN, NO_COLUMN, is_provisional};
   if (!wanted->plan(wanted->state, self->data, &self->plan, why)) return false;
   self->collected_column = wanted->is_training ? self->plan.label : NO_COLUMN;
   self->large_magnitude = wanted->is_training ? LARGEST_EXACT_FLOAT : INFINITY;
   if (self->words) return true;
-  int64_t count = columns;
-  while (self->data->format != DELIMITED && count > 0 && self->plan.uses[count - 1] != AS_WORDS) {
-    --count;
+  int64_t count = self->data->format == DELIMITED ? columns : 0;
+  const column_use *uses = self->plan.uses;
+  for (const column_use *next; (next = memchr(uses + count, AS_WORDS, columns - count));) {
+    count = next - uses + 1;
   }
   self->word_columns = count;
   self->words = NEW_ARRAY(dictionary, count);

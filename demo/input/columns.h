@@ -34,7 +34,7 @@ typedef struct column_reader {
 } column_reader;
 
 /* Runs the request's plan. The table must have its format, columns and names. */
-bool plan_columns(column_reader *self, failure *why);
+bool plan_columns(column_reader *self, bool is_provisional, failure *why);
 
 /* In a column that is not read as words, nor the label's. */
 static inline bool is_plain_value(const column_reader *self, float value) {
@@ -57,6 +57,13 @@ bool is_missing_number(const column_reader *self, int64_t column, float value, l
  * The caller refuses it if it is still infinite. `file_row` counts the rows of all ranks. */
 bool take_exact_number(column_reader *self, int64_t file_row, int64_t column, long double exact,
                        float *value, failure *why);
+
+/* A shortcut for the commonest labels. If `value`, which must not have been rounded, is a small
+ * whole label that has been seen before, this takes it and returns true. */
+static inline bool take_common_label(column_reader *self, int64_t file_row, int64_t column,
+                                     float value) {
+  return column == self->collected_column && add_common_label(&self->labels, file_row, value);
+}
 
 /* Gives the table its categories and distinct labels, once it has all its values. */
 void finish_columns(column_reader *self);

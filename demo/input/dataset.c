@@ -55,7 +55,7 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   if (uses[0] == AS_FOUND && data->label.column != 0) skip_row_index(all, uses);
   columns->label = data->label.column;
   columns->weight = data->weight.column;
-  free(self->is_feature);
+  if (columns->is_provisional) return true;
   self->is_feature = NEW_ARRAY(bool, all->columns);
   for (int64_t column = 0; column < all->columns; ++column) {
     self->is_feature[column] =

@@ -44,18 +44,19 @@ static phrase here(const record_reader *reader, int64_t column) {
 }
 
 static bool check_mark(const record_reader *reader, int64_t column, const char *text,
-                       cell_value cell) {
+                       const cell_value *cell) {
   decimal_mark *decimal = &((reading *)reader->state)->decimal;
   if (!decimal->mark) {
-    decimal->mark = cell.mark;
+    decimal->mark = cell->mark;
     decimal->first_use = here(reader, column);
   }
-  decimal->is_proven |= !cell.could_be_thousands;
-  if (cell.mark == decimal->mark) return true;
+  decimal->is_proven |= !cell->could_be_thousands;
+  if (cell->mark == decimal->mark) return true;
   return REFUSE(reader->why,
                 "%s: \"%.60s\" has a '%c', but the decimal mark is '%c', going by %s; use one mark "
                 "throughout and no thousands separators, or pass --decimal",
-                here(reader, column).text, text, cell.mark, decimal->mark, decimal->first_use.text);
+                here(reader, column).text, text, cell->mark, decimal->mark,
+                decimal->first_use.text);
 }
 
 /* Names the flag that may have caused a word to be refused. */
@@ -76,9 +77,10 @@ static bool refuse_mixture(const reading *self, int64_t column, const char *word
 }
 
 static bool take_number(const record_reader *reader, int64_t column, const char *text,
-                        size_t length, cell_value cell, float *value) {
+                        size_t length, const cell_value *cell, float *value) {
   reading *self = reader->state;
-  if (!is_plain_number(self->common, column, cell.number)) {
+  if (!is_plain_number(self->common, column, cell->number) &&
+      !(cell->is_exact && take_common_label(self->common, self->rows_seen, column, cell->number))) {
     const long double exact = exact_value(text, length);
     if (!take_exact_number(self->common, self->rows_seen, column, exact, value, reader->why)) {
       return false;
@@ -93,13 +95,20 @@ static bool take_number(const record_reader *reader, int64_t column, const char 
   if (state->first_word_line) {
     return refuse_mixture(self, column, self->common->words[column].list.words[0], reader->why);
   }
-  return !cell.mark || check_mark(reader, column, text, cell);
+  const bool is_settled = self->decimal.is_proven && cell->mark == self->decimal.mark;
+  return is_settled || !cell->mark || check_mark(reader, column, text, cell);
 }
 
 static bool take_word(const record_reader *reader, int64_t column, const char *text, size_t length,
                       float *value) {
   reading *self = reader->state;
   column_state *state = &self->columns[column];
+  if (self->uses[column] == AS_CODES) {
+    return REFUSE(reader->why,
+                  "%s: \"%.60s\" is a word, but the model does not store this feature's "
+                  "categories; give their codes 0, 1, 2... instead",
+                  here(reader, column).text, text);
+  }
   if (self->uses[column] == AS_NUMBERS) {
     return REFUSE(reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
                   here(reader, column).text, text, hint_for_word(self->rows_seen == 0));
@@ -131,7 +140,7 @@ static bool take_value(const record_reader *reader, int64_t column, const char *
   *value = use == SKIPPED ? NAN : cell.number;
   if (use == SKIPPED || cell.kind == CELL_EMPTY) return true;
   if (cell.kind == CELL_NUMBER && use != AS_WORDS) {
-    return take_number(reader, column, text, length, cell, value);
+    return take_number(reader, column, text, length, &cell, value);
   }
   if (cell.kind == CELL_MISSING && (self->wanted->is_training || use != AS_WORDS)) return true;
   if (cell.kind == CELL_NUMBER && self->wanted->missing.number_count &&
@@ -226,7 +235,7 @@ static bool start_table(const record_reader *reader) {
   self->columns = NEW_ARRAY(column_state, data->columns);
   make_room_for_a_row(self);
   if (data->header_line != NO_HEADER) data->names = copy_words(&self->first_cells);
-  if (!plan_columns(self->common, reader->why)) return false;
+  if (!plan_columns(self->common, false, reader->why)) return false;
   self->uses = self->common->plan.uses;
   if (data->header_line != NO_HEADER) return true;
 

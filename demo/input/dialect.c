@@ -76,6 +76,9 @@ static sample take_sample(const source *input, const request *wanted, char delim
 /* The records that blanks split into cells with a number among them. A model of one feature may be
  * given one column of categories such as "Group 1", so for it all the cells must be numbers. */
 static int64_t count_split_by_blanks(const source *input, const request *wanted) {
+  // In `1 | 2` the delimiter is the bar, which the user has to name.
+  const sample barred = take_sample(input, wanted, '|', &(dictionary){0});
+  if (barred.count > 0 && barred.records[barred.count - 1].cells > 1) return 0;
   const sample seen = take_sample(input, wanted, ' ', &(dictionary){0});
   int64_t count = 0;
   for (const outline *record = seen.records; record < seen.records + seen.count; ++record) {

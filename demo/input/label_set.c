@@ -13,7 +13,21 @@ static int count_below(const label_set *set, long double value) {
   return rank;
 }
 
+void set_row_id(label_set *set, int64_t file_row, uint16_t id) {
+  // Earlier rows that have no id have no label. They will be dropped, so any id does for them.
+  for (; set->next_file_row <= file_row; set->next_file_row += set->ranks) {
+    if (set->row_count == set->row_capacity) {
+      set->row_ids = with_room(set->row_ids, &set->row_capacity, set->row_count + 1, sizeof id);
+    }
+    set->row_ids[set->row_count++] = id;
+  }
+}
+
 bool add_label(label_set *set, int64_t file_row, long double value) {
+  if (set->count == 0) {
+    set->next_file_row = file_row_of(0);
+    set->ranks = this_process().ranks;
+  }
   const int rank = count_below(set, value), above = set->count - rank;
   if (above == 0 || set->values[rank] != value) {
     if (set->count == MAX_CLASSES) {
@@ -24,13 +38,10 @@ bool add_label(label_set *set, int64_t file_row, long double value) {
     memmove(set->ids + rank + 1, set->ids + rank, above * sizeof *set->ids);
     set->values[rank] = value + 0.0L;  // makes -0 into 0
     set->ids[rank] = (uint16_t)set->count++;
+    const int index = (float)value == value ? common_index_of((float)value) : -1;
+    if (index >= 0) set->common_ids[index] = (uint16_t)set->count;
   }
-  if (!is_my_row(file_row)) return true;
-  const int ranks = this_process().ranks;
-  const int64_t row = ranks == 1 ? file_row : file_row / ranks;
-  set->row_ids = with_room(set->row_ids, &set->row_capacity, row + 1, sizeof *set->row_ids);
-  // Any rows in between have no label, and will be dropped.
-  while (set->row_count <= row) set->row_ids[set->row_count++] = set->ids[rank];
+  set_row_id(set, file_row, set->ids[rank]);
   return true;
 }
 

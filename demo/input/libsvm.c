@@ -42,9 +42,11 @@ static void add_entry(reading *self, int64_t column, float value) {
   self->entries[self->count++] = (entry){(int32_t)column, value};
 }
 
-static bool take_value(reading *self, int64_t column, float value, const char *text,
-                       size_t length) {
-  if (!isnan(value) && !is_plain_number(self->common, column, value)) {
+static inline bool take_value(reading *self, int64_t column, const cell_value *cell,
+                              const char *text, size_t length) {
+  float value = cell->number;
+  if (!is_plain_number(self->common, column, value) && !isnan(value) &&
+      !(cell->is_exact && take_common_label(self->common, self->rows_seen - 1, column, value))) {
     const long double exact = exact_value(text, length);
     if (!take_exact_number(self->common, self->rows_seen - 1, column, exact, &value, self->why)) {
       return false;
@@ -99,8 +101,8 @@ static bool take_token(reading *self, size_t length) {
     if (is_pair) add_entry(self, 0, NAN);
     self->has_row = true;
   }
-  if (!is_pair) return take_value(self, 0, cell.number, text, length);
-  if (!take_value(self, index + 1, cell.number, text, length)) return false;
+  if (!is_pair) return take_value(self, 0, &cell, text, length);
+  if (!take_value(self, index + 1, &cell, text, length)) return false;
   return is_new_in_line(self, index) ||
          REFUSE(self->why, "line %" PRId64 " has index %" PRId64 " twice", self->line, index);
 }
@@ -169,7 +171,7 @@ bool read_libsvm(source *input, column_reader *columns, failure *why) {
   table *data = columns->data;
   // The width is not known yet, so the first plan is for the widest table there can be.
   data->columns = MAX_COLUMNS;
-  bool ok = plan_columns(columns, why);
+  bool ok = plan_columns(columns, true, why);
   data->columns = 0;
   reading self = {.data = data, .common = columns, .why = why, .line = 1};
   ok = ok && feed(&self, input->bytes, input->length, input->is_last);
@@ -177,7 +179,8 @@ bool read_libsvm(source *input, column_reader *columns, failure *why) {
     ok = advance_source(input, why) && feed(&self, input->bytes, input->length, input->is_last);
   }
   ok = ok && (self.rows_seen > 0 || REFUSE(why, "it has no rows of data")) &&
-       check_density(&self, columns->wanted->known_features, why) && plan_columns(columns, why);
+       check_density(&self, columns->wanted->known_features, why) &&
+       plan_columns(columns, false, why);
   if (ok) {
     spread_entries(&self);
     finish_columns(columns);

@@ -129,7 +129,6 @@ static bool is_header_data(const matching *self, const table *all) {
 }
 
 static void find_extra_indices(matching *self, const table *all, const column_use *uses) {
-  free(self->is_extra);
   self->is_extra = NEW_ARRAY(bool, all->columns);
   const int64_t last = self->sources[self->columns->features - 1];
   for (int64_t column = last + 1; last != NO_COLUMN && column < all->columns; ++column) {
@@ -154,7 +153,7 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   if (!has_names && self->is_header_guessed && is_header_data(self, all)) {
     return refuse_unclear_header(all->header_line, why);
   }
-  if (all->format == LIBSVM) find_extra_indices(self, all, uses);
+  if (all->format == LIBSVM && !columns->is_provisional) find_extra_indices(self, all, uses);
   for (int64_t column = 0; column < all->columns; ++column) uses[column] = SKIPPED;
   for (int64_t feature = 0; feature < self->columns->features; ++feature) {
     const int64_t column = self->sources[feature];
@@ -163,7 +162,10 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
       return REFUSE(why, "%s: it matches two features that differ only in case",
                     place_of(all, all->header_line, column).text);
     }
-    uses[column] = self->columns->categories[feature].count ? AS_WORDS : AS_NUMBERS;
+    const bool takes_codes = self->columns->takes_codes && self->columns->takes_codes[feature];
+    uses[column] = self->columns->categories[feature].count ? AS_WORDS
+                   : takes_codes                            ? AS_CODES
+                                                            : AS_NUMBERS;
   }
   const dataset *data = self->data;
   if (self->training)

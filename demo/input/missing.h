@@ -38,7 +38,8 @@ bool is_missing_category(const missing_values *missing, long double value);
 /* Numbers stay CELL_NUMBER, as they are missing only in some columns. */
 static inline cell_value read_cell_or_missing(const missing_values *missing, const char *text,
                                               size_t length) {
-  cell_value cell = read_cell(text, length);
+  cell_value cell;
+  read_cell_into(text, length, &cell);
   if (cell.kind == CELL_TEXT && is_missing_word(missing, text, length)) cell.kind = CELL_MISSING;
   return cell;
 }

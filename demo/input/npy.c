@@ -109,15 +109,25 @@ static float from_half(uint64_t bits) {
   return bits >> 15 ? -magnitude : magnitude;
 }
 
-static inline long double exact_element(const array_header *array, const unsigned char *element) {
+static uint64_t bits_of(const array_header *array, const unsigned char *element) {
   const int64_t size = array->bytes_each;
   uint64_t bits = 0;
+  if (size == sizeof bits && array->byte_order == NATIVE_ORDER) {  // NumPy's default types
+    memcpy(&bits, element, sizeof bits);
+    return bits;
+  }
   for (int64_t i = 0; i < size; ++i) {
     bits = bits << 8 | element[array->byte_order == '>' ? i : size - 1 - i];
   }
-  const uint64_t sign = UINT64_C(1) << (8 * size - 1);
-  if (array->kind == 'i') return (int64_t)((bits ^ sign) - sign);
-  if (array->kind != 'f') return bits;
+  return bits;
+}
+
+static int64_t signed_value(const array_header *array, uint64_t bits) {
+  const uint64_t sign = UINT64_C(1) << (8 * array->bytes_each - 1);
+  return (int64_t)((bits ^ sign) - sign);
+}
+
+static double real_value(const array_header *array, uint64_t bits) {
   const union {
     uint64_t bits;
     double value;
@@ -126,7 +136,21 @@ static inline long double exact_element(const array_header *array, const unsigne
     uint32_t bits;
     float value;
   } narrow = {(uint32_t)bits};
-  return size == 8 ? wide.value : size == 4 ? narrow.value : from_half(bits);
+  return array->bytes_each == 8   ? wide.value
+         : array->bytes_each == 4 ? narrow.value
+                                  : from_half(bits);
+}
+
+static float rounded_element(const array_header *array, const unsigned char *element) {
+  const uint64_t bits = bits_of(array, element);
+  if (array->kind == 'f') return (float)real_value(array, bits);
+  return array->kind == 'i' ? (float)signed_value(array, bits) : (float)bits;
+}
+
+static long double exact_element(const array_header *array, const unsigned char *element) {
+  const uint64_t bits = bits_of(array, element);
+  if (array->kind == 'f') return real_value(array, bits);
+  return array->kind == 'i' ? (long double)signed_value(array, bits) : (long double)bits;
 }
 
 /* A run of elements that follow one another in the file. */
@@ -146,7 +170,7 @@ static bool read_step(source *input, step *part, unsigned char *buffer, failure 
   part->elements = buffer;
   if (!take_exactly(input, buffer, part->count * array->bytes_each, why)) return false;
   for (int64_t i = 0; i < part->count; ++i) {
-    part->values[i] = (float)exact_element(array, buffer + i * array->bytes_each);
+    part->values[i] = rounded_element(array, buffer + i * array->bytes_each);
   }
   return true;
 }
@@ -159,31 +183,21 @@ static int64_t column_of(const array_header *array, int64_t element) {
   return array->is_column_major ? element / array->rows : element % array->columns;
 }
 
-static bool take_element(column_reader *columns, const step *part, int64_t at, int64_t row,
-                         int64_t column, failure *why) {
+static inline bool take_element(column_reader *columns, const step *part, int64_t at, int64_t row,
+                                int64_t column, failure *why) {
   float *value = &part->values[at];
   if (isnan(*value)) return true;
   const long double exact =
       part->elements ? exact_element(part->array, part->elements + at * part->array->bytes_each)
                      : *value;
+  if ((!part->elements || exact == *value) && take_common_label(columns, row, column, *value))
+    return true;
   return take_exact_number(columns, row, column, exact, value, why) &&
          (!isinf(*value) ||
           REFUSE(why, "element [%" PRId64 ", %" PRId64 "] " TOO_LARGE, row, column));
 }
 
-/* Visits only the elements of one column. */
-static bool take_column(column_reader *columns, const step *part, int64_t column, failure *why) {
-  const array_header *array = part->array;
-  const int64_t stride = array->is_column_major ? 1 : array->columns;
-  const int64_t top = (array->is_column_major ? column * array->rows : column) - part->first;
-  for (int64_t row = top < 0 ? (stride - 1 - top) / stride : 0;
-       row < array->rows && top + row * stride < part->count; ++row) {
-    if (!take_element(columns, part, top + row * stride, row, column, why)) return false;
-  }
-  return true;
-}
-
-/* Visits the other columns' elements that are large or may be missing. Most steps have none. */
+/* Visits the plain columns' elements that are large or may be missing. Most steps have none. */
 static bool take_odd_values(column_reader *columns, const step *part, failure *why) {
   int has_any = columns->wanted->missing.number_count > 0;
   for (int64_t at = 0; at < part->count; ++at) {
@@ -196,6 +210,18 @@ static bool take_odd_values(column_reader *columns, const step *part, failure *w
         !take_element(columns, part, at, row_of(part->array, element), column, why)) {
       return false;
     }
+  }
+  return true;
+}
+
+/* Visits only the elements of one column. */
+static bool take_column(column_reader *columns, const step *part, int64_t column, failure *why) {
+  const array_header *array = part->array;
+  const int64_t stride = array->is_column_major ? 1 : array->columns;
+  const int64_t top = (array->is_column_major ? column * array->rows : column) - part->first;
+  for (int64_t row = top < 0 ? (stride - 1 - top) / stride : 0;
+       row < array->rows && top + row * stride < part->count; ++row) {
+    if (!take_element(columns, part, top + row * stride, row, column, why)) return false;
   }
   return true;
 }
@@ -274,7 +300,7 @@ bool read_npy(source *input, column_reader *columns, failure *why) {
   if (!read_header(input, &array, why)) return false;
   data->columns = array.columns;
   columns->is_float32 = array.kind == 'f' && array.bytes_each <= 4;
-  if (!plan_columns(columns, why) || !read_values(input, &array, columns, why)) return false;
+  if (!plan_columns(columns, false, why) || !read_values(input, &array, columns, why)) return false;
   if (array.is_column_major) make_row_major(data);
   finish_columns(columns);
   return true;

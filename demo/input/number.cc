@@ -13,9 +13,21 @@ namespace {
 bool is_digit(char c) { return '0' <= c && c <= '9'; }
 
 std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view no_break_space = "\u00a0";  // as in text copied from a web page
   const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  while (!text.empty()) {
+    if (is_space(text.front())) {
+      text.remove_prefix(1);
+    } else if (is_space(text.back())) {
+      text.remove_suffix(1);
+    } else if (text.size() >= 2 && text.substr(0, 2) == no_break_space) {
+      text.remove_prefix(2);
+    } else if (text.size() >= 2 && text.substr(text.size() - 2) == no_break_space) {
+      text.remove_suffix(2);
+    } else {
+      break;
+    }
+  }
   return text;
 }
 
@@ -41,7 +53,7 @@ bool read_short_number(const char *text, size_t length, cell_value *cell) {
   for (; at < end && is_digit(*at); ++at) number = 10 * number + (*at - '0');
   if (at < end) return false;
   *cell = {CELL_NUMBER, float(number) / signed_powers[is_negative][decimals], mark,
-           bool((decimals == 3) & (whole <= 3) & (*first != '0'))};
+           bool((decimals == 3) & (whole <= 3) & (*first != '0')), decimals == 0};
   return true;
 }
 
@@ -76,12 +88,15 @@ Real magnitude_of(const number_text &number) {
 
 cell_value read_any_cell(const char *text, size_t length) {
   const std::string_view cell = trimmed({text, length});
-  if (cell.empty()) return {CELL_EMPTY, NAN, 0, false};
+  if (cell.empty()) return {CELL_EMPTY, NAN, 0, false, false};
+  // No number starts with a letter, but for "inf". That spares most words the parsing.
+  const char letter = char(cell[0] | ('a' ^ 'A'));
+  if ('a' <= letter && letter <= 'z' && letter != 'i') return {CELL_TEXT, NAN, 0, false, false};
   const number_text number = split_number(cell);
   const float magnitude = magnitude_of<float>(number);
-  if (std::isnan(magnitude)) return {CELL_TEXT, NAN, 0, false};
+  if (std::isnan(magnitude)) return {CELL_TEXT, NAN, 0, false, false};
   return {CELL_NUMBER, number.is_negative ? -magnitude : magnitude, number.mark,
-          number.mark && could_be_thousands(number.digits, number.whole_digits)};
+          number.mark && could_be_thousands(number.digits, number.whole_digits), false};
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ typedef struct cell_value {
   float number;            /* the nearest float, which may be infinite; NaN for the other kinds */
   char mark;               /* a number's decimal mark, '.' or ','; 0 if it has none */
   bool could_be_thousands; /* as in 1,234 or 1.234 */
+  bool is_exact;           /* if set, `number` is a whole number that has not been rounded */
 } cell_value;
 
 #define TOO_LARGE "is infinite, or too large for a 32-bit float (see --missing)"

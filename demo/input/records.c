@@ -26,7 +26,7 @@ static void end_cell(void *cell, size_t length, void *state) {
                         ? !reader->on_cell(reader, text, length)
                         : !REFUSE(reader->why, "line %" PRId64 " has more than %d columns",
                                   reader->line, MAX_COLUMNS);
-  for (size_t i = 0; i < length; ++i) {
+  for (size_t i = 0; reader->has_seen_quote && i < length; ++i) {
     if ((unsigned char)text[i] > '\r') continue;
     reader->quoted_line_ends += text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n');
   }
@@ -99,6 +99,7 @@ bool feed_records(record_reader *reader, const char *bytes, size_t length, bool 
     const char *zero = memchr(bytes + done, '\0', step);
     const size_t clean = zero ? (size_t)(zero - (bytes + done)) : step;
     reader->record_bytes += step;
+    reader->has_seen_quote = reader->has_seen_quote || memchr(bytes + done, '"', step);
     const char *text = reader->untabbed ? untab(reader, bytes + done, clean) : bytes + done;
     const size_t parsed = csv_parse(parser, text, clean, on_cell, end_record, reader);
     if (reader->stopped) return false;

@@ -25,6 +25,7 @@ struct record_reader {
   struct csv_parser parser;
   char *untabbed; /* if the delimiter is ' ': the current bytes, with spaces for tabs */
   bool is_in_quotes;
+  bool has_seen_quote; /* until then no cell can hold a line end */
   int64_t quoted_line_ends;
   size_t record_bytes; /* so far, leaving out the step in which it began */
   bool after_carriage_return, stopped;

@@ -17,9 +17,11 @@ typedef struct text_options {
   file_format format;
 } text_options;
 
-typedef enum column_use {
+/* One byte, as there may be a million. */
+typedef enum __attribute__((packed)) column_use {
   AS_FOUND, /* numbers or words, but not both */
   AS_NUMBERS,
+  AS_CODES, /* numbers, which stand for categories that the model does not name */
   AS_WORDS,
   SKIPPED /* never looked at */
 } column_use;
@@ -27,6 +29,7 @@ typedef enum column_use {
 typedef struct column_plan {
   column_use *uses;      /* by column; AS_FOUND at first */
   int64_t label, weight; /* NO_COLUMN at first */
+  bool is_provisional;   /* the width is only an upper bound, and another call will follow */
 } column_plan;
 
 typedef struct request {
@@ -40,8 +43,7 @@ typedef struct request {
   int64_t most_words;     /* distinct, in one column */
   bool keeps_empty_rows;  /* of bare delimiters */
   bool keeps_spaces;      /* round words that are not quoted */
-  /* Fills in the plan, once the table has its format, columns and names. It may add notes. A LibSVM
-   * file has no known width at first, so there it is called again after the reading. */
+  /* Fills in the plan, once the table has its format, columns and names. It may add notes. */
   bool (*plan)(void *state, table *data, column_plan *plan, failure *why);
   void *state;
 } request;

@@ -87,11 +87,18 @@ TEST_F(DataFiles, BlanksSeparateCells) {
   EXPECT_EQ(Predict("kind \t x\n\"a  b\"\t\t0\n", "--delimiter space"), "4\n");
   EXPECT_EQ(Refit("# y x\n2 1\n4 2\n", "--label y"), "2\n4\n");
   EXPECT_THAT(Refit("2 1 1\n4  2\n6 3 3\n"), HasSubstr("line 2 has 2 cells"));
+  EXPECT_THAT(Refit("2 | 1\n4 | 2\n"), HasSubstr("or another --delimiter"));
 }
 
 TEST_F(DataFiles, OneColumnOfWordsIsNotSplitAtBlanks) {
   ASSERT_EQ(Refit("2,Group 1\n4,Group 2\n"), "2\n4\n");
   EXPECT_EQ(Predict("Group 2\nGroup 1\n", "--header 0"), "4\n2\n");
+}
+
+TEST_F(DataFiles, ANoBreakSpaceIsASpace) {
+  EXPECT_EQ(Refit("y,k\n2\u00a0,a\n4,\u00a0a\u00a0\n8,b\n"), "3\n3\n8\n");
+  EXPECT_EQ(Refit("y,k\n2,a b\n4,a\u00a0b\n"), "2\n4\n");
+  EXPECT_THAT(notes_, HasSubstr("which count as different"));
 }
 
 TEST_F(DataFiles, TimesBetweenTabsAreNotLibSvm) {
@@ -188,8 +195,8 @@ TEST_F(DataFiles, CategoriesAreNeverRoundedAndMergedNumbersGetANote) {
         {Npy("<i8", "(2, 2)", Bytes<int64_t>({2, 20260311, 4, 20260312})), "1"}}) {
     EXPECT_EQ(Refit(file, "--categorical " + column), "2\n4\n");
     EXPECT_EQ(Refit(file), "3\n3\n");
-    EXPECT_THAT(notes_, HasSubstr("float32 merges 20260311 and 20260312 in column " + column +
-                                  "; if such numbers are codes, pass --categorical " + column));
+    EXPECT_THAT(notes_, HasSubstr("float32 merges 20260311 and 20260312 in column " + column));
+    EXPECT_THAT(notes_, HasSubstr("if such numbers are codes, pass --categorical " + column));
   }
   EXPECT_EQ(Refit("2,20260311\n4,20270311\n"), "2\n4\n");
   EXPECT_THAT(notes_, Not(HasSubstr("note")));
@@ -241,6 +248,7 @@ TEST_F(DataFiles, AModelWithoutItsCategoriesGetsAWarning) {
   EXPECT_EQ(Predict("size\n0\n1\n"), "2\n4\n");
   EXPECT_THAT(
       err_, HasSubstr("does not store the categories of size, so values are taken as their codes"));
+  EXPECT_THAT(Predict("size\nbig\n"), HasSubstr("does not store this feature's categories"));
 }
 
 TEST_F(DataFiles, TheLargestFloatIsAValue) {
