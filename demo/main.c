@@ -70,8 +70,8 @@ static int run(int count, char **arguments, failure *why) {
   if (!strcmp(arguments[1], "train")) return run_train(count - 2, arguments + 2, why);
   if (!strcmp(arguments[1], "predict")) return run_predict(count - 2, arguments + 2, why);
   suggestion meant = {.typed = arguments[1]};
-  consider(&meant, "train");
-  consider(&meant, "predict");
+  consider_suggestion(&meant, "train");
+  consider_suggestion(&meant, "predict");
   set_failure(why, "there is no command %s%s", arguments[1], meant.text);
   return EXIT_USAGE;
 }

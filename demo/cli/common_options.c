@@ -12,7 +12,7 @@ static const char delimiters[] = ",;\t |";
 static const char *const format_names[] = {"csv", "tsv", "libsvm", "npy", NULL};
 static const file_format formats[] = {DELIMITED, DELIMITED, LIBSVM, NPY};
 
-/* The options, and the flags that are converted on their way into them. */
+/* The flags' values as parsed, before they are converted to common_options. */
 typedef struct settings {
   text_options text;
   int device, format, decimal_mark, delimiter;

@@ -11,8 +11,8 @@ typedef struct common_options {
   rowpart_context_options context;
 } common_options;
 
-/* Parses these flags and a command's own. There have to be `operand_count` other arguments, or the
- * message is `usage`. */
+/* Parses these flags and the command's `own`. Fails with the message `usage` if there are fewer
+ * than `operand_count` positional arguments. */
 bool parse_command_line(const flag *own, int count, char *const *arguments, const char **operands,
                         int operand_count, const char *usage, common_options *options,
                         failure *why);

@@ -49,7 +49,7 @@ void describe_file(const char *path, const dataset *data, const schema *columns)
   say("%s: %s", file_name(path), facts.text);
   if (features->title_lines) say("title lines skipped: %" PRId64, features->title_lines);
   if (features->empty_rows)
-    say("rows of bare delimiters, taken as all missing: %" PRId64, features->empty_rows);
+    say("rows with only delimiters, taken as all missing: %" PRId64, features->empty_rows);
   if (data->unlabelled_rows)
     say("rows skipped for having no label: %" PRId64, data->unlabelled_rows);
   if (data->unseen_words) {
@@ -60,11 +60,11 @@ void describe_file(const char *path, const dataset *data, const schema *columns)
   warn_of_unnamed_categories(columns);
 }
 
-static void warn_of_twins(const char *name, const word_list *words) {
-  const char *twins[2];
-  if (!find_twins(words, twins)) return;
-  say("note: %s has both \"%.60s\" and \"%.60s\", which count as different", name, twins[0],
-      twins[1]);
+static void warn_of_near_duplicates(const char *name, const word_list *words) {
+  const char *pair[2];
+  if (!find_near_duplicates(words, pair)) return;
+  say("note: %s has both \"%.60s\" and \"%.60s\", which count as different", name, pair[0],
+      pair[1]);
 }
 
 void describe_words(const dataset *data) {
@@ -76,7 +76,7 @@ void describe_words(const dataset *data) {
     if (words->count == 0) continue;
     const phrase name = name_of(columns, feature);
     list_item(&categorical, "%.40s (%" PRId64 ")", name.text, words->count);
-    warn_of_twins(name.text, words);
+    warn_of_near_duplicates(name.text, words);
     if (words->count >= 100 && 2 * words->count > rows) {
       say("note: %s has %" PRId64 " categories in %" PRId64
           " rows; if it only identifies them, --ignore it",
@@ -91,5 +91,5 @@ void describe_words(const dataset *data) {
     say("note: float32 merges some of the labels; if they are classes, pass --objective "
         "multi:softprob");
   }
-  warn_of_twins("the label", &columns->classes);
+  warn_of_near_duplicates("the label", &columns->classes);
 }

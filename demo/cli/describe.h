@@ -1,4 +1,4 @@
-/* All that was decided about a file, said on standard error so that a wrong guess shows. */
+/* Reporting on standard error how a file was read, so that the user can spot a wrong guess. */
 #ifndef DEMO_CLI_DESCRIBE_H
 #define DEMO_CLI_DESCRIBE_H
 
@@ -13,13 +13,13 @@ void describe_file(const char *path, const dataset *data, const schema *columns)
 /* The categories and classes of a training file. */
 void describe_words(const dataset *data);
 
-/* Text of limited length, built an item at a time. All zeros is empty. */
+/* A comma-separated list for a message. All zeros is the empty list. */
 typedef struct listing {
   char text[800];
   int64_t count;
 } listing;
 
-/* Adds an item after a comma; or, past the first few, a mark that there are more. */
+/* Adds an item. After the first 12, it adds "..." once and then only counts. */
 __attribute__((format(printf, 2, 3))) void list_item(listing *list, const char *format, ...);
 
 #endif

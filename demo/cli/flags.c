@@ -54,7 +54,7 @@ static bool find_flag(const flag *const *tables, const char *argument, const fla
   for (; *tables; ++tables) {
     for (*found = *tables; (*found)->name; ++*found) {
       if (!strcmp((*found)->name, name)) return true;
-      consider(&meant, (*found)->name);
+      consider_suggestion(&meant, (*found)->name);
     }
   }
   return REFUSE(why, "there is no flag %s%s", name, meant.text);

@@ -23,15 +23,15 @@ typedef struct flag {
 
 enum { MAX_FLAGS = 32, UNSET = -1 };
 
-/* So that a function can return one. */
+/* A struct, so that a function can return the array. */
 typedef struct flag_table {
   flag flags[MAX_FLAGS];
 } flag_table;
 
 #define WHOLE(target, from, to) .integer = &(target), .lowest = (from), .highest = (to)
 
-/* Takes `--name value`, `--name=value`, and up to `most_operands` arguments that are no flags.
- * `tables` ends with NULL. */
+/* Accepts `--name value`, `--name=value`, and up to `most_operands` positional arguments. `tables`
+ * ends with NULL. */
 bool parse_flags(const flag *const *tables, int count, char *const *arguments,
                  const char **operands, int most_operands, failure *why);
 

@@ -68,7 +68,7 @@ typedef struct prediction {
 static void print_name(FILE *file, const char *name) {
   const bool is_formula = *name == '=' || (strspn(name, "+-@") && strpbrk(name, "(|!"));
   if (is_formula) fputc('\'', file);
-  print_plainly(file, name);
+  print_sanitized(file, name);
 }
 
 static void print_row(FILE *file, const prediction *self, int64_t row) {
@@ -77,12 +77,12 @@ static void print_row(FILE *file, const prediction *self, int64_t row) {
   if (self->options->prints_classes || trained->predicts_class) {
     const int64_t best = likeliest_class(trained->outputs, rows, self->values, row);
     print_name(file, trained->columns.classes.count ? trained->columns.classes.words[best]
-                                                    : spell((float)best).text);
+                                                    : format_float((float)best).text);
     return;
   }
   for (int64_t k = 0; k < trained->outputs; ++k) {
     if (k > 0) fputc(',', file);
-    fputs(spell(self->values[k * rows + row]).text, file);
+    fputs(format_float(self->values[k * rows + row]).text, file);
   }
 }
 

@@ -62,12 +62,13 @@ void print_candidates(const root_candidates *found, const binned_table *binned,
       if (is_in_set(found->set_words, split->set, code)) list_item(&test, "%s", words->words[code]);
     }
     if (!words->count)
-      list_item(&test, "%s", spell(threshold_of(binned, split->feature, split->bin)).text);
+      list_item(&test, "%s", format_float(threshold_of(binned, split->feature, split->bin)).text);
     const char *relation = !words->count                           ? "< "
                            : split->flags & ROWPART_SPLIT_SET_LEFT ? "in {"
                                                                    : "not in {";
-    say_to(stdout, "%3d. gain %-11s %s %s%s%s, missing %s", i + 1, spell(found->best[i].gain).text,
-           name_of(columns, split->feature).text, relation, test.text, words->count ? "}" : "",
+    say_to(stdout, "%3d. gain %-11s %s %s%s%s, missing %s", i + 1,
+           format_float(found->best[i].gain).text, name_of(columns, split->feature).text, relation,
+           test.text, words->count ? "}" : "",
            split->flags & ROWPART_SPLIT_MISSING_LEFT ? "left" : "right");
   }
 }

@@ -9,7 +9,8 @@ void *pool_allocate(pool *memory, size_t bytes) {
     memory->status = rowpart_allocate(memory->context, bytes ? bytes : 1, &block);
   }
   if (!block) return NULL;
-  memory->blocks = with_room(memory->blocks, &memory->capacity, memory->count + 1, sizeof block);
+  memory->blocks =
+      reserve_array(memory->blocks, &memory->capacity, memory->count + 1, sizeof block);
   return memory->blocks[memory->count++] = block;
 }
 

@@ -18,10 +18,10 @@ const char *trim_word(const char *text, size_t *length) {
   return text;
 }
 
-bool enter_cell(const request *wanted, const table *data, int64_t line, int64_t column,
+bool enter_cell(const read_request *request, const table *data, int64_t line, int64_t column,
                 const char *text, size_t length, dictionary *words, float *value, failure *why) {
-  if (wanted->is_training) text = trim_word(text, &length);
-  const int64_t known = words->list.count, most_words = wanted->most_words;
+  if (request->is_training) text = trim_word(text, &length);
+  const int64_t known = words->list.count, most_words = request->most_words;
   const int64_t number = enter_word(words, text, length);
   *value = (float)number;
   if (number < known) return true;
@@ -75,7 +75,7 @@ void rank_words(table *data, int64_t column, const dictionary *words) {
   free(order);
 }
 
-/* As in 12%, $1,200, (3.50) or 1 234,5; but no date, which has short groups or a dash. */
+/* True for 12%, $1,200, (3.50) or 1 234,5. False for dates such as 31.01.2024 or 2024-01-31. */
 static bool looks_like_amount(const char *word) {
   static const char marks[] = "0123456789.,' ()%$€£¥−’\u00a0\u202f";
   const char *body = word + strspn(word, "+-$(");
@@ -91,7 +91,7 @@ static const char *unit_of(const char *word) {
   return isdigit((unsigned char)*number) && *unit ? unit : NULL;
 }
 
-static bool are_dressed_numbers(const word_list *list) {
+static bool are_formatted_numbers(const word_list *list) {
   enum { FEWEST_MEASURES = 20 };  // fewer may be grades, such as "36 months" and "60 months"
   const char *first_unit = unit_of(list->words[0]);
   bool are_amounts = true, share_a_unit = first_unit && list->count >= FEWEST_MEASURES;
@@ -105,7 +105,7 @@ static bool are_dressed_numbers(const word_list *list) {
 
 bool check_categories(const table *data, int64_t column, const word_list *words, int64_t first_line,
                       failure *why) {
-  return !are_dressed_numbers(words) ||
+  return !are_formatted_numbers(words) ||
          REFUSE(why,
                 "%s: \"%.60s\" is not a number as it stands; save the column without units, signs "
                 "of currency or thousands separators, or pass --categorical %" PRId64,
@@ -117,7 +117,7 @@ bool is_word_for_total(const char *word) {
          !strcasecmp(word, "grand total") || !strcasecmp(word, "sum");
 }
 
-bool find_twins(const word_list *list, const char *twins[2]) {
+bool find_near_duplicates(const word_list *list, const char *pair[2]) {
   dictionary plain = {0};
   bool is_found = false;
   for (int64_t i = 0; i < list->count && !is_found; ++i) {
@@ -132,8 +132,8 @@ bool find_twins(const word_list *list, const char *twins[2]) {
         enter_word(&plain, folded, length - (length && folded[length - 1] == '.'));
     free(folded);
     is_found = first < i;
-    twins[0] = list->words[first];
-    twins[1] = list->words[i];
+    pair[0] = list->words[first];
+    pair[1] = list->words[i];
   }
   free_dictionary(&plain);
   return is_found;

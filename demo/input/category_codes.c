@@ -9,7 +9,7 @@
 
 typedef enum comparison { AS_TYPED, TRIMMED, BY_VALUE } comparison;
 
-/* The number in `keys` of the form of the word that is compared. */
+/* Reduces the word to the form in which it is compared, and returns its number in `keys`. */
 static int64_t enter_key(dictionary *keys, const char *word, comparison how) {
   size_t length = strlen(word);
   if (how == BY_VALUE && read_cell(word, length).kind == CELL_NUMBER) {

@@ -8,10 +8,10 @@
 
 /* For each of the `typed` words: its index in `known`, NaN if it is missing, or UNKNOWN_CODE. The
  * caller frees the array. The first of these rules that fits a word decides:
- *   1. It is a known word, exactly. So a model's category "NA" is never missing.
- *   2. It is a known word, but for spaces round either or a final ".0".
+ *   1. It equals a known word. So a model's category "NA" is never missing.
+ *   2. It equals a known word once both have lost surrounding spaces and a final ".0".
  *   3. The known words are all numbers, and it has the value of one, as 5e0 has that of 5.
- *   4. It stands for a missing value. */
+ *   4. It is on the missing list. */
 float *find_codes(const word_list *typed, const word_list *known, const missing_values *missing);
 
 #endif

@@ -9,22 +9,22 @@
 suggestion suggest_column(const table *data, const char *typed) {
   suggestion best = {.typed = typed};
   for (int64_t column = 0; column < data->names.count; ++column) {
-    consider(&best, data->names.words[column]);
+    consider_suggestion(&best, data->names.words[column]);
   }
   return best;
 }
 
-static bool look_up(table *data, const name_index *names, const char *flag, const char *wanted,
-                    int64_t *column, failure *why) {
+static bool look_up(table *data, const name_index *names, const char *flag,
+                    const char *name_or_index, int64_t *column, failure *why) {
   // LibSVM's columns go by their own indices, which leave out the label.
   const int64_t first = data->format == LIBSVM, last = data->columns - 1;
   char *end;
-  const int64_t index = strtoll(wanted, &end, 10);
-  const bool is_index = end != wanted && !*end && 0 <= index && index <= last - first;
-  *column = column_named(names, wanted);
+  const int64_t index = strtoll(name_or_index, &end, 10);
+  const bool is_index = end != name_or_index && !*end && 0 <= index && index <= last - first;
+  *column = column_named(names, name_or_index);
   if (*column != NO_COLUMN && is_index && *column != index) {
     add_note(data, "%s %s is taken as the name of column %" PRId64 ", not as an index", flag,
-             wanted, *column);
+             name_or_index, *column);
   }
   if (*column != NO_COLUMN) return true;
   if (is_index) {
@@ -34,17 +34,18 @@ static bool look_up(table *data, const name_index *names, const char *flag, cons
   if (!data->names.count) {
     return REFUSE(
         why, "%s \"%.80s\" is not from 0 to %" PRId64 ", and there is no header to name a column%s",
-        flag, wanted, last - first, data->format == DELIMITED ? " (see --header)" : "");
+        flag, name_or_index, last - first, data->format == DELIMITED ? " (see --header)" : "");
   }
   return REFUSE(why,
                 "%s \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)%s",
-                flag, wanted, data->names.words[0], last, data->names.words[last],
-                suggest_column(data, wanted).text);
+                flag, name_or_index, data->names.words[0], last, data->names.words[last],
+                suggest_column(data, name_or_index).text);
 }
 
-bool find_column(table *data, const char *flag, const char *wanted, int64_t *column, failure *why) {
+bool find_column(table *data, const char *flag, const char *name_or_index, int64_t *column,
+                 failure *why) {
   const name_index names = index_names(data);
-  const bool ok = look_up(data, &names, flag, wanted, column, why);
+  const bool ok = look_up(data, &names, flag, name_or_index, column, why);
   free(names.sorted);
   return ok;
 }
@@ -54,16 +55,16 @@ bool mark_columns(table *data, const char *flag, const char *list, column_use us
   if (!list) return true;
   const name_index names = index_names(data);
   bool ok = true;
-  // A name may hold a comma itself, and then has to stand last.
+  // A name that itself holds a comma works only as the last of the list.
   for (const char *rest = list; ok && *rest; rest += *rest == ',') {
     size_t length = column_named(&names, rest) != NO_COLUMN ? strlen(rest) : strcspn(rest, ",");
     const char *start = rest;
     rest += length;
     start = trim_cell(start, &length);
-    char *wanted = allocated(strndup(start, length));
+    char *name_or_index = allocated(strndup(start, length));
     int64_t column;
-    ok = look_up(data, &names, flag, wanted, &column, why);
-    free(wanted);
+    ok = look_up(data, &names, flag, name_or_index, &column, why);
+    free(name_or_index);
     if (ok) uses[column] = use;
   }
   free(names.sorted);

@@ -12,8 +12,9 @@ typedef struct column_flags {
 
 suggestion suggest_column(const table *data, const char *typed);
 
-/* `wanted` is a name or, failing that, an index. `flag` is for the message. */
-bool find_column(table *data, const char *flag, const char *wanted, int64_t *column, failure *why);
+/* Tries `name_or_index` as a name first. `flag` is for the message. */
+bool find_column(table *data, const char *flag, const char *name_or_index, int64_t *column,
+                 failure *why);
 
 /* Sets the use of every column in a list, which may be NULL. */
 bool mark_columns(table *data, const char *flag, const char *list, column_use use, column_use *uses,

@@ -19,13 +19,13 @@ typedef struct large_number {
 } large_number;
 
 bool plan_columns(column_reader *self, bool is_provisional, failure *why) {
-  const request *wanted = self->wanted;
+  const read_request *request = self->request;
   const int64_t columns = self->data->columns;
   free(self->plan.uses);
   self->plan = (column_plan){NEW_ARRAY(column_use, columns), NO_COLUMN, NO_COLUMN, is_provisional};
-  if (!wanted->plan(wanted->state, self->data, &self->plan, why)) return false;
-  self->collected_column = wanted->is_training ? self->plan.label : NO_COLUMN;
-  self->large_magnitude = wanted->is_training ? LARGEST_EXACT_FLOAT : INFINITY;
+  if (!request->plan(request->state, self->data, &self->plan, why)) return false;
+  self->collected_column = request->is_training ? self->plan.label : NO_COLUMN;
+  self->large_magnitude = request->is_training ? LARGEST_EXACT_FLOAT : INFINITY;
   if (self->words) return true;
   int64_t count = self->data->format == DELIMITED ? columns : 0;
   const column_use *uses = self->plan.uses;
@@ -43,10 +43,10 @@ static bool is_feature(const column_reader *self, int64_t column) {
 }
 
 bool is_missing_number(const column_reader *self, int64_t column, float value, long double exact) {
-  const missing_values *missing = &self->wanted->missing;
+  const missing_values *missing = &self->request->missing;
   if (!is_feature(self, column) && !isinf(value)) return false;
   if (self->plan.uses[column] != AS_WORDS) return is_missing_float(missing, value);
-  return self->wanted->is_training && is_missing_category(missing, exact);
+  return self->request->is_training && is_missing_category(missing, exact);
 }
 
 static void note_merge(column_reader *self, const large_number *a, const large_number *b) {
@@ -80,9 +80,9 @@ static void look_for_merge(column_reader *self, large_number number) {
 
 static bool take_category(column_reader *self, int64_t column, long double exact, float *value,
                           failure *why) {
-  const float_text word = self->is_float32 ? spell(*value + 0.0f) : format_exact(exact);
+  const float_text word = self->is_float32 ? format_float(*value + 0.0f) : format_exact(exact);
   const int64_t number = enter_word(&self->words[column], word.text, strlen(word.text));
-  const int64_t most = self->wanted->most_words, index = flag_index_of(self->data, column);
+  const int64_t most = self->request->most_words, index = flag_index_of(self->data, column);
   *value = (float)number;
   return number < most || REFUSE(why, "column %" PRId64 " " TOO_MANY_WORDS, index, most, index);
 }

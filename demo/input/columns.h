@@ -16,7 +16,7 @@ enum { MOST_MERGE_NOTES = 5 };
 
 /* Set the first two fields, and zero the rest. */
 typedef struct column_reader {
-  const request *wanted;
+  const read_request *request;
   table *data;
   bool is_float32; /* the file holds floats, whose shortest text names a class or category */
 
@@ -36,9 +36,9 @@ typedef struct column_reader {
 /* Runs the request's plan. The table must have its format, columns and names. */
 bool plan_columns(column_reader *self, bool is_provisional, failure *why);
 
-/* In a column that is not read as words, nor the label's. */
+/* The two halves of is_plain_number(), for a reader that checks a whole column or chunk at once. */
 static inline bool is_plain_value(const column_reader *self, float value) {
-  return fabsf(value) < self->large_magnitude && !is_missing_float(&self->wanted->missing, value);
+  return fabsf(value) < self->large_magnitude && !is_missing_float(&self->request->missing, value);
 }
 
 static inline bool is_plain_column(const column_reader *self, int64_t column) {

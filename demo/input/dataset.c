@@ -7,13 +7,14 @@
 #include "input/read.h"
 #include "support/heap.h"
 
-typedef struct loading {
+typedef struct dataset_loader {
   column_flags flags;
   dataset *data;
   bool *is_feature; /* by column */
-} loading;
+} dataset_loader;
 
-static bool find_roles(const column_flags *flags, table *all, dataset *data, failure *why) {
+static bool find_label_and_weight(const column_flags *flags, table *all, dataset *data,
+                                  failure *why) {
   if (all->columns < 2) {
     return REFUSE(why,
                   "it has one column; a label and a feature are needed, with a comma, tab, "
@@ -35,9 +36,9 @@ static bool find_roles(const column_flags *flags, table *all, dataset *data, fai
 
 static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   column_use *uses = columns->uses;
-  loading *self = state;
+  dataset_loader *self = state;
   const dataset *data = self->data;
-  if (!find_roles(&self->flags, all, self->data, why) ||
+  if (!find_label_and_weight(&self->flags, all, self->data, why) ||
       !mark_columns(all, "--categorical", self->flags.categorical, AS_WORDS, uses, why) ||
       !mark_columns(all, "--ignore", self->flags.ignore, SKIPPED, uses, why)) {
     return false;
@@ -81,12 +82,13 @@ static bool take_weights(dataset *data, failure *why) {
                 LARGEST_WEIGHT);
     break;
   }
-  if (!agree_on_fault(all, row, why)) return false;
+  if (!share_first_error(all, row, why)) return false;
   return max_over_ranks(has_any) ||
          REFUSE(why, "every --weight in column %" PRId64 " is 0", data->weight.column);
 }
 
-/* From a bit for each row of the file, which the rank that holds it sets if it has a label. */
+/* Numbers this rank's labelled rows among those of all ranks. The ranks share a bitmap with one bit
+ * for each row of the file, set if the row has a label. */
 static uint32_t *number_labelled_rows(const table *all, int64_t label_column) {
   if (this_process().ranks == 1) return NULL;
   const int64_t file_rows = rows_in_all(all), words = (file_rows + 63) / 64;
@@ -187,7 +189,7 @@ static bool is_one_based(const table *all) {
   return !max_over_ranks(row < all->rows);
 }
 
-static void name_role(const table *all, role *which) {
+static void copy_column_name(const table *all, special_column *which) {
   if (all->names.count && which->column != NO_COLUMN) {
     which->name = allocated(strdup(all->names.words[which->column]));
   }
@@ -225,31 +227,31 @@ bool load_dataset(const char *path, text_options text, column_flags flags, datas
                   failure *why) {
   *data =
       (dataset){.weight.column = NO_COLUMN, .missing = choose_missing_values(text.missing, NULL)};
-  loading self = {flags, data, NULL};
-  request wanted = {.text = text,
-                    .missing = data->missing,
-                    .is_training = true,
-                    .most_words = MAX_CATEGORIES,
-                    .plan = plan,
-                    .state = &self};
+  dataset_loader self = {flags, data, NULL};
+  read_request request = {.text = text,
+                          .missing = data->missing,
+                          .is_training = true,
+                          .most_words = MAX_CATEGORIES,
+                          .plan = plan,
+                          .state = &self};
   if (flags.label && read_cell(flags.label, strlen(flags.label)).kind == CELL_TEXT) {
-    add_word(&wanted.known_names, flags.label, strlen(flags.label));
+    add_word(&request.known_names, flags.label, strlen(flags.label));
   }
   table *all = &data->features;
-  bool ok = read_table(path, &wanted, all, why);
+  bool ok = read_table(path, &request, all, why);
   if (ok && !flags.label) note_counting_label(all);
   ok = ok && take_labels(data, why);
   if (ok) {
     note_labels_listed_as_missing(data);
-    name_role(all, &data->label);
-    name_role(all, &data->weight);
+    copy_column_name(all, &data->label);
+    copy_column_name(all, &data->weight);
     // With a missing number such as 0, index 0 may have been there all the same.
-    const bool lacks_index_0 = !wanted.missing.number_count && is_one_based(all);
+    const bool lacks_index_0 = !request.missing.number_count && is_one_based(all);
     ok = keep_features(data, self.is_feature, why);
     data->columns.is_one_based = lacks_index_0 && self.is_feature[1];
-    data->columns.missing = copy_words(&wanted.missing.words);
+    data->columns.missing = copy_words(&request.missing.words);
   }
-  free_words(&wanted.known_names);
+  free_words(&request.known_names);
   free(self.is_feature);
   return ok;
 }

@@ -10,24 +10,25 @@ enum { MAX_CATEGORIES = 65534 };
 
 #define LARGEST_WEIGHT 1e9f
 
-/* A column of the file that is no feature. */
-typedef struct role {
+/* The label column or the weight column. */
+typedef struct special_column {
   int64_t column; /* or NO_COLUMN */
   char *name;     /* NULL without a header */
-} role;
+} special_column;
 
 typedef struct dataset {
   table features; /* only the rows that have a label */
-  schema columns; /* of a training file only. Its classes are those of a label of words */
-  role label, weight;
+  schema columns; /* set only for a training file; code_labels() adds classes that are numbers */
+  special_column label, weight;
   missing_values missing; /* those that the file was read with */
   bool has_word_labels;
   float *labels, *weights; /* `weights` may be NULL */
   /* Each row's number among the labelled rows of all ranks; NULL if there is only one rank. */
   uint32_t *row_numbers;
-  int64_t unlabelled_rows;              /* this and the next count for all ranks */
-  int64_t unseen_words, unseen_feature; /* in a file read like another; one of their features */
-  phrase unseen_word;                   /* one of that feature's */
+  int64_t unlabelled_rows; /* on all ranks */
+  int64_t unseen_words;    /* cells, on all ranks, with a category that training never saw */
+  int64_t unseen_feature;  /* the feature of one such cell */
+  phrase unseen_word;      /* and its word */
 } dataset;
 
 /* Reads a training file. Free the data set whether or not this succeeds. */

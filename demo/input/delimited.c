@@ -9,11 +9,12 @@
 #include "input/records.h"
 #include "support/heap.h"
 
-/* A file has one decimal mark. Its first use fixes it, unless the user or the delimiter has. */
+/* A file has one decimal mark. --decimal or a comma as the delimiter sets it; otherwise the first
+ * number that has a mark does. */
 typedef struct decimal_mark {
   char mark;
   phrase first_use;
-  bool is_proven; /* some number cannot be read as thousands */
+  bool is_certain; /* the mark cannot be a thousands separator */
 } decimal_mark;
 
 typedef struct column_state {
@@ -22,50 +23,51 @@ typedef struct column_state {
   bool has_first_word_again;
 } column_state;
 
-typedef struct reading {
-  const request *wanted;
-  dialect shape;
+typedef struct delimited_reader {
+  const read_request *request;
+  dialect layout;
   table *data;
   column_reader *common; /* what all formats share */
   word_list first_cells; /* held back until the record ends, and the columns can be planned */
   column_use *uses;      /* NULL until then */
   column_state *columns;
-  bool is_blank;        /* the current record, so far */
-  int64_t used_columns; /* up to the last with anything in it */
+  bool is_blank;        /* the current record has had no value so far */
+  int64_t used_columns; /* the columns up to the last that has had a value */
   int64_t fewest_cells, shortest_line;
   int64_t rows_seen, first_line, last_line; /* of all ranks' rows */
-  int64_t first_gap; /* the lowest column that is read and has no value in the first row */
+  int64_t first_missing_column;             /* in the first row, not counting skipped columns */
   int64_t value_capacity, line_capacity;
   decimal_mark decimal;
-} reading;
+} delimited_reader;
 
-static phrase here(const record_reader *reader, int64_t column) {
-  return place_of(((const reading *)reader->state)->data, reader->line, column);
+static phrase current_place(const record_reader *reader, int64_t column) {
+  return place_of(((const delimited_reader *)reader->state)->data, reader->line, column);
 }
 
 static bool check_mark(const record_reader *reader, int64_t column, const char *text,
                        const cell_value *cell) {
-  decimal_mark *decimal = &((reading *)reader->state)->decimal;
+  decimal_mark *decimal = &((delimited_reader *)reader->state)->decimal;
   if (!decimal->mark) {
     decimal->mark = cell->mark;
-    decimal->first_use = here(reader, column);
+    decimal->first_use = current_place(reader, column);
   }
-  decimal->is_proven |= !cell->could_be_thousands;
+  decimal->is_certain |= !cell->could_be_thousands;
   if (cell->mark == decimal->mark) return true;
   return REFUSE(reader->why,
                 "%s: \"%.60s\" has a '%c', but the decimal mark is '%c', going by %s; use one mark "
                 "throughout and no thousands separators, or pass --decimal",
-                here(reader, column).text, text, cell->mark, decimal->mark,
+                current_place(reader, column).text, text, cell->mark, decimal->mark,
                 decimal->first_use.text);
 }
 
-/* Names the flag that may have caused a word to be refused. */
+/* The end of a message about a word in a column of numbers. */
 static const char *hint_for_word(bool is_in_first_row) {
   if (is_in_first_row) return "; if the header was misjudged, give its line with --header";
   return "; if it stands for a missing value, list it in --missing";
 }
 
-static bool refuse_mixture(const reading *self, int64_t column, const char *word, failure *why) {
+static bool refuse_mixture(const delimited_reader *self, int64_t column, const char *word,
+                           failure *why) {
   const column_state *state = &self->columns[column];
   const bool is_near_top = state->first_word_line == self->first_line;
   return REFUSE(why,
@@ -78,7 +80,7 @@ static bool refuse_mixture(const reading *self, int64_t column, const char *word
 
 static bool take_number(const record_reader *reader, int64_t column, const char *text,
                         size_t length, const cell_value *cell, float *value) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   if (!is_plain_number(self->common, column, cell->number) &&
       !(cell->is_exact && take_common_label(self->common, self->rows_seen, column, cell->number))) {
     const long double exact = exact_value(text, length);
@@ -87,7 +89,8 @@ static bool take_number(const record_reader *reader, int64_t column, const char 
     }
     if (isnan(*value)) return true;
     if (isinf(*value)) {
-      return REFUSE(reader->why, "%s: \"%.60s\" " TOO_LARGE, here(reader, column).text, text);
+      return REFUSE(reader->why, "%s: \"%.60s\" " TOO_LARGE, current_place(reader, column).text,
+                    text);
     }
   }
   column_state *state = &self->columns[column];
@@ -95,29 +98,29 @@ static bool take_number(const record_reader *reader, int64_t column, const char 
   if (state->first_word_line) {
     return refuse_mixture(self, column, self->common->words[column].list.words[0], reader->why);
   }
-  const bool is_settled = self->decimal.is_proven && cell->mark == self->decimal.mark;
+  const bool is_settled = self->decimal.is_certain && cell->mark == self->decimal.mark;
   return is_settled || !cell->mark || check_mark(reader, column, text, cell);
 }
 
 static bool take_word(const record_reader *reader, int64_t column, const char *text, size_t length,
                       float *value) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   column_state *state = &self->columns[column];
   if (self->uses[column] == AS_CODES) {
     return REFUSE(reader->why,
                   "%s: \"%.60s\" is a word, but the model does not store this feature's "
                   "categories; give their codes 0, 1, 2... instead",
-                  here(reader, column).text, text);
+                  current_place(reader, column).text, text);
   }
   if (self->uses[column] == AS_NUMBERS) {
     return REFUSE(reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
-                  here(reader, column).text, text, hint_for_word(self->rows_seen == 0));
+                  current_place(reader, column).text, text, hint_for_word(self->rows_seen == 0));
   }
   if (!state->first_word_line) state->first_word_line = reader->line;
   if (state->first_number_line) return refuse_mixture(self, column, text, reader->why);
   dictionary *words = &self->common->words[column];
   const int64_t known = words->list.count;
-  if (!enter_cell(self->wanted, self->data, reader->line, column, text, length, words, value,
+  if (!enter_cell(self->request, self->data, reader->line, column, text, length, words, value,
                   reader->why)) {
     return false;
   }
@@ -128,13 +131,14 @@ static bool take_word(const record_reader *reader, int64_t column, const char *t
 
 static bool take_value(const record_reader *reader, int64_t column, const char *text,
                        size_t length) {
-  reading *self = reader->state;
-  const cell_value cell = read_cell_or_missing(&self->wanted->missing, text, length);
+  delimited_reader *self = reader->state;
+  const cell_value cell = read_cell_or_missing(&self->request->missing, text, length);
   if (cell.kind != CELL_EMPTY) {
     self->is_blank = false;
     if (column >= self->used_columns) self->used_columns = column + 1;
   }
-  if (column >= self->data->columns) return true;  // judged at the record's end
+  if (column >= self->data->columns)
+    return true;  // check_width() deals with it at the record's end
   float *value = value_at(self->data, self->data->rows, column);
   const column_use use = self->uses[column];
   *value = use == SKIPPED ? NAN : cell.number;
@@ -142,8 +146,8 @@ static bool take_value(const record_reader *reader, int64_t column, const char *
   if (cell.kind == CELL_NUMBER && use != AS_WORDS) {
     return take_number(reader, column, text, length, &cell, value);
   }
-  if (cell.kind == CELL_MISSING && (self->wanted->is_training || use != AS_WORDS)) return true;
-  if (cell.kind == CELL_NUMBER && self->wanted->missing.number_count &&
+  if (cell.kind == CELL_MISSING && (self->request->is_training || use != AS_WORDS)) return true;
+  if (cell.kind == CELL_NUMBER && self->request->missing.number_count &&
       is_missing_number(self->common, column, cell.number, exact_value(text, length))) {
     *value = NAN;
     return true;
@@ -152,25 +156,27 @@ static bool take_value(const record_reader *reader, int64_t column, const char *
 }
 
 static bool is_comment(const record_reader *reader) {
-  return reader->is_comment && reader->line != ((const reading *)reader->state)->shape.header_line;
+  return reader->is_comment &&
+         reader->line != ((const delimited_reader *)reader->state)->layout.header_line;
 }
 
 static bool take_cell(record_reader *reader, const char *text, size_t length) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   if (is_comment(reader)) return true;
   if (self->uses) return take_value(reader, reader->column, text, length);
-  if (reader->line < self->shape.first_line) return true;
+  if (reader->line < self->layout.first_line) return true;
   size_t trimmed_length = length;
   const char *trimmed = trim_cell(text, &trimmed_length);
-  const bool is_name = self->shape.header_line != NO_HEADER;
+  const bool is_name = self->layout.header_line != NO_HEADER;
   add_word(&self->first_cells, is_name ? trimmed : text, is_name ? trimmed_length : length);
   if (trimmed_length > 0) self->used_columns = reader->column + 1;
   return true;
 }
 
-/* A delimiter may trail some lines and not others, but no row may lack a value or add one. */
+/* Rows may differ in their trailing delimiters. But a row must have a cell for every column that
+ * holds values, and no value beyond the last column. */
 static bool check_width(const record_reader *reader) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   const table *data = self->data;
   if (self->rows_seen == 0 || reader->column < self->fewest_cells) {
     self->fewest_cells = reader->column;
@@ -178,7 +184,7 @@ static bool check_width(const record_reader *reader) {
   }
   const bool is_long = self->used_columns > data->columns;
   const bool is_short = self->fewest_cells < self->used_columns ||
-                        self->fewest_cells * MOST_CELLS_AN_ENTRY < data->columns;
+                        self->fewest_cells * MOST_CELLS_PER_VALUE < data->columns;
   if (!is_long && !is_short) return true;
   return REFUSE(reader->why,
                 "line %" PRId64 " has %" PRId64 " cells, but the %s has %" PRId64
@@ -188,14 +194,14 @@ static bool check_width(const record_reader *reader) {
                 data->names.count ? "header" : "first row", data->columns);
 }
 
-static void make_room_for_a_row(reading *self) {
+static void make_room_for_a_row(delimited_reader *self) {
   table *data = self->data;
-  data->values = with_room(data->values, &self->value_capacity, (data->rows + 1) * data->columns,
-                           sizeof(float));
-  data->lines = with_room(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
+  data->values = reserve_array(data->values, &self->value_capacity,
+                               (data->rows + 1) * data->columns, sizeof(float));
+  data->lines = reserve_array(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
 }
 
-static int64_t first_gap_in(const reading *self, const float *row) {
+static int64_t first_missing_column_in(const delimited_reader *self, const float *row) {
   int64_t column = 0;
   while (column < self->data->columns && (!isnan(row[column]) || self->uses[column] == SKIPPED))
     ++column;
@@ -203,20 +209,20 @@ static int64_t first_gap_in(const reading *self, const float *row) {
 }
 
 static bool end_row(const record_reader *reader) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   table *data = self->data;
   const bool is_kept =
-      !self->is_blank || (self->wanted->keeps_empty_rows && reader->column == data->columns);
+      !self->is_blank || (self->request->keeps_empty_rows && reader->column == data->columns);
   data->empty_rows += is_kept && self->is_blank;
   self->is_blank = true;
   if (!is_kept) return true;
-  if (!check_width(reader) || !has_room_after(self->rows_seen, reader->why)) return false;
+  if (!check_width(reader) || !check_row_limit(self->rows_seen, reader->why)) return false;
   for (int64_t column = reader->column; column < data->columns; ++column) {
     *value_at(data, data->rows, column) = NAN;
   }
   if (self->rows_seen == 0) {
     self->first_line = reader->line;
-    self->first_gap = first_gap_in(self, value_at(data, 0, 0));
+    self->first_missing_column = first_missing_column_in(self, value_at(data, 0, 0));
   }
   self->last_line = reader->line;
   if (!is_my_row(self->rows_seen++)) return true;
@@ -225,12 +231,12 @@ static bool end_row(const record_reader *reader) {
   return true;
 }
 
-/* The header or the first row sets the columns. */
+/* Called for the header or, without one, the first row, which sets the number of columns. */
 static bool start_table(const record_reader *reader) {
-  reading *self = reader->state;
+  delimited_reader *self = reader->state;
   table *data = self->data;
   data->columns = reader->column;
-  const int64_t filled = self->shape.filled_columns;
+  const int64_t filled = self->layout.filled_columns;
   data->unfilled_columns = 0 < filled && filled < data->columns ? data->columns - filled : 0;
   self->columns = NEW_ARRAY(column_state, data->columns);
   make_room_for_a_row(self);
@@ -247,53 +253,54 @@ static bool start_table(const record_reader *reader) {
 }
 
 static bool take_record(record_reader *reader) {
-  reading *self = reader->state;
-  if (reader->line < self->shape.first_line || is_comment(reader)) {
+  delimited_reader *self = reader->state;
+  if (reader->line < self->layout.first_line || is_comment(reader)) {
     ++self->data->title_lines;
     return true;
   }
   if (self->uses) return end_row(reader);
-  if (self->shape.header_line != NO_HEADER) {
-    return reader->line == self->shape.header_line
+  if (self->layout.header_line != NO_HEADER) {
+    return reader->line == self->layout.header_line
                ? start_table(reader)
                : REFUSE(reader->why, "--header is %" PRId64 ", but no record starts on that line",
-                        self->shape.header_line);
+                        self->layout.header_line);
   }
   if (self->used_columns > 0 ||
-      (self->wanted->keeps_empty_rows && reader->column >= self->shape.filled_columns)) {
+      (self->request->keeps_empty_rows && reader->column >= self->layout.filled_columns)) {
     return start_table(reader);
   }
   free_words(&self->first_cells);
   return true;
 }
 
-static bool check_decimal_mark(const reading *self, failure *why) {
+static bool check_decimal_mark(const delimited_reader *self, failure *why) {
   const decimal_mark *decimal = &self->decimal;
-  const char usual_mark = self->shape.delimiter == ';' ? ',' : '.';
-  if (!decimal->mark || decimal->mark == usual_mark || decimal->is_proven) return true;
+  const char usual_mark = self->layout.delimiter == ';' ? ',' : '.';
+  if (!decimal->mark || decimal->mark == usual_mark || decimal->is_certain) return true;
   return REFUSE(why,
                 "%s: the '%c' could separate thousands or decimals; remove thousands separators, "
                 "or pass --decimal '%c'",
                 decimal->first_use.text, decimal->mark, decimal->mark);
 }
 
-/* As in `species,2023,2024`: its words never come again, though those of the other rows do. */
-static bool could_first_row_be_a_header(const reading *self) {
-  enum { ROWS_A_WORD = 10 };
+/* A header such as `species,2023,2024` passes for a row of data. It is suspected if the first row's
+ * words appear nowhere else, although their column has few categories. */
+static bool could_first_row_be_a_header(const delimited_reader *self) {
+  enum { FEWEST_ROWS_PER_WORD = 10 };
   const table *data = self->data;
-  if (self->wanted->text.header_line != HEADER_UNKNOWN || data->names.count) return false;
-  if (self->first_gap < self->used_columns) return false;
-  bool stands_out = false;
+  if (self->request->text.header_line != HEADER_UNKNOWN || data->names.count) return false;
+  if (self->first_missing_column < self->used_columns) return false;
+  bool has_few_categories = false;
   for (int64_t column = 0; column < data->columns; ++column) {
     const int64_t words = data->categories[column].count;
     if (words == 0 || self->uses[column] != AS_FOUND) continue;
     if (self->columns[column].has_first_word_again) return false;
-    stands_out |= words * ROWS_A_WORD <= self->rows_seen;
+    has_few_categories |= words * FEWEST_ROWS_PER_WORD <= self->rows_seen;
   }
-  return stands_out;
+  return has_few_categories;
 }
 
-static bool finish_table(reading *self, failure *why) {
+static bool finish_table(delimited_reader *self, failure *why) {
   table *data = self->data;
   if (self->rows_seen == 0) return REFUSE(why, "it has no rows of data");
   data->unfilled_columns = data->columns - self->used_columns;
@@ -315,22 +322,22 @@ static bool finish_table(reading *self, failure *why) {
 }
 
 bool read_delimited(source *input, column_reader *columns, failure *why) {
-  const request *wanted = columns->wanted;
+  const read_request *request = columns->request;
   table *data = columns->data;
-  reading self = {.wanted = wanted, .data = data, .common = columns, .is_blank = true};
-  if (!find_dialect(input, wanted, &self.shape, why)) return false;
-  data->header_line = self.shape.header_line;
-  if (wanted->text.decimal_mark) {
-    self.decimal = (decimal_mark){wanted->text.decimal_mark, {"--decimal"}, true};
-  } else if (self.shape.delimiter == ',') {
+  delimited_reader self = {.request = request, .data = data, .common = columns, .is_blank = true};
+  if (!find_dialect(input, request, &self.layout, why)) return false;
+  data->header_line = self.layout.header_line;
+  if (request->text.decimal_mark) {
+    self.decimal = (decimal_mark){request->text.decimal_mark, {"--decimal"}, true};
+  } else if (self.layout.delimiter == ',') {
     self.decimal = (decimal_mark){'.', {"the commas between the cells"}, true};
   }
   record_reader reader = {.on_cell = take_cell,
                           .on_record = take_record,
                           .state = &self,
                           .why = why,
-                          .keeps_spaces = wanted->keeps_spaces};
-  const bool ok = read_records(&reader, self.shape.delimiter, input) && finish_table(&self, why);
+                          .keeps_spaces = request->keeps_spaces};
+  const bool ok = read_records(&reader, self.layout.delimiter, input) && finish_table(&self, why);
   free(self.columns);
   free_words(&self.first_cells);
   return ok;

@@ -1,4 +1,4 @@
-/* Reading a table from CSV and its kin. */
+/* Reading a table from CSV, TSV or other delimited text. */
 #ifndef DEMO_INPUT_DELIMITED_H
 #define DEMO_INPUT_DELIMITED_H
 

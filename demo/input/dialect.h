@@ -1,4 +1,4 @@
-/* How a delimited file is laid out, judged from its first records. */
+/* Detecting the delimiter, the header and any title above it, from the first records of a file. */
 #ifndef DEMO_INPUT_DIALECT_H
 #define DEMO_INPUT_DIALECT_H
 
@@ -9,11 +9,11 @@ typedef struct dialect {
   char delimiter;
   int64_t header_line;    /* or NO_HEADER */
   int64_t first_line;     /* of the header or the data; all above it is a title */
-  int64_t filled_columns; /* up to the last with anything in it */
+  int64_t filled_columns; /* the columns up to the last that has a value in those records */
 } dialect;
 
-/* Fails where a line could as well be a header as data. */
-bool find_dialect(const source *input, const request *wanted, dialect *found, failure *why);
+/* Fails if a line could be either a header or data. */
+bool find_dialect(const source *input, const read_request *request, dialect *found, failure *why);
 
 /* Sets the message for such a line, and returns false. */
 bool refuse_unclear_header(int64_t line, failure *why);

@@ -10,7 +10,7 @@ enum { SAMPLE_LINES = 200 };
 /* What the first lines have in common with LibSVM. A pair is `index:value`. Blank lines and
  * comments are not counted. A line that holds only a number is neither a pair line nor an other
  * line. */
-typedef struct evidence {
+typedef struct libsvm_evidence {
   int64_t lines;
   int64_t pair_lines, other_lines; /* a pair line is pairs alone, perhaps after a label */
   int64_t first_pair_line;
@@ -19,7 +19,7 @@ typedef struct evidence {
   bool has_non_times;  /* some pair could not be a time, as 10:15 could */
   bool has_fractions;  /* some value is more than digits */
   bool has_several_pairs, has_falling_indices; /* within a line */
-} evidence;
+} libsvm_evidence;
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
@@ -34,7 +34,7 @@ static bool is_number(const char *text, const char *end) {
 }
 
 /* Returns whether the token is a pair. `*index` is the line's previous index, or -1. */
-static bool note_pair(evidence *found, const char *token, const char *end, float *index) {
+static bool sample_pair(libsvm_evidence *found, const char *token, const char *end, float *index) {
   if (end - token > 4 && !memcmp(token, "qid:", 4)) return found->is_not_tabular = true;
   const char *colon = skip_digits(token, end), *value = colon + 1;
   if (colon == token || colon == end || *colon != ':' || !is_number(value, end)) return false;
@@ -48,7 +48,7 @@ static bool note_pair(evidence *found, const char *token, const char *end, float
   return true;
 }
 
-static void note_line(evidence *found, int64_t line, const char *start, const char *end) {
+static void sample_line(libsvm_evidence *found, int64_t line, const char *start, const char *end) {
   int64_t tokens = 0, pairs = 0, tabs = 0;
   bool has_label = false;
   float index = -1;
@@ -60,7 +60,7 @@ static void note_line(evidence *found, int64_t line, const char *start, const ch
     } else if (tokens++ == 0 && is_number(token, at)) {
       has_label = true;
     } else if (has_label || !memchr(token, ',', at - token)) {  // 10:15,3 is two cells of CSV
-      pairs += note_pair(found, token, at, &index);
+      pairs += sample_pair(found, token, at, &index);
     }
   }
   if (tokens == 0) return;
@@ -73,8 +73,8 @@ static void note_line(evidence *found, int64_t line, const char *start, const ch
   found->other_lines += has_label + pairs < tokens;
 }
 
-static evidence study_lines(const source *input) {
-  evidence found = {.tabs = -1};
+static libsvm_evidence sample_lines(const source *input) {
+  libsvm_evidence found = {.tabs = -1};
   const char *at = input->bytes, *end = at + input->length;
   for (int64_t line = 1; at < end && found.lines < SAMPLE_LINES; ++line) {
     const char *start = at;
@@ -83,7 +83,7 @@ static evidence study_lines(const source *input) {
     // The head may end within a token.
     const bool is_cut = stop == end && !input->is_last;
     while (is_cut && stop > start && !is_blank(stop[-1])) --stop;
-    note_line(&found, line, start, stop);
+    sample_line(&found, line, start, stop);
     if (at < end) at += 1 + (*at == '\r' && at + 1 < end && at[1] == '\n');
   }
   return found;
@@ -91,7 +91,7 @@ static evidence study_lines(const source *input) {
 
 /* Lines such as `1<tab>10:15` fit both formats, and then the pairs themselves have to decide. */
 static bool choose_text_format(const source *input, file_format *format, failure *why) {
-  const evidence found = study_lines(input);
+  const libsvm_evidence found = sample_lines(input);
   *format = DELIMITED;
   if (found.pair_lines == 0 || found.pair_lines < found.other_lines) return true;
   const bool is_tabular = !found.is_not_tabular;
@@ -105,26 +105,27 @@ static bool choose_text_format(const source *input, file_format *format, failure
 }
 
 static bool check_signature(const source *input, failure *why) {
-  static const char *const unread[][2] = {
+  static const char *const unsupported[][2] = {
       {"PK\3\4", "a zip archive, such as .xlsx or .npz; save one table as CSV or .npy"},
       {"PAR1\x15", "a Parquet file; save it as CSV or .npy"},
       {"BZh91AY&SY", "compressed with bzip2; pipe it through bzcat, and give - as the file"},
       {"\xfd\x37zXZ", "compressed with xz; pipe it through xzcat, and give - as the file"},
       {"\x28\xb5\x2f\xfd",
        "compressed with zstd; pipe it through zstdcat, and give - as the file"}};
-  for (size_t i = 0; i < sizeof unread / sizeof *unread; ++i) {
-    const size_t length = strlen(unread[i][0]);
-    if (input->length >= length && !memcmp(input->bytes, unread[i][0], length)) {
-      return REFUSE(why, "it is %s", unread[i][1]);
+  for (size_t i = 0; i < sizeof unsupported / sizeof *unsupported; ++i) {
+    const size_t length = strlen(unsupported[i][0]);
+    if (input->length >= length && !memcmp(input->bytes, unsupported[i][0], length)) {
+      return REFUSE(why, "it is %s", unsupported[i][1]);
     }
   }
   return true;
 }
 
-bool find_format(const source *input, const text_options *told, file_format *format, failure *why) {
+bool find_format(const source *input, const text_options *options, file_format *format,
+                 failure *why) {
   if (!check_signature(input, why)) return false;
-  *format = told->format ? told->format : is_npy(input) ? NPY : DELIMITED;
-  if (told->format == NPY && !is_npy(input)) return REFUSE(why, "it is not a .npy file");
-  return told->format || *format == NPY || told->delimiter ||
+  *format = options->format ? options->format : is_npy(input) ? NPY : DELIMITED;
+  if (options->format == NPY && !is_npy(input)) return REFUSE(why, "it is not a .npy file");
+  return options->format || *format == NPY || options->delimiter ||
          choose_text_format(input, format, why);
 }

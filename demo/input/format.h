@@ -7,6 +7,7 @@
 
 /* Follows --format and --delimiter if they are given. Fails for a format that cannot be read, and
  * where the file could as well be a table as LibSVM. */
-bool find_format(const source *input, const text_options *told, file_format *format, failure *why);
+bool find_format(const source *input, const text_options *options, file_format *format,
+                 failure *why);
 
 #endif

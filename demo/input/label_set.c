@@ -17,7 +17,7 @@ void set_row_id(label_set *set, int64_t file_row, uint16_t id) {
   // Earlier rows that have no id have no label. They will be dropped, so any id does for them.
   for (; set->next_file_row <= file_row; set->next_file_row += set->ranks) {
     if (set->row_count == set->row_capacity) {
-      set->row_ids = with_room(set->row_ids, &set->row_capacity, set->row_count + 1, sizeof id);
+      set->row_ids = reserve_array(set->row_ids, &set->row_capacity, set->row_count + 1, sizeof id);
     }
     set->row_ids[set->row_count++] = id;
   }
@@ -50,7 +50,7 @@ void store_labels(const label_set *set, bool is_float32, table *data) {
   uint16_t rank_by_id[MAX_CLASSES];
   for (int rank = 0; rank < set->count; ++rank) {
     const long double value = set->values[rank];
-    const float_text name = is_float32 ? spell((float)value) : format_exact(value);
+    const float_text name = is_float32 ? format_float((float)value) : format_exact(value);
     add_word(&data->distinct_labels, name.text, strlen(name.text));
     rank_by_id[set->ids[rank]] = (uint16_t)rank;
   }

@@ -9,10 +9,10 @@
 #include "input/read.h"
 #include "support/heap.h"
 
-/* A float counts exactly up to here. */
+/* A word's number is stored in a float, which holds whole numbers exactly up to here. */
 enum { MOST_WORDS = 1 << 24 };
 
-typedef struct matching {
+typedef struct schema_matcher {
   const schema *columns;
   column_flags flags;
   bool is_header_guessed;
@@ -20,7 +20,7 @@ typedef struct matching {
   dataset *data;
   int64_t *sources; /* by feature: its column in this file */
   bool *is_extra;   /* by column, for LibSVM: its index lies outside those of the training file */
-} matching;
+} schema_matcher;
 
 static bool match_name(const table *all, const name_index *names, const char *name, int64_t *column,
                        failure *why) {
@@ -39,7 +39,7 @@ static bool match_name(const table *all, const name_index *names, const char *na
   return both[1] == NO_COLUMN || check_names(all, both, 2, why);
 }
 
-static bool match_by_name(matching *self, const table *all, failure *why) {
+static bool match_by_name(schema_matcher *self, const table *all, failure *why) {
   const name_index names = index_names(all);
   bool ok = true;
   for (int64_t feature = 0; ok && feature < self->columns->features; ++feature) {
@@ -55,45 +55,47 @@ static bool match_by_name(matching *self, const table *all, failure *why) {
   return ok;
 }
 
-/* Marks what the training file did not use, if this one is as wide. */
-static bool skip_other_columns(const matching *self, const table *all, column_use *uses,
+/* The file must hold either the features alone, or all the training file's columns. In the second
+ * case, this marks the label and the other columns that were not features as SKIPPED. */
+static bool skip_other_columns(const schema_matcher *self, const table *all, column_use *uses,
                                failure *why) {
   const schema *columns = self->columns;
-  // A model from elsewhere does not say, and then a label is taken to come first.
+  // XGBoost's models do not list those columns, so assume a label in column 0.
   const int64_t others = columns->other_count ? columns->other_count : 1;
-  const int64_t bare = columns->features, full = bare + others;
+  const int64_t feature_width = columns->features, training_width = feature_width + others;
   const int64_t first = has_row_index(all), width = all->columns - first;
   const int64_t filled = width - all->unfilled_columns;
-  const bool could_be_bare = !self->training && filled <= bare && bare <= width;
-  const bool could_be_full = all->format == LIBSVM || (filled <= full && full <= width);
-  if (all->format != LIBSVM && could_be_bare == could_be_full) {
-    return REFUSE(
-        why,
-        "it has %" PRId64 " columns%s, but the model takes %" PRId64 " features, or %" PRId64
-        " columns with the label%s",
-        width,
-        could_be_bare ? ", the last of them empty"
-        : first       ? " besides the row index"
-                      : "",
-        bare, full,
-        self->training ? "" : "; name those that are no features with --label or --ignore");
+  const bool could_be_features_only =
+      !self->training && filled <= feature_width && feature_width <= width;
+  const bool could_be_like_training =
+      all->format == LIBSVM || (filled <= training_width && training_width <= width);
+  if (all->format != LIBSVM && could_be_features_only == could_be_like_training) {
+    return REFUSE(why,
+                  "it has %" PRId64 " columns%s, but the model takes %" PRId64
+                  " features, or %" PRId64 " columns with the label%s",
+                  width,
+                  could_be_features_only ? ", the last of them empty"
+                  : first                ? " besides the row index"
+                                         : "",
+                  feature_width, training_width,
+                  self->training ? "" : "; name the extra columns with --label or --ignore");
   }
-  for (int64_t i = 0; could_be_full && i < others; ++i) {
+  for (int64_t i = 0; could_be_like_training && i < others; ++i) {
     const int64_t column = first + (columns->other_count ? columns->other_columns[i] : 0);
     if (column < all->columns) uses[column] = SKIPPED;
   }
   return true;
 }
 
-static bool match_by_position(matching *self, table *all, column_use *uses, failure *why) {
+static bool match_by_position(schema_matcher *self, table *all, column_use *uses, failure *why) {
   const dataset *training = self->training;
-  const bool is_told = self->flags.label || self->flags.ignore;
+  const bool has_column_flags = self->flags.label || self->flags.ignore;
   const bool is_libsvm = all->format == LIBSVM;
   if (is_libsvm && self->columns->other_count && self->columns->other_columns[0] != 0) {
     return REFUSE(why, "it is a LibSVM file, but the training file did not have its label first");
   }
   skip_row_index(all, uses);
-  if (!is_told && !skip_other_columns(self, all, uses, why)) return false;
+  if (!has_column_flags && !skip_other_columns(self, all, uses, why)) return false;
   if (is_libsvm) uses[0] = SKIPPED;
 
   int64_t column = 0, found = 0;
@@ -103,7 +105,7 @@ static bool match_by_position(matching *self, table *all, column_use *uses, fail
     self->sources[feature] = column < all->columns ? column++ : NO_COLUMN;
   }
   for (; column < all->columns - all->unfilled_columns; ++column) found += uses[column] != SKIPPED;
-  // LibSVM leaves out what is missing, and what training never saw decides nothing.
+  // A LibSVM file may be narrower, as it omits missing values, or wider, with unused indices.
   if (found != self->columns->features && !is_libsvm) {
     return REFUSE(why,
                   "--label and --ignore leave %" PRId64 " columns, but the model takes %" PRId64,
@@ -117,8 +119,9 @@ static bool match_by_position(matching *self, table *all, column_use *uses, fail
   return data->weight.column < all->columns || REFUSE(why, "it lacks the --weight column");
 }
 
-/* A few rows of words are too few to tell a header by, but the model knows its categories. */
-static bool is_header_data(const matching *self, const table *all) {
+/* Header detection can be wrong on a few rows of words. This catches a supposed header that holds
+ * one of the model's categories. */
+static bool is_header_data(const schema_matcher *self, const table *all) {
   for (int64_t feature = 0; all->names.count && feature < self->columns->features; ++feature) {
     const word_list *known = &self->columns->categories[feature];
     for (int64_t code = 0; code < known->count; ++code) {
@@ -128,7 +131,7 @@ static bool is_header_data(const matching *self, const table *all) {
   return false;
 }
 
-static void find_extra_indices(matching *self, const table *all, const column_use *uses) {
+static void find_extra_indices(schema_matcher *self, const table *all, const column_use *uses) {
   self->is_extra = NEW_ARRAY(bool, all->columns);
   const int64_t last = self->sources[self->columns->features - 1];
   for (int64_t column = last + 1; last != NO_COLUMN && column < all->columns; ++column) {
@@ -141,7 +144,7 @@ static void find_extra_indices(matching *self, const table *all, const column_us
 
 static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   column_use *uses = columns->uses;
-  matching *self = state;
+  schema_matcher *self = state;
   const bool has_names = all->names.count && self->columns->names.count;
   const char *label = all->format == LIBSVM ? NULL : self->flags.label;
   if (has_names ? !match_by_name(self, all, why)
@@ -197,7 +200,7 @@ static void note_extra_indices(table *all, const bool *is_extra) {
            indices, example, total);
 }
 
-/* `count` if all are known. */
+/* The index of the first unknown code, or `count` if there is none. */
 static int64_t first_unknown(const float *codes, int64_t count) {
   int64_t i = 0;
   while (i < count && codes[i] != UNKNOWN_CODE) ++i;
@@ -233,7 +236,7 @@ void recode_features(dataset *data, const schema *columns) {
   }
 }
 
-static bool recode_labels(const matching *self, failure *why) {
+static bool recode_labels(const schema_matcher *self, failure *why) {
   table *all = &self->data->features;
   const int64_t column = self->data->label.column;
   if (self->columns->classes.count == 0) return true;
@@ -261,22 +264,22 @@ static bool has_padded_category(const schema *columns) {
   return false;
 }
 
-static bool load(const char *path, text_options text, matching self, failure *why) {
+static bool load(const char *path, text_options text, schema_matcher self, failure *why) {
   dataset *data = self.data;
   *data = (dataset){.label.column = NO_COLUMN, .weight.column = NO_COLUMN};
   self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
   self.sources = NEW_ARRAY(int64_t, self.columns->features);
   data->missing = choose_missing_values(text.missing, &self.columns->missing);
-  const request wanted = {.text = text,
-                          .missing = data->missing,
-                          .known_names = self.columns->names,
-                          .known_features = self.columns->features,
-                          .most_words = MOST_WORDS,
-                          .keeps_empty_rows = !self.training,
-                          .keeps_spaces = has_padded_category(self.columns),
-                          .plan = plan,
-                          .state = &self};
-  const bool ok = read_table(path, &wanted, &data->features, why) &&
+  const read_request request = {.text = text,
+                                .missing = data->missing,
+                                .known_names = self.columns->names,
+                                .known_features = self.columns->features,
+                                .most_words = MOST_WORDS,
+                                .keeps_empty_rows = !self.training,
+                                .keeps_spaces = has_padded_category(self.columns),
+                                .plan = plan,
+                                .state = &self};
+  const bool ok = read_table(path, &request, &data->features, why) &&
                   (!self.training || (recode_labels(&self, why) && take_labels(data, why)));
   if (ok) {
     if (self.is_extra) note_extra_indices(&data->features, self.is_extra);
@@ -289,12 +292,12 @@ static bool load(const char *path, text_options text, matching self, failure *wh
 
 bool load_features(const char *path, text_options text, column_flags flags, const schema *columns,
                    dataset *data, failure *why) {
-  return load(path, text, (matching){.columns = columns, .flags = flags, .data = data}, why);
+  return load(path, text, (schema_matcher){.columns = columns, .flags = flags, .data = data}, why);
 }
 
 bool load_validation(const char *path, text_options text, const dataset *training, dataset *data,
                      failure *why) {
-  const matching self = {.columns = &training->columns, .training = training, .data = data};
+  const schema_matcher self = {.columns = &training->columns, .training = training, .data = data};
   if (!load(path, text, self, why)) return false;
   recode_features(data, &training->columns);
   return true;

@@ -21,7 +21,7 @@ typedef struct missing_values {
  * may be NULL too. */
 missing_values choose_missing_values(const char *flag, const word_list *stored);
 
-/* Ignores letter case, and spaces round the text. */
+/* Ignores letter case, and spaces around the text. */
 bool is_missing_word(const missing_values *missing, const char *text, size_t length);
 
 /* For numeric features, which XGBoost also compares as floats. */
@@ -35,7 +35,7 @@ static inline bool is_missing_float(const missing_values *missing, float value) 
 /* For categories, which are never rounded. */
 bool is_missing_category(const missing_values *missing, long double value);
 
-/* Numbers stay CELL_NUMBER, as they are missing only in some columns. */
+/* A number on the list stays a CELL_NUMBER, because it is missing only in feature columns. */
 static inline cell_value read_cell_or_missing(const missing_values *missing, const char *text,
                                               size_t length) {
   cell_value cell;

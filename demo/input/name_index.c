@@ -30,9 +30,9 @@ name_index index_names(const table *data) {
   return index;
 }
 
-/* The first entry that is not before the name, in either of the two orders. */
-static int64_t place_for(const name_index *index, const char *name,
-                         int (*compare)(const char *, const char *)) {
+/* The first entry that `compare` does not put before the name. */
+static int64_t lower_bound(const name_index *index, const char *name,
+                           int (*compare)(const char *, const char *)) {
   int64_t low = 0;
   for (int64_t high = index->count; low < high;) {
     const int64_t middle = (low + high) / 2;
@@ -48,7 +48,7 @@ static int64_t place_for(const name_index *index, const char *name,
 /* The column of the match that comes after `skipped` others, or NO_COLUMN. */
 static int64_t match(const name_index *index, const char *name,
                      int (*compare)(const char *, const char *), int skipped) {
-  const int64_t at = place_for(index, name, compare) + skipped;
+  const int64_t at = lower_bound(index, name, compare) + skipped;
   return at < index->count && !compare(index->sorted[at].name, name) ? index->sorted[at].column
                                                                      : NO_COLUMN;
 }

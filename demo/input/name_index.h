@@ -4,7 +4,7 @@
 
 #include "input/table.h"
 
-/* It lasts as long as the table's names. Free `sorted`. */
+/* It points into the table's names, so it must not outlive them. The caller frees `sorted`. */
 typedef struct name_index {
   struct named_column *sorted;
   int64_t count;
@@ -12,10 +12,11 @@ typedef struct name_index {
 
 name_index index_names(const table *data);
 
-/* The first column of that name or, failing that, the only one but for case; else NO_COLUMN. */
+/* The first column with exactly that name. Failing that, the column whose name differs only in
+ * case, if there is just one. Otherwise NO_COLUMN. */
 int64_t column_named(const name_index *index, const char *name);
 
-/* The second column of just that name, or NO_COLUMN. */
+/* The second column with exactly that name, or NO_COLUMN. */
 int64_t second_column_named(const name_index *index, const char *name);
 
 #endif

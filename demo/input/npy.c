@@ -9,7 +9,7 @@
 
 static const char magic[] = "\x93NUMPY";
 
-enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_HEADER = UINT16_MAX, STEP_VALUES = 1 << 16 };
+enum { MAGIC_BYTES = sizeof magic - 1, LONGEST_HEADER = UINT16_MAX, CHUNK_VALUES = 1 << 16 };
 
 enum { NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>' };
 
@@ -154,14 +154,14 @@ static long double exact_element(const array_header *array, const unsigned char 
 }
 
 /* A run of elements that follow one another in the file. */
-typedef struct step {
+typedef struct chunk {
   const array_header *array;
   int64_t first, count;          /* `first` counts from the start of the array */
   const unsigned char *elements; /* as in the file; NULL if `values` is that already */
   float *values;
-} step;
+} chunk;
 
-static bool read_step(source *input, step *part, unsigned char *buffer, failure *why) {
+static bool read_chunk(source *input, chunk *part, unsigned char *buffer, failure *why) {
   const array_header *array = part->array;
   const bool is_native = array->byte_order == NATIVE_ORDER && array->kind == 'f';
   if (is_native && array->bytes_each == sizeof(float)) {
@@ -183,7 +183,7 @@ static int64_t column_of(const array_header *array, int64_t element) {
   return array->is_column_major ? element / array->rows : element % array->columns;
 }
 
-static inline bool take_element(column_reader *columns, const step *part, int64_t at, int64_t row,
+static inline bool take_element(column_reader *columns, const chunk *part, int64_t at, int64_t row,
                                 int64_t column, failure *why) {
   float *value = &part->values[at];
   if (isnan(*value)) return true;
@@ -197,9 +197,10 @@ static inline bool take_element(column_reader *columns, const step *part, int64_
           REFUSE(why, "element [%" PRId64 ", %" PRId64 "] " TOO_LARGE, row, column));
 }
 
-/* Visits the plain columns' elements that are large or may be missing. Most steps have none. */
-static bool take_odd_values(column_reader *columns, const step *part, failure *why) {
-  int has_any = columns->wanted->missing.number_count > 0;
+/* Visits the values that are large or listed in --missing, in the columns that take_column() does
+ * not visit. Most chunks have none. */
+static bool take_special_values(column_reader *columns, const chunk *part, failure *why) {
+  int has_any = columns->request->missing.number_count > 0;
   for (int64_t at = 0; at < part->count; ++at) {
     has_any |= fabsf(part->values[at]) >= columns->large_magnitude;
   }
@@ -215,7 +216,7 @@ static bool take_odd_values(column_reader *columns, const step *part, failure *w
 }
 
 /* Visits only the elements of one column. */
-static bool take_column(column_reader *columns, const step *part, int64_t column, failure *why) {
+static bool take_column(column_reader *columns, const chunk *part, int64_t column, failure *why) {
   const array_header *array = part->array;
   const int64_t stride = array->is_column_major ? 1 : array->columns;
   const int64_t top = (array->is_column_major ? column * array->rows : column) - part->first;
@@ -226,9 +227,9 @@ static bool take_column(column_reader *columns, const step *part, int64_t column
   return true;
 }
 
-static bool take_step(column_reader *columns, const step *part, failure *why) {
+static bool take_chunk(column_reader *columns, const chunk *part, failure *why) {
   const int64_t label = columns->collected_column;
-  bool ok = take_odd_values(columns, part, why) &&
+  bool ok = take_special_values(columns, part, why) &&
             (label == NO_COLUMN || take_column(columns, part, label, why));
   for (int64_t column = 0; ok && column < columns->word_columns; ++column) {
     if (columns->plan.uses[column] == AS_WORDS && column != label) {
@@ -260,9 +261,9 @@ static void make_row_major(table *data) {
   data->values = by_row;
 }
 
-static bool add_promise(const array_header *array, failure *why) {
+static bool append_declared_shape(const array_header *array, failure *why) {
   const failure cause = *why;
-  return REFUSE(why, "%s; its header promises %" PRId64 " rows of %" PRId64 " columns",
+  return REFUSE(why, "%s; its header declares %" PRId64 " rows of %" PRId64 " columns",
                 cause.message, array->rows, array->columns);
 }
 
@@ -276,22 +277,22 @@ static bool check_end(source *input, failure *why) {
 static bool read_values(source *input, const array_header *array, column_reader *columns,
                         failure *why) {
   table *data = columns->data;
-  unsigned char *buffer = NEW_ARRAY(unsigned char, STEP_VALUES * array->bytes_each);
-  // Memory follows what has been read, as a damaged header may claim any size.
+  unsigned char *buffer = NEW_ARRAY(unsigned char, CHUNK_VALUES * array->bytes_each);
+  // Allocate as the data arrives, since a damaged header may claim any size.
   const int64_t total = array->rows * array->columns;
   int64_t kept = 0;
   bool ok = true;
-  for (int64_t first = 0, capacity = 0; ok && first < total; first += STEP_VALUES) {
-    const int64_t count = smaller(total - first, STEP_VALUES);
-    data->values = with_room(data->values, &capacity, kept + count, sizeof(float));
-    step part = {array, first, count, NULL, data->values + kept};
-    ok = (read_step(input, &part, buffer, why) || add_promise(array, why)) &&
-         take_step(columns, &part, why);
+  for (int64_t first = 0, capacity = 0; ok && first < total; first += CHUNK_VALUES) {
+    const int64_t count = smaller(total - first, CHUNK_VALUES);
+    data->values = reserve_array(data->values, &capacity, kept + count, sizeof(float));
+    chunk part = {array, first, count, NULL, data->values + kept};
+    ok = (read_chunk(input, &part, buffer, why) || append_declared_shape(array, why)) &&
+         take_chunk(columns, &part, why);
     if (ok) kept += keep_my_rows(array, part.values, first, count);
   }
   free(buffer);
   data->rows = kept / array->columns;
-  return ok && (check_end(input, why) || add_promise(array, why));
+  return ok && (check_end(input, why) || append_declared_shape(array, why));
 }
 
 bool read_npy(source *input, column_reader *columns, failure *why) {

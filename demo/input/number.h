@@ -1,4 +1,4 @@
-/* What a cell of text holds. */
+/* Parsing a cell of text as a number. */
 #ifndef DEMO_INPUT_NUMBER_H
 #define DEMO_INPUT_NUMBER_H
 
@@ -24,11 +24,11 @@ typedef struct cell_value {
 /* Returns where the text starts without its spaces, and shortens *length to leave them out. */
 const char *trim_cell(const char *text, size_t *length);
 
-/* Takes either decimal mark, whatever the locale: the caller judges whether it fits the file. Never
- * gives CELL_MISSING; read_cell_or_missing() does. */
+/* Accepts either decimal mark, whatever the locale; the caller checks that it fits the file. Words
+ * that mean missing come out as CELL_TEXT; read_cell_or_missing() tells them apart. */
 void read_cell_into(const char *text, size_t length, cell_value *cell);
 
-/* Inline, because packing the result into registers takes as long as reading a short number. */
+/* Inline, because returning the struct from a call takes as long as parsing a short number. */
 static inline cell_value read_cell(const char *text, size_t length) {
   cell_value cell;
   read_cell_into(text, length, &cell);

@@ -15,9 +15,9 @@ static bool is_same_everywhere(const source *input, failure *why) {
          REFUSE(why, "it is not the same file on every rank");
 }
 
-static bool read_any(source *input, const request *wanted, table *data, failure *why) {
-  if (!find_format(input, &wanted->text, &data->format, why)) return false;
-  column_reader columns = {.wanted = wanted, .data = data};
+static bool read_any(source *input, const read_request *request, table *data, failure *why) {
+  if (!find_format(input, &request->text, &data->format, why)) return false;
+  column_reader columns = {.request = request, .data = data};
   const bool ok = data->format == NPY      ? read_npy(input, &columns, why)
                   : data->format == LIBSVM ? read_libsvm(input, &columns, why)
                                            : read_delimited(input, &columns, why);
@@ -25,7 +25,7 @@ static bool read_any(source *input, const request *wanted, table *data, failure 
   return ok;
 }
 
-bool read_table(const char *path, const request *wanted, table *data, failure *why) {
+bool read_table(const char *path, const read_request *request, table *data, failure *why) {
   *data = (table){0};
   struct stat file;
   if (this_process().ranks > 1 &&
@@ -33,8 +33,8 @@ bool read_table(const char *path, const request *wanted, table *data, failure *w
     return REFUSE(why, "every rank reads all of the data, so it must be in a file, not a pipe");
   }
   source input;
-  const bool ok = open_source(&input, path, wanted->text.encoding, why) &&
-                  read_any(&input, wanted, data, why) && is_same_everywhere(&input, why);
+  const bool ok = open_source(&input, path, request->text.encoding, why) &&
+                  read_any(&input, request, data, why) && is_same_everywhere(&input, why);
   close_source(&input);
   return ok;
 }

@@ -4,17 +4,17 @@
 
 #include "support/heap.h"
 
-/* libcsv cannot be interrupted, so it gets this much at a time. */
+/* libcsv cannot be interrupted, so it is given only this much at a time. */
 enum { STEP_BYTES = 1 << 16 };
 
-static bool malformed(record_reader *reader, const char *cause) {
+static bool refuse_malformed(record_reader *reader, const char *cause) {
   if (csv_error(&reader->parser) == CSV_ENOMEM) out_of_memory();
   return REFUSE(reader->why, "line %" PRId64 ", column %" PRId64 ": %s", reader->line,
                 reader->column, cause);
 }
 
 static bool refuse_long_cell(record_reader *reader) {
-  return malformed(reader, "the cell is longer than 1 MiB; is a quote left open?");
+  return refuse_malformed(reader, "the cell is longer than 1 MiB; is a quote left open?");
 }
 
 static void end_cell(void *cell, size_t length, void *state) {
@@ -85,8 +85,8 @@ static const char *untab(record_reader *reader, const char *bytes, size_t length
   return to;
 }
 
-static bool holds_a_zero(record_reader *reader) {
-  return malformed(
+static bool refuse_zero_byte(record_reader *reader) {
+  return refuse_malformed(
       reader,
       "a zero byte is not UTF-8 text; for a spreadsheet's Unicode text, pass --encoding UTF-16");
 }
@@ -103,9 +103,9 @@ bool feed_records(record_reader *reader, const char *bytes, size_t length, bool 
     const char *text = reader->untabbed ? untab(reader, bytes + done, clean) : bytes + done;
     const size_t parsed = csv_parse(parser, text, clean, on_cell, end_record, reader);
     if (reader->stopped) return false;
-    if (zero && parsed == clean) return holds_a_zero(reader);
+    if (zero && parsed == clean) return refuse_zero_byte(reader);
     if (parsed < step) {
-      return malformed(
+      return refuse_malformed(
           reader, "a quote is out of place; quote the whole cell, and double any quote inside it");
     }
     // The buffer grows a step at a time, so this catches only a cell that has not ended yet.
@@ -113,7 +113,7 @@ bool feed_records(record_reader *reader, const char *bytes, size_t length, bool 
     if (reader->record_bytes > MAX_LINE_BYTES) return refuse_long_line(reader->line, reader->why);
   }
   if (is_last && csv_fini(parser, on_cell, end_record, reader) != 0) {
-    return malformed(reader, "a quote is never closed");
+    return refuse_malformed(reader, "a quote is never closed");
   }
   return !reader->stopped;
 }

@@ -1,4 +1,5 @@
-/* Delimited text as cells and records that know their line: libcsv, with a way to stop. */
+/* A wrapper of libcsv that adds line numbers, size limits and a way to stop. A record is one row of
+ * the file, which spans several lines if a quoted cell holds line ends. */
 #ifndef DEMO_INPUT_RECORDS_H
 #define DEMO_INPUT_RECORDS_H
 
@@ -8,13 +9,13 @@
 
 typedef struct record_reader record_reader;
 
-/* A callback returns false to stop the reading. A line with nothing on it is no record. */
+/* A callback returns false to stop the reading. Empty lines give no records. */
 struct record_reader {
   bool (*on_cell)(record_reader *reader, const char *text, size_t length); /* ends with '\0' */
   bool (*on_record)(record_reader *reader);
   void *state;
   failure *why;
-  bool keeps_spaces; /* round cells that are not quoted */
+  bool keeps_spaces; /* do not trim spaces around unquoted cells */
 
   int64_t line;   /* where the current record starts, from 1 */
   int64_t column; /* of the current cell, from 0; in on_record, the number of cells */
@@ -27,7 +28,7 @@ struct record_reader {
   bool is_in_quotes;
   bool has_seen_quote; /* until then no cell can hold a line end */
   int64_t quoted_line_ends;
-  size_t record_bytes; /* so far, leaving out the step in which it began */
+  size_t record_bytes; /* its length so far, not counting the 64 KiB step in which it began */
   bool after_carriage_return, stopped;
 };
 
@@ -39,7 +40,7 @@ bool feed_records(record_reader *reader, const char *bytes, size_t length, bool 
 
 void free_records(record_reader *reader);
 
-/* All three steps, over the whole of a source. */
+/* Starts, feeds the whole of a source, and frees. */
 bool read_records(record_reader *reader, char delimiter, source *input);
 
 #endif

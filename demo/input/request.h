@@ -1,4 +1,4 @@
-/* What a reader is told about a file, by the user and by the command that wants it. */
+/* A reader's instructions: the user's flags, and what the command needs from the file. */
 #ifndef DEMO_INPUT_REQUEST_H
 #define DEMO_INPUT_REQUEST_H
 
@@ -7,7 +7,7 @@
 
 enum { HEADER_UNKNOWN = -1, NO_HEADER = 0 };
 
-/* What the user can say where a file is ambiguous. */
+/* The flags that say how to read a file. */
 typedef struct text_options {
   int64_t header_line; /* or NO_HEADER, or HEADER_UNKNOWN */
   char decimal_mark;   /* this and the rest are 0 if their flag was not given */
@@ -19,11 +19,11 @@ typedef struct text_options {
 
 /* One byte, as there may be a million. */
 typedef enum __attribute__((packed)) column_use {
-  AS_FOUND, /* numbers or words, but not both */
+  AS_FOUND, /* numbers or words, whichever it holds, but not both */
   AS_NUMBERS,
   AS_CODES, /* numbers, which stand for categories that the model does not name */
   AS_WORDS,
-  SKIPPED /* never looked at */
+  SKIPPED /* its cells are not checked */
 } column_use;
 
 typedef struct column_plan {
@@ -32,20 +32,20 @@ typedef struct column_plan {
   bool is_provisional;   /* the width is only an upper bound, and another call will follow */
 } column_plan;
 
-typedef struct request {
+typedef struct read_request {
   text_options text;
   missing_values missing;
   /* If false, the file is read for a model, and words are kept as typed, even those that mean
    * missing, so that the caller can look them up among the model's categories. */
   bool is_training;
   word_list known_names;  /* a line that holds most of these is the header */
-  int64_t known_features; /* of the model, if there is one */
-  int64_t most_words;     /* distinct, in one column */
-  bool keeps_empty_rows;  /* of bare delimiters */
-  bool keeps_spaces;      /* round words that are not quoted */
+  int64_t known_features; /* the model's number of features; 0 in training */
+  int64_t most_words;     /* the limit on the distinct words in one column */
+  bool keeps_empty_rows;  /* a line of only delimiters is a row of missing values */
+  bool keeps_spaces;      /* spaces around an unquoted word are part of it */
   /* Fills in the plan, once the table has its format, columns and names. It may add notes. */
   bool (*plan)(void *state, table *data, column_plan *plan, failure *why);
   void *state;
-} request;
+} read_request;
 
 #endif

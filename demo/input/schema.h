@@ -1,4 +1,4 @@
-/* What a model has to know of its training file to read other files alike. */
+/* What a model keeps of its training file, so that other files can be read the same way. */
 #ifndef DEMO_INPUT_SCHEMA_H
 #define DEMO_INPUT_SCHEMA_H
 

@@ -1,4 +1,4 @@
-/* How much the readers take. docs/demo-data.md has a table of these. */
+/* The limits on input. docs/demo-data.md has a table of these. */
 #ifndef DEMO_INPUT_SIZE_LIMITS_H
 #define DEMO_INPUT_SIZE_LIMITS_H
 
@@ -18,7 +18,7 @@ enum { MAX_CELL_BYTES = 1 << 20, MAX_LINE_BYTES = 64 << 20 };
 /* Each class costs a tree a round, and 12 bytes a row. */
 enum { MAX_CLASSES = 1000 };
 
-/* A table is held dense, so it must not be nearly all cells that the file leaves out. */
-enum { MOST_CELLS_AN_ENTRY = 100 };
+/* Tables are stored dense, so a small, very sparse file could take a great deal of memory. */
+enum { MOST_CELLS_PER_VALUE = 100 };
 
 #endif

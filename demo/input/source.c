@@ -66,7 +66,7 @@ static bool read_bytes(source *input, char *to, size_t wanted, size_t *taken, fa
   return ok;
 }
 
-static bool decode_piece(source *input, failure *why) {
+static bool decode_next_bytes(source *input, failure *why) {
   char *next = input->buffer;
   size_t room = SOURCE_HEAD_BYTES;
   int error = 0;
@@ -97,7 +97,7 @@ static bool decode_piece(source *input, failure *why) {
 
 bool advance_source(source *input, failure *why) {
   input->bytes = input->buffer;
-  if (input->encoding) return decode_piece(input, why);
+  if (input->encoding) return decode_next_bytes(input, why);
   const bool ok = read_bytes(input, input->buffer, SOURCE_HEAD_BYTES, &input->length, why);
   input->is_last = input->is_at_end;
   return ok;

@@ -1,5 +1,6 @@
-/* The bytes of a file, unzipped and read once, so that a pipe works too. Its head is kept, to be
- * studied before the reading proper. */
+/* A file's bytes, decompressed and decoded, one buffer at a time. The file is read only once, so a
+ * pipe works too. The first buffer is called the head. It is large, so that the format and layout
+ * can be detected from it before the parsing starts. */
 #ifndef DEMO_INPUT_SOURCE_H
 #define DEMO_INPUT_SOURCE_H
 
@@ -10,7 +11,7 @@
 #include "support/failure.h"
 
 typedef struct source {
-  const char *bytes; /* the current piece; at first the head, less any byte-order mark */
+  const char *bytes; /* the current buffer; at first the head, without any byte-order mark */
   size_t length;
   bool is_last;
 
@@ -19,7 +20,7 @@ typedef struct source {
   unsigned char *raw;        /* bytes as they are in the file */
   struct z_stream_s *stream; /* holds the position in `raw`, whether or not it is gzip */
   bool is_gzip, is_between_members, is_at_end;
-  const char *encoding; /* if set, the rest is for turning it into UTF-8 */
+  const char *encoding; /* if set, it and the next five fields convert the text to UTF-8 */
   iconv_t decoder;
   char *encoded, *undecoded;
   size_t undecoded_length;
@@ -31,13 +32,13 @@ typedef struct source {
  * the source whether or not this succeeds. */
 bool open_source(source *input, const char *path, const char *encoding, failure *why);
 
-/* Replaces the current piece with the next. */
+/* Replaces the current buffer with the next. */
 bool advance_source(source *input, failure *why);
 
-/* Moves the next bytes to `to`: as many as are wanted, or as there are. */
+/* Consumes up to `wanted` bytes into `to`. Fewer are taken only at the end of the file. */
 bool take_bytes_of(source *input, void *to, size_t wanted, size_t *taken, failure *why);
 
-/* For one past MAX_LINE_BYTES. Sets the message, and returns false. */
+/* Sets the message for a line longer than MAX_LINE_BYTES, and returns false. */
 bool refuse_long_line(int64_t line, failure *why);
 
 void close_source(source *input);

@@ -40,7 +40,7 @@ phrase first_place_of(const table *data, int64_t column, float value) {
   return place_of(data, earliest_line(data, row), column);
 }
 
-bool agree_on_fault(const table *data, int64_t row, failure *why) {
+bool share_first_error(const table *data, int64_t row, failure *why) {
   const int64_t line = earliest_line(data, row);
   if (line == NO_LINE) return true;
   if (row == data->rows || line_of(data, row) != line) *why = (failure){""};
@@ -62,7 +62,7 @@ bool is_utf8(const char *text) {
   return length == 0;
 }
 
-static const char *fault_in_name(const char *name) {
+static const char *name_error(const char *name) {
   if (!*name) return "it has no name; give it one, or --ignore it by its index";
   if (!is_utf8(name)) return "its name is not UTF-8; name the encoding, as in --encoding CP1252";
   for (const unsigned char *c = (const unsigned char *)name; *c; ++c) {
@@ -74,29 +74,29 @@ static const char *fault_in_name(const char *name) {
 
 bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why) {
   dictionary seen = {0};
-  const char *fault = NULL;
-  for (int64_t i = 0; data->names.count && i < count && !fault; ++i) {
+  const char *error = NULL;
+  for (int64_t i = 0; data->names.count && i < count && !error; ++i) {
     const char *name = data->names.words[columns[i]];
-    fault = enter_word(&seen, name, strlen(name)) < i
+    error = enter_word(&seen, name, strlen(name)) < i
                 ? "an earlier column has the same name; rename one, or --ignore it by its index"
-                : fault_in_name(name);
-    if (fault)
-      set_failure(why, "%s: %s", place_of(data, data->header_line, columns[i]).text, fault);
+                : name_error(name);
+    if (error)
+      set_failure(why, "%s: %s", place_of(data, data->header_line, columns[i]).text, error);
   }
   free_dictionary(&seen);
-  return !fault;
+  return !error;
 }
 
-/* In place unless the table widens, so that a large one is not held twice. */
-static bool is_one_run(const int64_t *sources, int64_t count) {
+static bool is_contiguous(const int64_t *sources, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     if (sources[i] == NO_COLUMN || sources[i] != sources[0] + i) return false;
   }
   return count > 0;
 }
 
+/* Works in place unless the table gets wider, so that a large one is not held twice. */
 static void select_values(table *data, const int64_t *sources, int64_t count) {
-  if (is_one_run(sources, count)) {  // the usual case: all but a first or last label
+  if (is_contiguous(sources, count)) {  // the usual case: all but a first or last label
     for (int64_t row = 0; row < data->rows; ++row) {
       memmove(data->values + row * count, value_at(data, row, sources[0]), count * sizeof(float));
     }
@@ -115,7 +115,7 @@ static void select_values(table *data, const int64_t *sources, int64_t count) {
   data->values = selected;
 }
 
-static void free_descriptions(table *data) {
+static void free_names_and_categories(table *data) {
   for (int64_t column = 0; data->categories && column < data->columns; ++column) {
     free_words(&data->categories[column]);
   }
@@ -133,14 +133,14 @@ void select_columns(table *data, const int64_t *sources, int64_t count) {
     if (!data->names.count) continue;
     add_word(&names, data->names.words[sources[i]], strlen(data->names.words[sources[i]]));
   }
-  free_descriptions(data);
+  free_names_and_categories(data);
   data->names = names;
   data->categories = categories;
   data->columns = count;
 }
 
 void free_table(table *data) {
-  free_descriptions(data);
+  free_names_and_categories(data);
   free(data->values);
   free(data->lines);
   free_words(&data->distinct_labels);

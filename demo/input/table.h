@@ -20,8 +20,8 @@ typedef struct table {
   word_list *categories;
   int64_t *lines; /* where each row was in the file; NULL if every line is a row */
   int64_t header_line, title_lines;
-  int64_t empty_rows;       /* of bare delimiters, where those are kept */
-  int64_t unfilled_columns; /* the last ones, which may be no more than trailing delimiters */
+  int64_t empty_rows;       /* lines of only delimiters that were kept as rows */
+  int64_t unfilled_columns; /* empty columns at the end, perhaps just trailing delimiters */
   /* For a training file with at most MAX_CLASSES distinct numbers as labels: those numbers in
    * rising order, not rounded to floats, and each row's index among them. Otherwise empty. */
   word_list distinct_labels;
@@ -52,6 +52,7 @@ static inline float *value_at(const table *data, int64_t row, int64_t column) {
   return &data->values[row * data->columns + column];
 }
 
+/* A short string that can be returned by value, for use in a message. */
 typedef struct phrase {
   char text[200];
 } phrase;
@@ -62,22 +63,24 @@ phrase place_of(const table *data, int64_t line, int64_t column);
 /* The place of the first value of a column that equals `value`. Every rank must call this. */
 phrase first_place_of(const table *data, int64_t column, float value);
 
-/* For a check of each rank's own rows. `row` is the first that failed, with its message in `why`,
- * or else the number of rows. All ranks get the message of the earliest line, as a plain run would.
- * Returns whether none failed. Every rank must call this. */
-bool agree_on_fault(const table *data, int64_t row, failure *why);
+/* Ends a check that each rank has made on its own rows. `row` is the first row that failed, with
+ * its message in `why`, or `data->rows` if none did. Every rank gets the message of the earliest
+ * line in the file, as in a run without MPI. Returns true if no row failed. Every rank must call
+ * this. */
+bool share_first_error(const table *data, int64_t row, failure *why);
 
-/* For text, whose length is not known in advance: fails at the first row past the limit. */
-static inline bool has_room_after(int64_t rows_seen, failure *why) {
+/* Fails at the first row past the limit. Text files do not state their length in advance. */
+static inline bool check_row_limit(int64_t rows_seen, failure *why) {
   return rows_seen < MAX_ROWS || REFUSE(why, "it has more than %" PRId64 " rows", MAX_ROWS);
 }
 
 bool is_utf8(const char *text);
 
-/* Fails unless the names of these columns are there, distinct, and text that a model can hold. */
+/* Fails if a name of these columns is empty, repeated, or not text that XGBoost's JSON can hold. */
 bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why);
 
-/* Makes column i what column sources[i] was, or all missing for NO_COLUMN. Drops the others. */
+/* Rearranges the table so that column i is the old column sources[i], or all missing if that is
+ * NO_COLUMN. The other columns are dropped. */
 void select_columns(table *data, const int64_t *sources, int64_t count);
 
 void free_table(table *data);

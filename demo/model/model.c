@@ -20,7 +20,7 @@ float base_margin(const model *trained, int64_t output) {
 
 tree *add_tree(model *trained, int64_t output, int64_t nodes) {
   trained->trees =
-      with_room(trained->trees, &trained->tree_capacity, trained->tree_count + 1, sizeof(tree));
+      reserve_array(trained->trees, &trained->tree_capacity, trained->tree_count + 1, sizeof(tree));
   trained->trees[trained->tree_count] =
       (tree){.output = output, .nodes = NEW_ARRAY(rowpart_node, nodes), .count = nodes};
   return &trained->trees[trained->tree_count++];
@@ -31,8 +31,8 @@ uint32_t *add_set(tree *grown, rowpart_split *split, int64_t codes) {
   split->set = (rowpart_category_set){(uint32_t)grown->set_word_count, (uint32_t)words};
   split->flags |= ROWPART_SPLIT_CATEGORICAL;
   grown->set_word_count += words;
-  grown->set_words = with_room(grown->set_words, &grown->set_word_capacity, grown->set_word_count,
-                               sizeof(uint32_t));
+  grown->set_words = reserve_array(grown->set_words, &grown->set_word_capacity,
+                                   grown->set_word_count, sizeof(uint32_t));
   return memset(grown->set_words + split->set.offset, 0, words * sizeof(uint32_t));
 }
 

@@ -48,9 +48,9 @@ bool check_quantities(objective goal, const dataset *data, failure *why) {
         why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g%s",
         line_of(&data->features, row), data->label.column, data->labels[row], objective_names[goal],
         lowest, highest, goal == LOGISTIC ? ", or two classes; see --objective" : "");
-    return agree_on_fault(&data->features, row, why);
+    return share_first_error(&data->features, row, why);
   }
-  return agree_on_fault(&data->features, data->features.rows, why);
+  return share_first_error(&data->features, data->features.rows, why);
 }
 
 static bool check_class_count(objective goal, const dataset *data, int64_t count, failure *why) {
@@ -73,7 +73,7 @@ static bool check_word_labels(objective goal, const dataset *data, failure *why)
                   line_of(&data->features, 0), data->label.column,
                   classes->words[(int64_t)data->labels[0]], objective_names[goal]);
     }
-    return agree_on_fault(&data->features, 0, why);
+    return share_first_error(&data->features, 0, why);
   }
   return check_class_count(goal, data, classes->count, why);
 }

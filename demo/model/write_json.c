@@ -21,7 +21,7 @@ static void put_count(json_object *object, const char *key, int64_t count) {
 
 /* XGBoost refuses "2" where it expects a float. */
 static float_text spell_float(float value) {
-  float_text spelled = spell(value);
+  float_text spelled = format_float(value);
   if (!strpbrk(spelled.text, ".e")) memcpy(spelled.text + strlen(spelled.text), ".0", sizeof ".0");
   return spelled;
 }

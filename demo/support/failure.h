@@ -1,4 +1,4 @@
-/* How the demo reports trouble: a function returns false, and leaves a sentence for the user. */
+/* How the demo reports an error: a function returns false, and leaves a message for the user. */
 #ifndef DEMO_SUPPORT_FAILURE_H
 #define DEMO_SUPPORT_FAILURE_H
 

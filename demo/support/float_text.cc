@@ -5,16 +5,16 @@
 #include <cmath>
 #include <cstdint>
 
-float_text spell(float value) {
-  float_text spelled{};
-  char *const end = spelled.text + sizeof spelled.text - 1;
+float_text format_float(float value) {
+  float_text result{};
+  char *const end = result.text + sizeof result.text - 1;
   // Whole numbers name classes and categories, where 100000 is expected rather than 1e+05.
   if (std::abs(value) < 1e9f && value == std::trunc(value)) {
-    std::to_chars(spelled.text, end, value, std::chars_format::fixed);
+    std::to_chars(result.text, end, value, std::chars_format::fixed);
   } else {
-    std::to_chars(spelled.text, end, value);
+    std::to_chars(result.text, end, value);
   }
-  return spelled;
+  return result;
 }
 
 float_text format_exact(long double value) {

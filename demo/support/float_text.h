@@ -10,7 +10,7 @@ typedef struct float_text {
 } float_text;
 
 /* The shortest text that reads back as the same float. */
-float_text spell(float value);
+float_text format_float(float value);
 
 /* All the digits of a whole number of up to 64 bits. Any other number is written as a double. */
 float_text format_exact(long double value);

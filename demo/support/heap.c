@@ -8,7 +8,7 @@ void out_of_memory(void) {
   quick_exit(EXIT_FAILURE);
 }
 
-void *with_room(void *array, int64_t *capacity, int64_t count, size_t bytes_each) {
+void *reserve_array(void *array, int64_t *capacity, int64_t count, size_t bytes_each) {
   if (count <= *capacity) return array;
   *capacity = count > 2 * *capacity ? count : 2 * *capacity;
   size_t bytes;

@@ -7,7 +7,7 @@
 
 __attribute__((noreturn)) void out_of_memory(void);
 
-/* Passes on the result of an allocation. */
+/* Returns `block`, or ends the program if it is NULL. */
 static inline void *allocated(void *block) {
   if (!block) out_of_memory();
   return block;
@@ -16,7 +16,8 @@ static inline void *allocated(void *block) {
 /* Zeroed. */
 #define NEW_ARRAY(type, count) ((type *)allocated(calloc((size_t)(count) + 1, sizeof(type))))
 
-/* Returns the array with room for `count` elements, at least doubling *capacity if it must grow. */
-void *with_room(void *array, int64_t *capacity, int64_t count, size_t bytes_each);
+/* Grows the array, if needed, to hold `count` elements, and returns it. Growing at least doubles
+ * *capacity. */
+void *reserve_array(void *array, int64_t *capacity, int64_t count, size_t bytes_each);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writing a file all at once: whatever fails, the old one stays whole. */
+/* Replacing a file atomically: if anything fails, the old file is unchanged. */
 #ifndef DEMO_SUPPORT_REPLACE_FILE_H
 #define DEMO_SUPPORT_REPLACE_FILE_H
 

@@ -6,7 +6,7 @@
 #include "support/failure.h"
 #include "support/heap.h"
 
-static void disarm(unsigned char *text) {
+static void replace_control_characters(unsigned char *text) {
   for (unsigned char *c = text; *c; ++c) {
     const bool starts_c1_control = c[0] == 0xc2 && 0x80 <= c[1] && c[1] <= 0x9f;
     if (starts_c1_control) c[0] = c[1] = '?';
@@ -14,9 +14,9 @@ static void disarm(unsigned char *text) {
   }
 }
 
-void print_plainly(FILE *file, const char *text) {
+void print_sanitized(FILE *file, const char *text) {
   char *copy = allocated(strdup(text));
-  disarm((unsigned char *)copy);
+  replace_control_characters((unsigned char *)copy);
   fputs(copy, file);
   free(copy);
 }
@@ -32,6 +32,6 @@ void say_to(FILE *file, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
-  disarm((unsigned char *)line);
+  replace_control_characters((unsigned char *)line);
   fprintf(file, "%s\n", line);
 }

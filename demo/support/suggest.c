@@ -7,7 +7,7 @@
 
 enum { LONGEST = 80 };
 
-static bool are_alike(char a, char b) {
+static bool are_equivalent(char a, char b) {
   return tolower((unsigned char)a) == tolower((unsigned char)b) ||
          (strchr("-_ ", a) && strchr("-_ ", b));
 }
@@ -22,8 +22,9 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
       edits[i][j] = (unsigned char)(i + j);
       if (i == 0 || j == 0) continue;
       edits[i][j] = least(1 + least(edits[i - 1][j], edits[i][j - 1]),
-                          edits[i - 1][j - 1] + !are_alike(a[i - 1], b[j - 1]));
-      if (i > 1 && j > 1 && are_alike(a[i - 1], b[j - 2]) && are_alike(a[i - 2], b[j - 1])) {
+                          edits[i - 1][j - 1] + !are_equivalent(a[i - 1], b[j - 1]));
+      if (i > 1 && j > 1 && are_equivalent(a[i - 1], b[j - 2]) &&
+          are_equivalent(a[i - 2], b[j - 1])) {
         edits[i][j] = least(edits[i][j], edits[i - 2][j - 2] + 1);
       }
     }
@@ -31,7 +32,7 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
   return edits[a_length][b_length];
 }
 
-void consider(suggestion *best, const char *word) {
+void consider_suggestion(suggestion *best, const char *word) {
   const char *typed = best->typed + strspn(best->typed, "-"), *known = word + strspn(word, "-");
   const int length = (int)strnlen(typed, LONGEST);
   const int distance = edit_distance(typed, length, known, (int)strnlen(known, LONGEST));

@@ -1,4 +1,4 @@
-/* What the user may have meant by a word that is not known. */
+/* "Did you mean" suggestions for a mistyped word. */
 #ifndef DEMO_SUPPORT_SUGGEST_H
 #define DEMO_SUPPORT_SUGGEST_H
 
@@ -10,6 +10,6 @@ typedef struct suggestion {
 } suggestion;
 
 /* Suggests the word if it is close to what was typed, and closer than those before it. */
-void consider(suggestion *best, const char *word);
+void consider_suggestion(suggestion *best, const char *word);
 
 #endif

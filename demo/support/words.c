@@ -5,7 +5,7 @@
 #include "support/heap.h"
 
 void add_word(word_list *list, const char *text, size_t length) {
-  list->words = with_room(list->words, &list->capacity, list->count + 1, sizeof(char *));
+  list->words = reserve_array(list->words, &list->capacity, list->count + 1, sizeof(char *));
   list->words[list->count++] = allocated(strndup(text, length));
 }
 

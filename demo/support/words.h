@@ -1,4 +1,4 @@
-/* A list of strings that it owns. All zeros is the empty list. */
+/* A list of strings, which owns their memory. All zeros is the empty list. */
 #ifndef DEMO_SUPPORT_WORDS_H
 #define DEMO_SUPPORT_WORDS_H
 

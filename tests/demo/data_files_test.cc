@@ -275,7 +275,7 @@ TEST_F(DataFiles, AnNpyHeaderIsAnyPythonSpellingOfItsDictionary) {
   }
 }
 
-TEST_F(DataFiles, ADecoderGivesUpItsLastLetter) {
+TEST_F(DataFiles, TheLastLetterOfAFileIsDecoded) {
   ASSERT_EQ(Fit("x,y\n1,no\n2,yes", "--label y --encoding CP1258"), 0) << err_;
   EXPECT_EQ(Predict("x\n2\n", "--classes"), "yes\n");
 }

@@ -77,12 +77,12 @@ TEST_F(Limits, ASmallFileDoesNotBecomeAHugeTable) {
   ExpectFileRefused("y,x" + std::string(100000, ',') + "\n" + Repeated("1,2\n", 10000),
                     "line 2 has 2 cells, but the header has 100002");
   ExpectFileRefused(Npy("<f4", "(2500000000, 100)", "1234"),
-                    "cut short; its header promises 2500000000 rows of 100 columns");
+                    "cut short; its header declares 2500000000 rows of 100 columns");
   ExpectFileRefused(Npy("<f4", "(4294967296, 2)", ""), "more than 4294967295 rows");
   ExpectFileRefused(Npy("<f4", "(2, 1048577)", ""), "or 1048576 columns");
 }
 
-TEST_F(Limits, NorDoesItForAModelOfManyFeatures) {
+TEST_F(Limits, ASmallFileDoesNotBecomeAHugeTableForAWideModel) {
   folder_.Write("wide", "1 0:1 50000:1\n0 0:2\n");
   folder_.Write("long", Repeated("1 0:1\n", 20000));
   const std::string cause = "long: it is too sparse: 20000 rows of the model's 50001 columns";

@@ -170,7 +170,7 @@ TEST(Reader, AStrayWordNeverMakesAColumnCategorical) {
             "<size>[1: 0=10][0: 2=big][1: 1=9]");
 }
 
-TEST(Reader, NumbersInDisguiseAreNotCategoriesEither) {
+TEST(Reader, NumbersWithUnitsAreNotCategories) {
   for (const char *cell : {"12%", "\"$1,200.50\"", "1 234", "1.234.567", "(3.5)", "€5"}) {
     EXPECT_THAT(Read("y,a\n1,"s + cell + "\n"), HasSubstr("not a number as it stands")) << cell;
   }

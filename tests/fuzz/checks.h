@@ -11,7 +11,7 @@ __attribute__((noreturn)) void fail_check(const char *check, const char *detail)
 #define CHECK_THAT(condition, detail) ((condition) ? (void)0 : fail_check(#condition, detail))
 #define CHECK(condition) CHECK_THAT(condition, "")
 
-/* Passes on `ok`. A refusal must come with a message. */
+/* Returns `ok`, after checking that a failure has a message. */
 bool succeeds(bool ok, const failure *why);
 
 typedef struct memory_file {
