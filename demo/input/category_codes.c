@@ -40,10 +40,8 @@ static void match_words(const word_list *typed, const word_list *known, comparis
 }
 
 static bool means_missing(const missing_values *missing, const char *word) {
-  const size_t length = strlen(word);
-  const cell_kind kind = read_cell_or_missing(missing, word, length).kind;
-  return kind == CELL_MISSING ||
-         (kind == CELL_NUMBER && is_missing_category(missing, exact_value(word, length)));
+  const cell_value cell = read_cell_or_missing(missing, word, strlen(word));
+  return cell.kind == CELL_MISSING || is_missing_float(missing, cell.number);
 }
 
 float *find_codes(const word_list *typed, const word_list *known, const missing_values *missing) {

@@ -74,17 +74,16 @@ static sample take_sample(const source *input, const read_request *request, char
   return seen;
 }
 
-/* The records that blanks split into cells with a number among them. A model of one feature may be
- * given one column of categories such as "Group 1", so for it all the cells must be numbers. */
+/* The records that blanks split into cells with a number among them. */
 static int64_t count_split_by_blanks(const source *input, const read_request *request) {
+  if (request->may_be_one_column_with_blanks) return 0;
   // In `1 | 2` the delimiter is the bar, which the user has to name.
   const sample barred = take_sample(input, request, '|', &(dictionary){0});
   if (barred.count > 0 && barred.records[barred.count - 1].cells > 1) return 0;
   const sample seen = take_sample(input, request, ' ', &(dictionary){0});
   int64_t count = 0;
   for (const record_summary *record = seen.records; record < seen.records + seen.count; ++record) {
-    count += record->cells > 1 && record->numbers > 0 &&
-             (request->known_features != 1 || record->texts == 0);
+    count += record->cells > 1 && record->numbers > 0;
   }
   return count;
 }

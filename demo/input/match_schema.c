@@ -264,21 +264,30 @@ static bool has_padded_category(const schema *columns) {
   return false;
 }
 
+static bool is_one_feature_with_blanks(const schema *columns) {
+  for (int64_t code = 0; columns->features == 1 && code < columns->categories[0].count; ++code) {
+    if (strchr(columns->categories[0].words[code], ' ')) return true;
+  }
+  return false;
+}
+
 static bool load(const char *path, text_options text, schema_matcher self, failure *why) {
   dataset *data = self.data;
   *data = (dataset){.label.column = NO_COLUMN, .weight.column = NO_COLUMN};
   self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
   self.sources = NEW_ARRAY(int64_t, self.columns->features);
   data->missing = choose_missing_values(text.missing, &self.columns->missing);
-  const read_request request = {.text = text,
-                                .missing = data->missing,
-                                .known_names = self.columns->names,
-                                .known_features = self.columns->features,
-                                .most_words = MOST_WORDS,
-                                .keeps_empty_rows = !self.training,
-                                .keeps_spaces = has_padded_category(self.columns),
-                                .plan = plan,
-                                .state = &self};
+  const read_request request = {
+      .text = text,
+      .missing = data->missing,
+      .known_names = self.columns->names,
+      .known_features = self.columns->features,
+      .most_words = MOST_WORDS,
+      .keeps_empty_rows = !self.training,
+      .keeps_spaces = has_padded_category(self.columns),
+      .may_be_one_column_with_blanks = !self.training && is_one_feature_with_blanks(self.columns),
+      .plan = plan,
+      .state = &self};
   const bool ok = read_table(path, &request, &data->features, why) &&
                   (!self.training || (recode_labels(&self, why) && take_labels(data, why)));
   if (ok) {

@@ -43,6 +43,8 @@ typedef struct read_request {
   int64_t most_words;     /* the limit on the distinct words in one column */
   bool keeps_empty_rows;  /* a line of only delimiters is a row of missing values */
   bool keeps_spaces;      /* spaces around an unquoted word are part of it */
+  /* The file may be one column of categories such as "Group 1", so blanks are no sign of cells. */
+  bool may_be_one_column_with_blanks;
   /* Fills in the plan, once the table has its format, columns and names. It may add notes. */
   bool (*plan)(void *state, table *data, column_plan *plan, failure *why);
   void *state;

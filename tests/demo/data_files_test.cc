@@ -77,6 +77,7 @@ TEST_F(DataFiles, ARowIndexIsNeverSilentlyTheLabel) {
 TEST_F(DataFiles, BlanksSeparateCells) {
   for (const char *text : {
            "2.000000000000000000e+00 -1.500000000000000000e+00\n4.0e+00 nan\n",
+           "2 red\n4 blue\n",
            "   2   1.5  \r\n   4  12.5\r\n",
            "# made by savetxt, on day 3\n# y x\n2 1.5\n# 9 9\n4 2.5\n# the end\n",
            "y kind x\n2 \"a \tb\" 0\n4 \"a  b\" 0\n",
@@ -180,6 +181,22 @@ TEST_F(DataFiles, ClassesAreNeverRounded) {
   EXPECT_EQ(Classify("0.1,1\n0.100000001,2\n", "--objective multi:softprob"), "0.1\n0.100000001\n");
   ASSERT_EQ(Fit("20260311,1\n20260312,2\n", "--objective reg:squarederror"), 0);
   EXPECT_THAT(err_, HasSubstr("float32 merges some of the labels"));
+}
+
+TEST_F(DataFiles, ALargeArrayKeepsItsClassesAndCategoriesInEitherOrder) {
+  constexpr int kRows = 30'001;  // so that the reader's chunks end within rows and columns
+  for (const bool is_by_column : {false, true}) {
+    std::vector<int32_t> cells(3 * kRows);
+    std::string expected;
+    for (int row = 0; row < kRows; ++row) {
+      const int32_t values[] = {20260310 + row % 4, 0, 30000001 + row % 4};
+      for (int i = 0; i < 3; ++i) cells[is_by_column ? i * kRows + row : row * 3 + i] = values[i];
+      expected += std::to_string(values[0]) + "\n";
+    }
+    const std::string bytes(reinterpret_cast<const char *>(cells.data()), 4 * cells.size());
+    const std::string file = Npy("<i4", "(30001, 3)", bytes, is_by_column ? "True" : "False");
+    EXPECT_TRUE(Classify(file, "--categorical 2") == expected) << is_by_column << err_;
+  }
 }
 
 TEST_F(DataFiles, AValidationLabelIsNotRoundedToAClass) {
