@@ -17,7 +17,7 @@ typedef struct bench_session {
   bool on_gpu;
   bench_gpu_clock *gpu_clock; /* NULL on the CPU */
   bool baselines;
-  bool variants;                    /* of top-k: the rows that might be a cliff */
+  bool variants; /* top-k's rows that might be a cliff, and both orders of a split */
   rowpart_topk_algorithm algorithm; /* of top-k */
   const char *filter;               /* comma-separated pieces of case names */
   FILE *json;                       /* or NULL */

@@ -15,7 +15,8 @@ static const char usage[] =
     "  --json FILE     also write the figures to FILE\n"
     "  --threads N     CPU threads\n"
     "  --no-baselines  time rowpart alone\n"
-    "  --no-variants   time top-k on normal rows alone\n"
+    "  --no-variants   time top-k on normal rows alone, and the partitioner in its own choice of "
+    "order\n"
     "  --algorithm A   force top-k to use warp, block or radix, and skip what that cannot take\n"
     "  --sweep         in place of the usual cases, time each top-k algorithm on a grid of "
     "shapes\n";

@@ -13,11 +13,12 @@ namespace {
 struct goes_left {
   const uint8_t *column;
   int bin;
-  __device__ bool operator()(uint32_t row) const { return column[row] <= bin; }
+  uint32_t stride;
+  __device__ bool operator()(uint32_t row) const { return column[size_t{row} * stride] <= bin; }
 };
 
 goes_left test_of(const replay_workload &tree, int32_t node) {
-  return {tree.bins + tree.splits[node].feature * tree.rows, int(tree.splits[node].bin)};
+  return {replay_column(&tree, node), int(tree.splits[node].bin), uint32_t(tree.matrix.row_stride)};
 }
 
 template <class T>

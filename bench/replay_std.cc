@@ -16,11 +16,11 @@ void grow(void *state) {
   auto &[tree, rows] = *static_cast<std_run *>(state);
   std::iota(rows.begin(), rows.end(), 0);
   for (int32_t node = 0; node < tree.inner_nodes; ++node) {
-    const uint8_t *column = tree.bins + tree.splits[node].feature * tree.rows;
-    const int64_t bin = tree.splits[node].bin;
+    const uint8_t *column = replay_column(&tree, node);
+    const int64_t bin = tree.splits[node].bin, stride = tree.matrix.row_stride;
     const auto first = rows.begin() + tree.begins[node];
     std::stable_partition(first, first + tree.counts[node],
-                          [=](uint32_t row) { return column[row] <= bin; });
+                          [=](uint32_t row) { return column[row * stride] <= bin; });
   }
 }
 

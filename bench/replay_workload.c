@@ -2,6 +2,9 @@
 
 #include "replay.h"
 
+/* By place in the column-major matrix. */
+static uint8_t bin_at(int64_t i) { return (uint8_t)(bench_mix(i) >> 56); }
+
 static bool an_ancestor_tests(const rowpart_split *splits, int32_t node, int32_t column) {
   while (node > 0) {
     node = (node - 1) / 2;
@@ -54,24 +57,64 @@ static void solve(replay_workload *replay, const uint8_t *bins) {
   free(leaves);
 }
 
-replay_workload replay_create(const bench_session *bench, int64_t rows, int depth) {
-  replay_workload replay = {
-      .bench = bench, .rows = rows, .depth = depth, .inner_nodes = (1 << depth) - 1};
+/* Every entry is present. */
+static void make_sparse(replay_workload *replay) {
+  const size_t entries = replay->rows * REPLAY_COLUMNS, rows = replay->rows;
+  int32_t *columns = bench_host_memory(entries * sizeof *columns);
+  int64_t *offsets = bench_host_memory((rows + 1) * sizeof *offsets);
+  for (size_t i = 0; i < entries; ++i) columns[i] = (int32_t)(i % REPLAY_COLUMNS);
+  for (size_t row = 0; row <= rows; ++row) offsets[row] = (int64_t)row * REPLAY_COLUMNS;
+  replay->matrix.columns = bench_device_copy(replay->bench, columns, entries * sizeof *columns);
+  replay->matrix.row_offsets =
+      bench_device_copy(replay->bench, offsets, (rows + 1) * sizeof *offsets);
+  free(columns);
+  free(offsets);
+}
+
+/* Every layout holds the same values, so each case has the same answer. */
+static void store_matrix(replay_workload *replay, uint8_t *bins) {
+  const int64_t rows = replay->rows;
+  rowpart_matrix *matrix = &replay->matrix;
+  rowpart_matrix_init(matrix, NULL,
+                      replay->layout == REPLAY_PACKED ? ROWPART_BINS_PACKED : ROWPART_BINS_8, rows,
+                      REPLAY_COLUMNS);
+  matrix->packed_bits = 8;
+  if (replay->layout == REPLAY_COLUMN_MAJOR) {
+    matrix->row_stride = 1;
+    matrix->feature_stride = rows;
+  } else {
+#pragma omp parallel for
+    for (int64_t i = 0; i < rows * REPLAY_COLUMNS; ++i)
+      bins[i] = bin_at(i % REPLAY_COLUMNS * rows + i / REPLAY_COLUMNS);
+  }
+  matrix->elements = bench_device_copy(replay->bench, bins, rows * REPLAY_COLUMNS);
+  if (replay->layout == REPLAY_CSR) make_sparse(replay);
+}
+
+replay_workload replay_create(const bench_session *bench, int64_t rows, int depth,
+                              replay_layout layout) {
+  replay_workload replay = {.bench = bench,
+                            .rows = rows,
+                            .depth = depth,
+                            .layout = layout,
+                            .inner_nodes = (1 << depth) - 1};
   replay.splits = bench_host_memory(replay.inner_nodes * sizeof *replay.splits);
   choose_splits(&replay);
 
   const int64_t bytes = rows * REPLAY_COLUMNS;
   uint8_t *bins = bench_host_memory(bytes);
 #pragma omp parallel for
-  for (int64_t i = 0; i < bytes; ++i) bins[i] = (uint8_t)(bench_mix(i) >> 56);
+  for (int64_t i = 0; i < bytes; ++i) bins[i] = bin_at(i);
   solve(&replay, bins);
-  replay.bins = bench_device_copy(bench, bins, bytes);
+  store_matrix(&replay, bins);
   free(bins);
   return replay;
 }
 
 void replay_destroy(replay_workload *replay) {
-  rowpart_free(replay->bench->context, replay->bins);
+  rowpart_free(replay->bench->context, (void *)replay->matrix.elements);
+  rowpart_free(replay->bench->context, (void *)replay->matrix.columns);
+  rowpart_free(replay->bench->context, (void *)replay->matrix.row_offsets);
   free(replay->splits);
   free(replay->begins);
   free(replay->counts);

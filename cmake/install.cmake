@@ -12,9 +12,6 @@ endif()
 if(TARGET rowpart-gbdt-mpi)
   install(TARGETS rowpart-gbdt-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/rowpart)
 endif()
-if(TARGET rowpart-gbdt-mpi)
-  install(TARGETS rowpart-gbdt-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/rowpart)
-endif()
 
 # Exported apart, because only the static library needs the CUDA toolkit.
 install(TARGETS rowpart-shared EXPORT rowpart-shared INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

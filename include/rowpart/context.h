@@ -72,6 +72,9 @@ ROWPART_API const char *rowpart_context_device_name(const rowpart_context *conte
 /* The number of threads that CPU work uses. */
 ROWPART_API int32_t rowpart_context_threads(const rowpart_context *context);
 
+/* Changes it, for the context and all its handles: up to 1,024, or 0 for OpenMP's choice. */
+ROWPART_API rowpart_status rowpart_context_set_threads(rowpart_context *context, int32_t threads);
+
 ROWPART_API void *rowpart_context_stream(const rowpart_context *context);
 
 /* Queues later work on another stream. All work of a context shares its scratch memory, so the
@@ -126,7 +129,7 @@ ROWPART_API rowpart_status rowpart_reserve_scratch(rowpart_context *context, siz
  * the result. Other calls run as usual. Those that can use scratch memory are:
  *
  *   scan.h, select.h, sort.h    all
- *   partitioner.h               the splits
+ *   partitioner.h               the splits, and rowpart_partitioner_reset_to_leaves()
  *   the training headers        rowpart_count_exponents(), _build_histograms(), _rank_splits(),
  *                               _rank_across_nodes(), _grow_tree() and _apply_tree()
  *

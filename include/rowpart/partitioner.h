@@ -25,10 +25,28 @@ typedef struct rowpart_partitioner rowpart_partitioner;
 
 /* ---- Creating and resetting ---- */
 
+/* The order in which a split tests its rows. It changes the speed, never the result.
+ *
+ * By slot, a node's rows are fetched from all over the matrix. By row, the matrix is read from
+ * start to end, which is faster if it is stored by row and the batch covers most rows. That
+ * takes 2.125 more bytes a row, to remember each row's node. It is possible while max_nodes is at
+ * most 65,536, and every batch since the reset has gone by row. */
+typedef enum rowpart_test_order {
+  ROWPART_TEST_AUTO = 0,    /* by row where that is likely to be faster */
+  ROWPART_TEST_BY_SLOT = 1, /* always, which saves that memory */
+  ROWPART_TEST_BY_ROW = 2   /* wherever it is possible */
+} rowpart_test_order;
+
 typedef struct rowpart_partitioner_options {
   size_t size;
-  bool positions;    /* keep each slot's node; default true. Off saves 8 of 16 bytes a row */
-  int64_t max_nodes; /* node ids are below this; default 1,024 */
+  bool positions;                /* keep each slot's node, in 4 bytes; default true */
+  int64_t max_nodes;             /* node ids are below this; default 1,024 */
+  rowpart_test_order test_order; /* default ROWPART_TEST_AUTO */
+  /* For many partitioners on one context, such as one for each page of data. The second buffer of
+   * row ids is then the context's scratch memory, so they share it, and each holds 4 bytes a row
+   * besides its positions. A split copies its rows back to buffer 0, and goes by slot. Default
+   * false. */
+  bool shares_buffer;
 } rowpart_partitioner_options;
 
 static inline void rowpart_partitioner_options_init(rowpart_partitioner_options *options) {
@@ -48,6 +66,7 @@ ROWPART_API rowpart_status rowpart_partitioner_create(rowpart_context *context, 
 ROWPART_API void rowpart_partitioner_destroy(rowpart_partitioner *partitioner);
 
 ROWPART_API rowpart_context *rowpart_partitioner_context(const rowpart_partitioner *partitioner);
+ROWPART_API int64_t rowpart_partitioner_max_rows(const rowpart_partitioner *partitioner);
 ROWPART_API int64_t rowpart_partitioner_max_nodes(const rowpart_partitioner *partitioner);
 
 /* Raises max_nodes and keeps the tree. If it has to grow it waits, and device views and captured
@@ -55,9 +74,18 @@ ROWPART_API int64_t rowpart_partitioner_max_nodes(const rowpart_partitioner *par
 ROWPART_API rowpart_status rowpart_partitioner_reserve(rowpart_partitioner *partitioner,
                                                        int64_t max_nodes);
 
-/* Starts a tree whose only node, 0, holds rows base_row to base_row + rows - 1. */
+/* The same for max_rows. If it has to grow, it also ends the host's views. */
+ROWPART_API rowpart_status rowpart_partitioner_reserve_rows(rowpart_partitioner *partitioner,
+                                                            int64_t max_rows);
+
+/* Starts a tree whose only node, 0, holds rows base_row to base_row + rows - 1. They are not
+ * written anywhere: see ROWPART_BUFFER_NONE. */
 ROWPART_API rowpart_status rowpart_partitioner_reset(rowpart_partitioner *partitioner, int64_t rows,
                                                      int64_t base_row);
+
+/* The same, and writes the rows to buffer 0, for code that reads the root as an array. */
+ROWPART_API rowpart_status rowpart_partitioner_reset_stored(rowpart_partitioner *partitioner,
+                                                            int64_t rows, int64_t base_row);
 
 /* Starts a tree whose node 0 holds a copy of `bag`: row ids in any order, repeats allowed. The bag
  * must not be a view of this partitioner. Waits if the bag is in host memory. */
@@ -65,6 +93,18 @@ ROWPART_API rowpart_status rowpart_partitioner_reset_to_bag(rowpart_partitioner 
                                                             const uint32_t *bag, int64_t count,
                                                             rowpart_memory memory,
                                                             int64_t base_row);
+
+/* Starts from a finished partition, such as rowpart_partitioner_row_leaves() gives: row base_row +
+ * r goes to leaves[r], or is left out if that is ROWPART_NO_NODE. Nodes 0 to leaf_count - 1 all
+ * become leaves, in buffer 0 and in that order, each with its rows rising. `leaf_count` is from 1
+ * to max_nodes, and `rows` up to max_rows.
+ *
+ * Any other id latches ROWPART_ERROR_DATA. On a GPU this sorts, in up to 25 bytes a row of scratch
+ * memory. */
+ROWPART_API rowpart_status rowpart_partitioner_reset_to_leaves(rowpart_partitioner *partitioner,
+                                                               const int32_t *leaves, int64_t rows,
+                                                               int64_t leaf_count,
+                                                               int64_t base_row);
 
 /* ---- Splitting ---- */
 
@@ -129,7 +169,7 @@ ROWPART_API rowpart_status rowpart_partitioner_split(rowpart_partitioner *partit
                                                      const rowpart_matrix *matrix);
 
 /* The same, for a decision made elsewhere: a row goes left if its flag is not 0. Of each record,
- * this and the next call read only `node`, `left` and `right`. */
+ * this and the callbacks' calls read only `node`, `left` and `right`. */
 ROWPART_API rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitioner *partitioner,
                                                               const rowpart_batch *batch,
                                                               const uint8_t *goes_left,
@@ -146,6 +186,18 @@ ROWPART_API rowpart_status rowpart_partitioner_split_by_callback(rowpart_partiti
                                                                  rowpart_split_callback goes_left,
                                                                  void *state);
 
+/* Decides 1 to 4,096 rows of one leaf: sets goes_left[i], for rows[i], to 0 for right and anything
+ * else for left. It is called from several threads and in no fixed order, and must give the same
+ * answer for every copy of a row. It returns 0, or a negative number to give up as above. */
+typedef int (*rowpart_block_callback)(void *state, const rowpart_split *split, const uint32_t *rows,
+                                      uint32_t count, uint8_t *goes_left);
+
+/* The same, with a call for many rows, which is several times as fast for a simple test. */
+ROWPART_API rowpart_status rowpart_partitioner_split_by_blocks(rowpart_partitioner *partitioner,
+                                                               const rowpart_batch *batch,
+                                                               rowpart_block_callback decide,
+                                                               void *state);
+
 /* ---- Results by row ---- */
 
 /* Sets leaves[r] to the leaf of row base_row + r, or ROWPART_NO_NODE if it is out of the bag. */
@@ -161,6 +213,14 @@ ROWPART_API rowpart_status rowpart_partitioner_add_leaf_values(rowpart_partition
                                                                int64_t value_count,
                                                                float *predictions, int64_t rows,
                                                                int64_t stride);
+
+/* The same for leaves of several outputs: adds values[leaf * outputs + k] to
+ * predictions[r * stride + k * output_stride], for each k below `outputs`. `value_count` counts
+ * leaves, not floats. Both strides are 1 or more, and the predictions lie row after row or output
+ * after output. */
+ROWPART_API rowpart_status rowpart_partitioner_add_leaf_vectors(
+    rowpart_partitioner *partitioner, const float *values, int64_t value_count, int64_t outputs,
+    float *predictions, int64_t rows, int64_t stride, int64_t output_stride);
 
 /* ---- Looking from the host ----
  *
@@ -211,7 +271,7 @@ ROWPART_API rowpart_status rowpart_partitioner_copy_segments(rowpart_partitioner
                                                              int32_t first, int64_t count,
                                                              rowpart_segment *segments);
 
-/* ---- Looking from a kernel ---- */
+/* ---- Looking from a kernel, or from the CPU's own loops ---- */
 
 /* What the latest reset put into the root. */
 typedef struct rowpart_root {
@@ -221,13 +281,14 @@ typedef struct rowpart_root {
   uint32_t highest_row;
 } rowpart_root;
 
-/* Pointers to the live state in device memory. Work queued after a split sees its outcome. */
+/* Pointers to the live state in device memory. Work queued after a split sees its outcome. Reading
+ * through them changes nothing, so between calls any number of threads may do so at once. */
 typedef struct rowpart_device_view {
   const rowpart_root *root;
   const rowpart_segment *segments; /* by node id */
   int64_t max_nodes;
   const uint32_t *rows[2];     /* by buffer, then slot */
-  const int32_t *positions[2]; /* likewise; NULL if positions are off */
+  const int32_t *positions[2]; /* likewise, and may be one array; NULL if positions are off */
   const uint32_t *latched;     /* not 0 while the context holds a latched error */
   const void *reserved[4];
 } rowpart_device_view;

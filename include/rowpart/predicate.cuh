@@ -9,7 +9,7 @@
 //   rowpart_status status = rowpart::split(partitioner, &batch, oblique{x, y});
 #pragma once
 
-#include "rowpart/detail/flag_tile.cuh"
+#include "rowpart/detail/test_rows.cuh"
 
 namespace rowpart {
 
@@ -22,7 +22,7 @@ rowpart_status split(rowpart_partitioner *partitioner, const rowpart_batch *batc
   const auto launch = [](void *functor, const rowpart_flag_stage *stage, uint32_t blocks,
                          void *stream) -> int {
     void *arguments[] = {const_cast<rowpart_flag_stage *>(stage), functor};
-    return cudaLaunchKernel(detail::flag_by_functor<GoesLeft>, blocks, detail::tile_threads,
+    return cudaLaunchKernel(detail::test_by_functor<GoesLeft>, blocks, detail::tile_threads,
                             arguments, 0, static_cast<cudaStream_t>(stream));
   };
   return rowpart_partitioner_split_by_kernel(partitioner, batch, ROWPART_FLAG_STAGE_VERSION, launch,

@@ -8,7 +8,7 @@
 namespace rowpart_test {
 namespace {
 
-constexpr int64_t kDefaultSeed = 1, kCpuCalls = 30000, kGpuCalls = 8000;
+constexpr int64_t kDefaultSeed = 1, kCpuCalls = 30000, kGpuCalls = 15000;
 
 template <void (*step)(Referee &)>
 void OnContext(World &world) {
@@ -27,9 +27,11 @@ const struct {
               {NewData, 2},
               {NewPartitioner, 1},
               {Reserve, 3},
-              {Reset, 4},
+              {ReserveRows, 2},
+              {SetThreads, 1},
+              {Reset, 5},
               {Split, 16},
-              {WriteByRow, 5},
+              {WriteByRow, 7},
               {View, 14},
               {GrowALevel, 9},
               {NewGrower, 2},
@@ -60,13 +62,19 @@ const std::map<std::string, int> kOutcomes = {{"wait", kDone | kReported},
                                               {"sort", kPlain | kStarvedOnCpu},
                                               {"partitioner_create", kPlain | kStarved},
                                               {"reserve", kWaiting | kStarved},
+                                              {"reserve_rows", kWaiting | kStarved},
+                                              {"set_threads", kPlain},
                                               {"reset", kPlain},
+                                              {"reset_stored", kPlain},
+                                              {"reset_to_leaves", kLatching},
                                               {"reset_to_bag", kPlain},
                                               {"reset_to_bag on the host", kWaiting},
                                               {"split", kLatching},
                                               {"split_by_flags", kLatching},
                                               {"split_by_callback", kLatching},
+                                              {"split_by_blocks", kLatching},
                                               {"row_leaves", kLatching},
+                                              {"add_leaf_vectors", kLatching},
                                               {"add_leaf_values", kLatching},
                                               {"gather", kDone},
                                               {"node_rows", kWaiting},

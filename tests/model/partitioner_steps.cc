@@ -177,14 +177,21 @@ void SplitByCallback(World &w, Splits splits) {
   const rowpart_split_callback coin = [](void *, const rowpart_split *, uint32_t row) {
     return int(Coin(0, row));
   };
+  const rowpart_block_callback coins = [](void *, const rowpart_split *, const uint32_t *rows,
+                                          uint32_t count, uint8_t *goes_left) {
+    for (uint32_t i = 0; i < count; ++i) goes_left[i] = Coin(0, rows[i]) << i % 8;
+    return 0;
+  };
+  const bool by_blocks = r.OneIn(2);
   const BatchCall call = [&](const rowpart_batch *batch) {
     rowpart_partitioner *partitioner = w.partitioner.get();
     return r.on_gpu()
                ? rowpart_partitioner_split_by_flags(partitioner, batch, device.data(), w.rows())
-               : rowpart_partitioner_split_by_callback(partitioner, batch, coin, nullptr);
+           : by_blocks ? rowpart_partitioner_split_by_blocks(partitioner, batch, coins, nullptr)
+                       : rowpart_partitioner_split_by_callback(partitioner, batch, coin, nullptr);
   };
   CorruptRecord(w, splits, false);
-  SplitBy(w, "split_by_callback", call, splits, {},
+  SplitBy(w, by_blocks ? "split_by_blocks" : "split_by_callback", call, splits, {},
           [&] { w.serial.Split(splits, [](auto &, uint32_t row) { return Coin(0, row); }); });
 }
 
@@ -212,6 +219,24 @@ void ResetToBag(World &w, int64_t base_row) {
             base_row);
       },
       [&] { w.serial.Reset(bag, uint32_t(base_row)); });
+}
+
+void ResetToLeaves(World &w, int64_t base_row) {
+  Referee &r = w.r;
+  const auto leaf_count = int32_t(r.Between(1, std::min<int64_t>(w.max_nodes, 9)));
+  std::vector<int32_t> leaves(r.Between(0, std::min(w.rows(), w.max_rows)));
+  for (int32_t &leaf : leaves) leaf = int32_t(r.Between(-1, leaf_count - 1));
+  if (!leaves.empty() && r.Corrupts(ROWPART_ERROR_DATA, "leaf_count is"))
+    leaves[r.Below(leaves.size())] = r.AnyOf({-2, leaf_count, INT32_MIN});
+  const Buffer<int32_t> device(r.observer(), leaves);
+  const int64_t count = r.Ranged("leaf_count", leaf_count, 1, w.max_nodes);
+  r.Call(
+      "reset_to_leaves", Latch::kHeeds,
+      [&] {
+        return rowpart_partitioner_reset_to_leaves(w.partitioner.get(), device.data(),
+                                                   int64_t(leaves.size()), count, base_row);
+      },
+      [&] { w.serial.ResetToLeaves(leaves, leaf_count, uint32_t(base_row)); });
 }
 
 // By row id less the base.
@@ -254,6 +279,32 @@ void AddLeafValues(World &w) {
       [&] {
         for (const auto &[row, leaf] : LeafOfEachRow(w.serial))
           predictions.model[row * step] += values[leaf];
+      });
+}
+
+void AddLeafVectors(World &w) {
+  Referee &r = w.r;
+  const int64_t rows = RowsPassed(w), width = r.Between(1, 5),
+                leaves = w.serial.Leaves().back() + 1;
+  const bool by_output = r.OneIn(2);
+  const int64_t stride = by_output ? 1 : width, output_stride = by_output ? rows + 1 : 1;
+  Floats values(leaves * width);
+  for (float &value : values) value = float(r.Between(-99, 99)) / 7;
+  const Buffer<float> device(r.observer(), values);
+  Mirror<float> predictions(r, "the predictions", Floats((rows + 1) * width, 0.3f));
+  const int64_t outputs = r.Ranged("outputs", width, 1, INT32_MAX);
+  r.Call(
+      "add_leaf_vectors", Latch::kHeeds,
+      [&] {
+        return rowpart_partitioner_add_leaf_vectors(w.partitioner.get(), device.data(), leaves,
+                                                    outputs, predictions.data(), rows, stride,
+                                                    output_stride);
+      },
+      [&] {
+        for (const auto &[row, leaf] : LeafOfEachRow(w.serial)) {
+          for (int64_t k = 0; k < width; ++k)
+            predictions.model[row * stride + k * output_stride] += values[leaf * width + k];
+        }
       });
 }
 
@@ -352,6 +403,9 @@ void NewPartitioner(World &w) {
   rowpart_partitioner_options options;
   rowpart_partitioner_options_init(&options);
   options.positions = !r.OneIn(3);
+  options.test_order =
+      r.AnyOf({ROWPART_TEST_AUTO, ROWPART_TEST_BY_SLOT, ROWPART_TEST_BY_ROW, ROWPART_TEST_BY_ROW});
+  options.shares_buffer = r.OneIn(4);
   options.max_nodes =
       r.Ranged("max_nodes", r.Between(1, r.OneIn(16) ? 3000 : 100), 1, ROWPART_MAX_NODES);
   const int64_t rows = r.OneIn(4) ? r.Between(0, 2 * w.rows()) : w.rows();
@@ -370,6 +424,22 @@ void NewPartitioner(World &w) {
       });
 }
 
+void ReserveRows(World &w) {
+  const int64_t max_rows =
+      w.r.Ranged("max_rows", w.r.Between(w.max_rows / 2, w.max_rows + 40), 0, ROWPART_MAX_ROWS);
+  w.r.Call(
+      "reserve_rows", max_rows > w.max_rows ? Latch::kReports : Latch::kIgnores,
+      [&] { return rowpart_partitioner_reserve_rows(w.partitioner.get(), max_rows); },
+      [&] { w.max_rows = std::max(w.max_rows, max_rows); });
+}
+
+void SetThreads(World &w) {
+  auto threads = int32_t(w.r.Between(1, 3));
+  if (w.r.Spoils(ROWPART_ERROR_RANGE, "threads is")) threads = w.r.AnyOf({-1, 1025});
+  w.r.Call("set_threads", Latch::kIgnores,
+           [&] { return rowpart_context_set_threads(w.r.context(), threads); });
+}
+
 void Reserve(World &w) {
   const int64_t max_nodes = w.r.Ranged(
       "max_nodes", w.r.Between(1, w.max_nodes + 40) + w.r.Below(2) * 40, 1, ROWPART_MAX_NODES);
@@ -382,12 +452,17 @@ void Reserve(World &w) {
 void Reset(World &w) {
   Referee &r = w.r;
   const int64_t base_row = r.AnyOf<int64_t>({0, 0, 1000, ROWPART_MAX_ROWS + 1 - w.rows()});
-  if (!r.OneIn(3)) return ResetToBag(w, base_row);
+  if (r.OneIn(2)) return ResetToBag(w, base_row);
+  if (r.OneIn(3)) return ResetToLeaves(w, base_row);
+  const bool stores = r.OneIn(3);
   const int64_t most = std::min(w.rows(), w.max_rows);
   const int64_t rows = r.Ranged("rows", r.OneIn(2) ? most : r.Between(0, most), 0, w.max_rows);
   r.Call(
-      "reset", Latch::kIgnores,
-      [&] { return rowpart_partitioner_reset(w.partitioner.get(), rows, base_row); },
+      stores ? "reset_stored" : "reset", Latch::kIgnores,
+      [&] {
+        return (stores ? rowpart_partitioner_reset_stored : rowpart_partitioner_reset)(
+            w.partitioner.get(), rows, base_row);
+      },
       [&] { w.serial.Reset(Range(rows, uint32_t(base_row)), uint32_t(base_row)); });
 }
 
@@ -398,7 +473,7 @@ void Split(World &w) {
   w.r.AnyOf({SplitByMatrix, SplitByMatrix, SplitByFlags, SplitByCallback})(w, splits);
 }
 
-void WriteByRow(World &w) { w.r.AnyOf({RowLeaves, AddLeafValues})(w); }
+void WriteByRow(World &w) { w.r.AnyOf({RowLeaves, AddLeafValues, AddLeafVectors})(w); }
 
 void View(World &w) {
   rowpart_partitioner *partitioner = w.partitioner.get();

@@ -94,7 +94,7 @@ Outcome Referee::Call(const std::string &name, Latch latch,
   if (last_calls_.size() == kCallsShown) last_calls_.pop_front();
   last_calls_.push_back(std::to_string(calls_++) + " " + name +
                         (latched_ ? ", while latched" : "") +
-                        (flaw.empty() ? "" : ", with the flaw \"" + flaw + "\""));
+                        (flaw.empty() ? "" : ", with the fault \"" + flaw + "\""));
 
   const int before = allocations();
   const rowpart_status status = OneIn(starve_one_in_) ? Starve(name, call) : call();

@@ -41,6 +41,8 @@ struct World {
 // partitioner_steps.cc
 void NewPartitioner(World &world);
 void Reserve(World &world);
+void ReserveRows(World &world);
+void SetThreads(World &world);
 void Reset(World &world);
 void Split(World &world);
 void WriteByRow(World &world);

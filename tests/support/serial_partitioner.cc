@@ -11,6 +11,19 @@ void SerialPartitioner::Reset(Rows bag, uint32_t base) {
   nodes = {{0, {0, uint32_t(rows.size()), true}}};
 }
 
+void SerialPartitioner::ResetToLeaves(const std::vector<int32_t> &leaves, int32_t leaf_count,
+                                      uint32_t base) {
+  std::vector<Rows> by_leaf(leaf_count);
+  for (uint32_t r = 0; r < leaves.size(); ++r) {
+    if (leaves[r] != ROWPART_NO_NODE) by_leaf.at(leaves[r]).push_back(base + r);
+  }
+  Reset({}, base);
+  for (int32_t leaf = 0; leaf < leaf_count; ++leaf) {
+    nodes[leaf] = {uint32_t(rows.size()), uint32_t(by_leaf[leaf].size()), true};
+    rows.insert(rows.end(), by_leaf[leaf].begin(), by_leaf[leaf].end());
+  }
+}
+
 void SerialPartitioner::Split(const Splits &splits, const GoesLeft &goes_left) {
   for (const rowpart_split &split : splits) {
     if (split.node == ROWPART_NO_NODE) continue;
@@ -128,6 +141,8 @@ void PartitionerTest::Create(int64_t max_rows, int64_t max_nodes, bool positions
   rowpart_partitioner_options_init(&options);
   options.max_nodes = max_nodes;
   options.positions = positions;
+  options.test_order = test_order_;
+  options.shares_buffer = shares_buffer_;
   partitioner_.reset();
   rowpart_partitioner *made = nullptr;
   Must(context(), rowpart_partitioner_create(context(), max_rows, &options, &made));

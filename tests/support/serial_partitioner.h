@@ -24,6 +24,7 @@ struct SerialPartitioner {
   std::map<int32_t, Node> nodes;
 
   void Reset(Rows bag, uint32_t base);
+  void ResetToLeaves(const std::vector<int32_t> &leaves, int32_t leaf_count, uint32_t base);
   void Split(const Splits &splits, const GoesLeft &goes_left);
   Rows RowsOf(int32_t node) const;
   std::vector<int32_t> Leaves() const;
@@ -68,6 +69,10 @@ class PartitionerTest : public BackendTest {
   Rows NodeRows(int32_t node);
 
   rowpart_partitioner *partitioner() const { return partitioner_.get(); }
+
+  // For the next Create().
+  rowpart_test_order test_order_ = ROWPART_TEST_AUTO;
+  bool shares_buffer_ = false;
 
   std::mt19937_64 random_{2026};
   SerialPartitioner serial_;

@@ -54,7 +54,8 @@ TEST_P(TreeLimits, OfAPartitioner) {
     return rowpart_partitioner_create(context(), rows, nullptr, &made);
   });
   ExpectLimits("max_nodes is", 1, ROWPART_MAX_NODES, [&](int64_t nodes) {
-    const rowpart_partitioner_options options = {sizeof options, true, nodes};
+    const rowpart_partitioner_options options = {sizeof options, true, nodes, ROWPART_TEST_AUTO,
+                                                 false};
     return rowpart_partitioner_create(context(), 1, &options, &made);
   });
   ExpectLimits("max_nodes is", 1, ROWPART_MAX_NODES,

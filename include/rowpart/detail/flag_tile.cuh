@@ -66,40 +66,45 @@ __device__ __forceinline__ uint32_t warp_sum(uint32_t value) {
 #endif
 }
 
-// The flag stage for one tile, by one block. `decide(rows)` gets all of a thread's rows, so that it
-// can have all their loads in flight at once, and returns the mask of those that go left.
-template <class Decide>
-__device__ __forceinline__ void flag_tile(const rowpart_flag_stage &stage, const rowpart_tile &tile,
-                                          Decide decide) {
-  __shared__ uint32_t stripe_lefts[tile_threads / 32];
-  uint32_t flags = 0;
-  if (has_stripe(tile)) {
-    uint32_t rows[tile_items];
-    load_rows(tile, rows);
-    const int real_items = min(int(tile.count + 31 - first_slot()) / 32, tile_items);
-    flags = decide(rows) & ((1u << real_items) - 1);
-    *flags_of_thread(stage.bits, tile) = uint16_t(flags);
-  }
-
-  uint32_t lefts = warp_sum(__popc(flags));
-  if (threadIdx.x % 32 == 0) stripe_lefts[threadIdx.x / 32] = lefts;
+// The sum over a block, in thread 0. Two calls need a barrier between them.
+__device__ __forceinline__ uint32_t sum_in_thread_0(uint32_t value) {
+  __shared__ uint32_t by_warp[tile_threads / 32];
+  value = warp_sum(value);
+  if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = value;
   __syncthreads();
   if (threadIdx.x == 0) {
-    for (int stripe = 1; stripe < tile_threads / 32; ++stripe) lefts += stripe_lefts[stripe];
-    stage.left_counts[tile.number] = lefts;
+    for (int warp = 1; warp < tile_threads / 32; ++warp) value += by_warp[warp];
   }
-  __syncthreads();
+  return value;
 }
 
-template <class GoesLeft>
-__global__ void __launch_bounds__(tile_threads)
-    flag_by_functor(rowpart_flag_stage stage, GoesLeft goes_left) {
-  for (uint32_t t = blockIdx.x; t < *stage.tile_count; t += gridDim.x) {
+// Tests this thread's rows of a tile, and stores and returns their flags. `decide(rows)` gets all
+// of those rows, so that it can have all their loads in flight at once, and returns the mask of
+// those that go left.
+template <class Decide>
+__device__ __forceinline__ uint32_t flag_own_rows(void *bits, const rowpart_tile &tile,
+                                                  Decide decide) {
+  if (!has_stripe(tile)) return 0;
+  uint32_t rows[tile_items];
+  load_rows(tile, rows);
+  const int real_items = min(int(tile.count + 31 - first_slot()) / 32, tile_items);
+  const uint32_t flags = decide(rows) & ((1u << real_items) - 1);
+  *flags_of_thread(bits, tile) = uint16_t(flags);
+  return flags;
+}
+
+// The flag stage, by a whole grid. `decide(split, rows)` is as above.
+template <class Decide>
+__device__ __forceinline__ void flag_tiles(const rowpart_flag_stage &stage, Decide decide) {
+  const uint32_t tile_count = *stage.tile_count;
+  for (uint32_t t = blockIdx.x; t < tile_count; t += gridDim.x) {
     const rowpart_tile tile = stage.tiles[t];
     const rowpart_split split = stage.splits[tile.record];
-    flag_tile(stage, tile, [&](const uint32_t *rows) {
-      return mask_of([&](int i) { return goes_left(split, rows[i]); });
-    });
+    const uint32_t flags =
+        flag_own_rows(stage.bits, tile, [&](const uint32_t *rows) { return decide(split, rows); });
+    const uint32_t lefts = sum_in_thread_0(__popc(flags));
+    if (threadIdx.x == 0) stage.left_counts[tile.number] = lefts;
+    __syncthreads();
   }
 }
 

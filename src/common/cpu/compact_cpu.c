@@ -89,6 +89,24 @@ size_t rp_count_ones(const uint32_t *bits, size_t words) {
   return count_ones(bits, words);
 }
 
+size_t rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
+  size_t at = 0;
+#if defined(__x86_64__)
+  for (; at + 32 <= count; at += 32) {
+    const __m128i *halves = (const __m128i *)(flags + at), zero = _mm_setzero_si128();
+    const uint32_t low = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(halves), zero));
+    const uint32_t high =
+        (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(halves + 1), zero));
+    bits[at / 32] = ~(high << 16 | low);
+  }
+#endif
+  for (; at < count; ++at) {
+    if (at % 32 == 0) bits[at / 32] = 0;
+    bits[at / 32] |= (uint32_t)(flags[at] != 0) << at % 32;
+  }
+  return rp_count_ones(bits, (count + 31) / 32);
+}
+
 /* Keeps the elements whose bit is `wanted`. With no `from`, each element is its own index. */
 static void compact_rest(progress at, uint32_t *to, size_t count, const uint32_t *from,
                          const uint32_t *bits, bool wanted) {

@@ -14,6 +14,9 @@ static inline void rp_prefetch_ahead(const void *at) {
 
 size_t rp_count_ones(const uint32_t *bits, size_t words);
 
+/* Packs `count` bytes into bits, 1 for any but 0, and returns the number of ones. */
+size_t rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count);
+
 /* Writes the indices of the first `count` set bits, of which there must be that many. */
 void rp_list_ones(uint32_t *indices, size_t count, const uint32_t *bits);
 

@@ -17,18 +17,20 @@ const char *rowpart_version(void) {
 
 int32_t rowpart_version_number(void) { return ROWPART_VERSION_NUMBER; }
 
-static rowpart_status check_options(rowpart_context *context,
-                                    const rowpart_context_options *options) {
+static rowpart_status take_options(rowpart_context *context,
+                                   const rowpart_context_options *options) {
   RP_REQUIRE(context, (unsigned)options->device <= ROWPART_DEVICE_CUDA, ROWPART_ERROR_ARGUMENT,
              "device %d is no rowpart_device", (int)options->device);
   RP_TRY(rp_check_range(context, "gpu", options->gpu, -1, INT32_MAX));
-  RP_TRY(rp_check_range(context, "threads", options->threads, 0, MAX_THREADS));
+  RP_TRY(rowpart_context_set_threads(context, options->threads));
   if (options->max_shared_bytes != 0) {
     RP_TRY(rp_check_range(context, "max_shared_bytes", options->max_shared_bytes,
                           LEAST_SHARED_BYTES, INT32_MAX));
   }
   RP_REQUIRE(context, !options->allocator.allocate == !options->allocator.release,
              ROWPART_ERROR_ARGUMENT, "the allocator has only one of its two hooks");
+  context->stream = options->stream;
+  context->allocator = options->allocator;
   return ROWPART_OK;
 }
 
@@ -66,11 +68,7 @@ static rowpart_status build_context(rowpart_context *unfinished,
   rowpart_context_options options;
   rowpart_context_options_init(&options);
   RP_TRY(RP_READ_SIZED(unfinished, rowpart_context_options, &options, given, allocator));
-  RP_TRY(check_options(unfinished, &options));
-
-  unfinished->stream = options.stream;
-  unfinished->threads = options.threads ? options.threads : omp_get_max_threads();
-  unfinished->allocator = options.allocator;
+  RP_TRY(take_options(unfinished, &options));
   RP_TRY(open_chosen_device(unfinished, &options));
 
   void *block;
@@ -114,6 +112,13 @@ const char *rowpart_context_device_name(const rowpart_context *context) {
 
 int32_t rowpart_context_threads(const rowpart_context *context) {
   return context ? context->threads : 0;
+}
+
+rowpart_status rowpart_context_set_threads(rowpart_context *context, int32_t threads) {
+  RP_REQUIRE_HANDLE(context);
+  RP_TRY(rp_check_range(context, "threads", threads, 0, MAX_THREADS));
+  context->threads = threads ? threads : omp_get_max_threads();
+  return ROWPART_OK;
 }
 
 void *rowpart_context_stream(const rowpart_context *context) {

@@ -2,10 +2,8 @@
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"
-#include "tree/grow/tuning.h"
 #include "tree/grow/workers.h"
 #include "tree/histogram/histogram.h"
-#include "tree/partitioner/hints.h"
 
 _Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");
 
@@ -74,13 +72,13 @@ static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
 }
 
 static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
-                                          int32_t width, int64_t likely_rows) {
+                                          int32_t width) {
   const rp_growth *growth = &grower->growth;
   rowpart_batch batch;
   rowpart_batch_init(&batch, growth->splits, width, ROWPART_MEMORY_DEVICE);
   batch.set_words = growth->set_words;
   batch.set_word_count = (int64_t)grower->node_capacity * growth->layout.set_words;
-  RP_TRY(rp_split_with_hint(grower->partitioner, &batch, &job->columns, likely_rows));
+  RP_TRY(rowpart_partitioner_split(grower->partitioner, &batch, &job->columns));
 
   rp_histogram_job children = job->histograms;
   children.batch.nodes = growth->built_nodes;
@@ -95,19 +93,10 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
 /* Queues every step that the limits allow, and never waits. */
 static rowpart_status grow_queued(rowpart_grower *grower, const tree_job *job) {
   const rp_step_backend *backend = RP_BACKEND(grower->context, step);
-  const int64_t root_rows = job->histograms.likely_rows;
-  int64_t likely_rows = root_rows;
-  for (int32_t step = 0, width = 1, leaves = 1; step < grower->steps; ++step) {
+  for (int32_t step = 0, width = 1; step < grower->steps; ++step) {
     const int32_t next_width =
         step < grower->wide_steps ? rp_level_width(step, grower->widest_step) : 1;
-    if (step > 0) {
-      if (grower->growth.is_leafwise) {
-        const int64_t rows = root_rows * (width + RP_GROW_EXTRA_LEAVES) / leaves;
-        if (RP_GROW_FEWEST_LIKELY_ROWS <= rows && rows < root_rows) likely_rows = rows;
-      }
-      RP_TRY(partition_and_build(grower, job, width, likely_rows));
-      leaves += width;
-    }
+    if (step > 0) RP_TRY(partition_and_build(grower, job, width));
     RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
     width = next_width;
   }
@@ -128,7 +117,7 @@ static rowpart_status grow_host_synced(rowpart_grower *grower, const tree_job *j
 
     RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)grower->widest_step));
     width = seen.node_count > earlier_count ? (seen.node_count - earlier_count) / 2 : 1;
-    RP_TRY(partition_and_build(grower, job, width, job->histograms.likely_rows));
+    RP_TRY(partition_and_build(grower, job, width));
   }
 }
 

@@ -193,6 +193,7 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   rowpart_partitioner_options partitioning;
   rowpart_partitioner_options_init(&partitioning);
   partitioning.positions = false;
+  partitioning.test_order = ROWPART_TEST_BY_SLOT; /* a column-major copy is faster still */
   /* All its room at once: a later reserve would wait, and so clear a latched error. */
   const int32_t limit = grower->growth.max_nodes;
   partitioning.max_nodes = grower->steps ? limit : lower(RP_GROW_FIRST_NODE_CAPACITY, limit);

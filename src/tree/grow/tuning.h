@@ -19,11 +19,6 @@ enum {
   /* It guesses one split a step for each this many that the tree still lacks. */
   RP_GROW_SPLITS_PER_GUESS = 4,
 
-  /* Leaves shrink as a leaf-wise tree grows, so a step's launches are sized for its own leaves and
-   * this many more of average size; but for no fewer rows than fill most of a GPU. */
-  RP_GROW_EXTRA_LEAVES = 3,
-  RP_GROW_FEWEST_LIKELY_ROWS = 1 << 19,
-
   /* The CPU sweeps fewer histogram entries than this on one thread. */
   RP_GROW_ENTRIES_WORTH_THREADS = 2048
 };

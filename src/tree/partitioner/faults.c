@@ -20,4 +20,5 @@ const rp_fault_kind rp_split_faults[RP_SPLIT_FAULTS] = {
                             "is out of range: the array passed ends before row"},
     [RP_FAULT_LEAF_VALUE] = {ROWPART_ERROR_DATA, "partitioner", "leaf",
                              "has no value: value_count is"},
+    [RP_FAULT_LEAF_ID] = {ROWPART_ERROR_DATA, "row", "leaf", "is out of range: leaf_count is"},
 };

@@ -20,6 +20,7 @@ typedef enum rp_split_fault {
   RP_FAULT_ROW_BELOW,
   RP_FAULT_ROW_ABOVE,
   RP_FAULT_LEAF_VALUE,
+  RP_FAULT_LEAF_ID,
   RP_SPLIT_FAULTS
 } rp_split_fault;
 
@@ -66,19 +67,19 @@ ROWPART_INLINE bool rp_is_leaf(const rp_row_tree *tree, int32_t id) {
   return rp_is_node_id(tree, id) && tree->segments[id].state == ROWPART_NODE_LEAF;
 }
 
-/* Needs tree->first_records to hold the first record that names each id. */
+/* Needs tree->first_records to hold the first record that names each id. It loads before it
+ * branches, so that a record's three ids take one round trip to memory. */
 ROWPART_INLINE rp_fault rp_id_fault(const rp_row_tree *tree, uint32_t record, int field, int32_t id,
                                     uint32_t wanted_state) {
-  if (!rp_is_node_id(tree, id)) {
-    return rp_split_fault_of(tree, field + RP_ID_OUT_OF_RANGE, record, id, tree->max_nodes - 1);
-  }
-  const uint32_t state = tree->segments[id].state,
-                 first = ((volatile uint32_t *)tree->first_records)[id];
-  if (state != wanted_state) {
-    return rp_split_fault_of(tree, field + RP_ID_WRONG_STATE, record, id, RP_OMITTED);
-  }
-  if (first != record) return rp_split_fault_of(tree, field + RP_ID_TWICE, record, id, first);
-  return rp_no_fault();
+  const bool is_id = rp_is_node_id(tree, id);
+  const uint32_t state = tree->segments[is_id ? id : 0].state;
+  const uint32_t first = ((volatile uint32_t *)tree->first_records)[is_id ? id : 0];
+  return !is_id
+             ? rp_split_fault_of(tree, field + RP_ID_OUT_OF_RANGE, record, id, tree->max_nodes - 1)
+         : state != wanted_state
+             ? rp_split_fault_of(tree, field + RP_ID_WRONG_STATE, record, id, RP_OMITTED)
+         : first != record ? rp_split_fault_of(tree, field + RP_ID_TWICE, record, id, first)
+                           : rp_no_fault();
 }
 
 /* A fault in what a record tests, as opposed to the ids that it names. */
@@ -102,17 +103,17 @@ ROWPART_INLINE rp_fault rp_test_fault(const rp_row_tree *tree, const rp_batch_li
 ROWPART_INLINE rp_fault rp_record_fault(const rp_row_tree *tree, const rp_batch_limits *limits,
                                         const rowpart_split *split, uint32_t record) {
   if (split->node == ROWPART_NO_NODE) return rp_no_fault();
-  rp_fault fault = rp_id_fault(tree, record, RP_FAULT_NODE, split->node, ROWPART_NODE_LEAF);
-  if (!fault.kind && split->left != split->node) {
-    fault = rp_id_fault(tree, record, RP_FAULT_LEFT, split->left, ROWPART_NODE_UNUSED);
+  const rp_fault node = rp_id_fault(tree, record, RP_FAULT_NODE, split->node, ROWPART_NODE_LEAF);
+  const rp_fault left = rp_id_fault(tree, record, RP_FAULT_LEFT, split->left, ROWPART_NODE_UNUSED);
+  const rp_fault right =
+      rp_id_fault(tree, record, RP_FAULT_RIGHT, split->right, ROWPART_NODE_UNUSED);
+  if (node.kind) return node;
+  if (left.kind && split->left != split->node) return left;
+  if (right.kind && split->right != split->node) return right;
+  if (split->left == split->right) {
+    return rp_split_fault_of(tree, RP_FAULT_SAME_CHILDREN, record, split->right, RP_OMITTED);
   }
-  if (!fault.kind && split->right != split->node) {
-    fault = rp_id_fault(tree, record, RP_FAULT_RIGHT, split->right, ROWPART_NODE_UNUSED);
-  }
-  if (!fault.kind && split->left == split->right) {
-    fault = rp_split_fault_of(tree, RP_FAULT_SAME_CHILDREN, record, split->right, RP_OMITTED);
-  }
-  return fault.kind ? fault : rp_test_fault(tree, limits, split, record);
+  return rp_test_fault(tree, limits, split, record);
 }
 
 #endif

@@ -16,11 +16,12 @@ typedef struct rp_leaf_pass {
   int32_t *leaves;
   const float *values;
   float *predictions;
-  int64_t stride;
+  int64_t outputs, stride, output_stride;
 } rp_leaf_pass;
 
 typedef struct rp_leaves_backend {
-  rowpart_status (*run)(rowpart_partitioner *partitioner, const rp_leaf_pass *pass);
+  rowpart_status (*run)(const rowpart_partitioner *partitioner, const rp_row_tree *tree,
+                        const rp_leaf_pass *pass);
 } rp_leaves_backend;
 
 RP_EXTERN const rp_leaves_backend rp_leaves_cpu, rp_leaves_cuda;
@@ -39,31 +40,63 @@ ROWPART_INLINE void rp_plan_leaf(const rp_row_tree *tree, const rp_leaf_pass *pa
   tree->runs[node] = run;
 }
 
-/* Adding in place would add twice to a row that the bag repeats. So such a bag takes two sweeps:
- * the first parks each sum in its slot of the buffer that the leaf does not use, and in the second
- * every copy of a row stores that same sum. */
-ROWPART_INLINE int rp_phases(const rp_header *header, const rp_leaf_pass *pass) {
-  return pass->kind == RP_ADD_VALUES && header->may_repeat ? 2 : 1;
+/* A pass has one phase, unless it adds values and the bag may repeat a row. Adding in place would
+ * then add twice, so the copies of a row take these phases in turn:
+ *
+ *   SAVE      each works out the first output's sum, and saves it in its slot of the unused buffer
+ *   ELECT     each writes its slot's number over the first output; one of them stays
+ *   ADD       that one adds the other outputs
+ *   RESTORE   each stores its saved sum, which is the same for all
+ *
+ * With one output, the two in the middle are not needed. */
+enum { RP_PHASE_SAVE, RP_PHASE_ELECT, RP_PHASE_ADD, RP_PHASE_RESTORE, RP_PHASES };
+
+ROWPART_INLINE bool rp_has_phase(const rp_leaf_pass *pass, bool may_repeat, int phase) {
+  if (phase == RP_PHASE_SAVE) return true;
+  return pass->kind == RP_ADD_VALUES && may_repeat &&
+         (pass->outputs > 1 || phase == RP_PHASE_RESTORE);
+}
+
+/* A slot may be shared by several threads, each of which takes every `step`th output. */
+typedef struct rp_outputs {
+  int64_t first, step;
+} rp_outputs;
+
+ROWPART_INLINE void rp_add_outputs(const rp_leaf_pass *pass, const float *values,
+                                   float *predictions, rp_outputs outputs) {
+  for (int64_t k = outputs.first; k < pass->outputs; k += outputs.step) {
+    float *prediction = predictions + k * pass->output_stride;
+    *prediction = rp_add_floats(*prediction, values[k]);
+  }
 }
 
 ROWPART_INLINE void rp_visit_slot(const rp_row_tree *tree, const rp_header *header,
                                   const rp_leaf_pass *pass, int phase, const rp_run *run,
-                                  uint32_t slot, uint32_t row) {
+                                  uint32_t slot, uint32_t row, rp_outputs outputs) {
   const int64_t at = row - header->root.base_row;
   if (pass->kind == RP_GATHER) {
-    tree->rows[slot] = row;
-    if (tree->positions) tree->positions[slot] = run->node;
-  } else if (pass->kind == RP_WRITE_LEAVES) {
+    tree->rows[0][slot] = row;
+    if (tree->positions && run->slots.buffer == ROWPART_BUFFER_NONE)
+      tree->positions[slot] = run->node;
+    return;
+  }
+  if (pass->kind == RP_WRITE_LEAVES) {
     pass->leaves[at] = run->node;
-  } else {
-    float *prediction = &pass->predictions[at * pass->stride];
-    float *saved = (float *)rp_rows_in(tree, rp_other_buffer(run->slots.buffer)) + slot;
-    if (phase == 0) {
-      *(header->may_repeat ? saved : prediction) =
-          rp_add_floats(*prediction, pass->values[run->node]);
-    } else {
-      *prediction = *saved;
-    }
+    return;
+  }
+  const float *values = pass->values + run->node * pass->outputs;
+  float *predictions = pass->predictions + at * pass->stride;
+  float *saved = (float *)rp_rows_in(tree, rp_other_buffer(run->slots.buffer)) + slot;
+  volatile uint32_t *elected = (volatile uint32_t *)predictions;
+  if (!header->may_repeat) {
+    rp_add_outputs(pass, values, predictions, outputs);
+  } else if (phase == RP_PHASE_ADD) {
+    ++outputs.first;
+    if (*elected == slot) rp_add_outputs(pass, values, predictions, outputs);
+  } else if (outputs.first == 0) {
+    if (phase == RP_PHASE_SAVE) *saved = rp_add_floats(*predictions, *values);
+    if (phase == RP_PHASE_ELECT) *elected = slot;
+    if (phase == RP_PHASE_RESTORE) *predictions = *saved;
   }
 }
 

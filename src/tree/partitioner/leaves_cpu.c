@@ -17,12 +17,13 @@ static void visit_tile(rp_row_tree tree, rp_leaf_pass pass, int phase, rowpart_t
   const rp_run run = tree.runs[tile.run];
   const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
   for (uint32_t i = 0; i < tile.count; ++i) {
-    rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i));
+    rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i),
+                  (rp_outputs){0, 1});
   }
 }
 
-static rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
-  const rp_row_tree *tree = &partitioner->tree;
+static rowpart_status run(const rowpart_partitioner *partitioner, const rp_row_tree *tree,
+                          const rp_leaf_pass *pass) {
   check_pass(tree, pass);
   if (rp_pass_is_stopped(tree, pass)) return ROWPART_OK;
   for (int32_t node = 0; node < tree->max_nodes; ++node) rp_plan_leaf(tree, pass, node);
@@ -30,8 +31,10 @@ static rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *
   if (pass->leaves) memset(pass->leaves, 0xff, pass->rows * sizeof *pass->leaves);
 
   const uint32_t tiles = tree->header->tile_count;
-  for (int phase = 0; phase < rp_phases(tree->header, pass); ++phase) {
-#pragma omp parallel for schedule(guided) num_threads(rp_threads_for_tiles(partitioner))
+  for (int phase = 0; phase < RP_PHASES; ++phase) {
+    if (!rp_has_phase(pass, tree->header->may_repeat, phase)) continue;
+#pragma omp parallel for schedule(guided) \
+    num_threads(rp_threads_for_tiles(partitioner->context, tree))
     for (uint32_t t = 0; t < tiles; ++t) visit_tile(*tree, *pass, phase, tree->tiles[t]);
   }
   return ROWPART_OK;

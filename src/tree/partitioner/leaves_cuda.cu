@@ -41,23 +41,26 @@ __global__ void clear_leaves(rp_latch latch, int32_t *leaves, int64_t rows) {
 
 __global__ void __launch_bounds__(threads)
     visit_tiles(const __grid_constant__ rp_row_tree tree, const __grid_constant__ rp_leaf_pass pass,
-                int phase) {
+                int phase, int lanes_log2) {
   await_previous_kernel();
   const rp_header header = *tree.header;
-  if (phase >= rp_phases(&header, &pass)) return;
+  if (!rp_has_phase(&pass, header.may_repeat, phase)) return;
+  const rp_outputs outputs{threadIdx.x & ((1 << lanes_log2) - 1), 1 << lanes_log2};
   for (uint32_t t = blockIdx.x; t < header.tile_count; t += gridDim.x) {
     const rowpart_tile tile = tree.tiles[t];
     const rp_run run = tree.runs[tile.run];
     const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
-    for (uint32_t i = threadIdx.x; i < tile.count; i += threads) {
-      rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i));
+    for (uint32_t i = threadIdx.x >> lanes_log2; i < tile.count; i += threads >> lanes_log2) {
+      rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i),
+                    outputs);
     }
   }
 }
 
-rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
+rowpart_status run(const rowpart_partitioner *partitioner, const rp_row_tree *state,
+                   const rp_leaf_pass *pass) {
   queue queue(partitioner->context);
-  const rp_row_tree &tree = partitioner->tree;
+  const rp_row_tree &tree = *state;
   const int64_t tiles = likely_tiles(partitioner->likely_rows, tree.max_nodes);
   const int64_t most_blocks = queue.blocks_to_fill(threads);
   queue.chain(plan_leaves, {1, plan_threads}, tree, *pass);
@@ -66,9 +69,16 @@ rowpart_status run(rowpart_partitioner *partitioner, const rp_leaf_pass *pass) {
     queue.chain(clear_leaves, {std::min(ceil_div(pass->rows, threads), most_blocks), threads},
                 tree.latch, pass->leaves, pass->rows);
   }
-  // Only the device knows whether the second phase is needed.
-  for (int phase = 0; phase < (pass->kind == RP_ADD_VALUES ? 2 : 1); ++phase) {
-    queue.chain(visit_tiles, {std::min(tiles, most_blocks), threads}, tree, *pass, phase);
+  // If a row's outputs are neighbours, so are the lanes that add to them.
+  int lanes_log2 = 0;
+  while (pass->output_stride == 1 &&
+         1 << lanes_log2 < std::min<int64_t>(pass->outputs, warp_threads))
+    ++lanes_log2;
+  // Only the device knows whether the bag may repeat a row.
+  for (int phase = 0; phase < RP_PHASES; ++phase) {
+    if (!rp_has_phase(pass, true, phase)) continue;
+    queue.chain(visit_tiles, {std::min(tiles, most_blocks), threads}, tree, *pass, phase,
+                lanes_log2);
   }
   return queue.status();
 }

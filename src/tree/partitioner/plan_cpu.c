@@ -1,8 +1,5 @@
 #include "tree/partitioner/plan_cpu.h"
 
-/* A band of a column should stay in the last-level cache beside the rows that stream through. */
-enum { BAND_BYTES = 4 << 20 };
-
 void rp_list_tiles_cpu(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands) {
   uint64_t size = 0;
   for (uint32_t r = 0; r < run_count; ++r) {
@@ -54,6 +51,6 @@ bool rp_plan_batch_cpu(const rp_row_tree *tree, const rp_split_job *job) {
     if (splits[r].node == ROWPART_NO_NODE) continue;
     tree->runs[next[rp_feature_group(&splits[r])]++] = rp_run_of_record(tree, &splits[r], r);
   }
-  rp_list_tiles_cpu(tree, next[RP_FEATURE_GROUPS], rp_wanted_bands(job, BAND_BYTES));
+  rp_list_tiles_cpu(tree, next[RP_FEATURE_GROUPS], rp_wanted_bands(job, RP_SPLIT_CPU_BAND_BYTES));
   return true;
 }

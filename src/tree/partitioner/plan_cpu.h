@@ -5,8 +5,8 @@
 #include "tree/partitioner/split.h"
 
 /* A tile takes longer than waking a thread does. */
-static inline int rp_threads_for_tiles(const rowpart_partitioner *partitioner) {
-  return partitioner->tree.header->tile_count > 1 ? partitioner->context->threads : 1;
+static inline int rp_threads_for_tiles(const rowpart_context *context, const rp_row_tree *tree) {
+  return tree->header->tile_count > 1 ? context->threads : 1;
 }
 
 /* Lists the tiles of the first `run_count` runs. */

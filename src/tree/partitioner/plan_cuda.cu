@@ -7,15 +7,18 @@ namespace {
 
 constexpr int list_threads = 128;
 
+using long_batch = batch_parameter<RP_SPLIT_MOST_INLINE_RECORDS>;
+
 __global__ void __launch_bounds__(plan_threads)
-    plan(const __grid_constant__ rp_row_tree tree, const __grid_constant__ batch_parameter batch) {
+    plan(const __grid_constant__ rp_row_tree tree, const __grid_constant__ long_batch batch,
+         rp_row_order_request row_order) {
   __shared__ uint32_t group_ends[RP_FEATURE_GROUPS];
   if (threadIdx.x < RP_FEATURE_GROUPS) group_ends[threadIdx.x] = 0;
   await_previous_kernel();
-  const uint32_t count = check_batch(tree, batch) ? batch.count : 0;
+  const rowpart_split *splits = batch.splits();
+  const uint32_t count = check_batch(tree, batch.limits, splits, batch.count) ? batch.count : 0;
 
   // A counting sort by feature. The order within a group varies, but no result depends on it.
-  const rowpart_split *splits = batch.splits();
   for (uint32_t r = threadIdx.x; r < count; r += plan_threads) {
     if (splits[r].node != ROWPART_NO_NODE) atomicAdd(&group_ends[rp_feature_group(&splits[r])], 1);
   }
@@ -31,7 +34,11 @@ __global__ void __launch_bounds__(plan_threads)
     tree.splits[r] = split;
   }
   __syncthreads();
-  place_runs(tree, run_count);
+  const rowpart_row_range by_row = rp_rows_to_test(&tree, row_order, place_runs(tree, run_count));
+  if (threadIdx.x == 0) tree.header->by_row = by_row;
+  for (uint32_t r = threadIdx.x; by_row.count && r < count; r += plan_threads) {
+    if (splits[r].node != ROWPART_NO_NODE) tree.node_splits[splits[r].node] = splits[r];
+  }
 }
 
 __global__ void list(const __grid_constant__ rp_row_tree tree, uint32_t wanted_bands) {
@@ -49,8 +56,8 @@ __global__ void list(const __grid_constant__ rp_row_tree tree, uint32_t wanted_b
 
 }  // namespace
 
-void plan_batch(queue &queue, const rp_row_tree &tree, const batch_parameter &batch) {
-  queue.chain(plan, {1, plan_threads}, tree, batch);
+void plan_batch(queue &queue, const rp_row_tree &tree, const rp_split_job &job) {
+  queue.chain(plan, {1, plan_threads}, tree, long_batch(queue, job, tree.splits), job.row_order);
 }
 
 void list_tiles(queue &queue, const rp_row_tree &tree, int64_t likely_tiles,

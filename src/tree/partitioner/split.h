@@ -11,22 +11,26 @@
  *   bits      0 1 0 1 | 1 1 1 0 | 0 1     counts 2 3 1, scanned 2 5 6: 6 rows go left
  *   result    1 3 | 4 5 6 | 9   0 2 | 7 | 8
  *
- * Compiles as C and CUDA. */
+ * tiles.h has the terms. A batch takes effect in the scan, so one that is refused changes nothing.
+ * row_order.h is a faster way to the flags for a matrix that is stored by row. A GPU takes all four
+ * steps in one launch where it can (one_launch_cuda.cu). Compiles as C and CUDA. */
 #ifndef RP_TREE_PARTITIONER_SPLIT_H
 #define RP_TREE_PARTITIONER_SPLIT_H
 
-#include "common/runtime/memory.h"
 #include "tree/partitioner/faults.h"
+#include "tree/partitioner/row_order.h"
 #include "tree/partitioner/tiles.h"
+#include "tree/partitioner/tuning.h"
 
-/* Exactly one of the first four is set. */
+/* How rows are tested. Exactly one of the first four is set. */
 typedef struct rp_predicate {
   const rowpart_matrix *matrix;
   bool by_flags;
-  rowpart_split_callback callback;
+  rowpart_block_callback callback;
   rowpart_flag_launcher launcher;
   const uint8_t *flags;
   void *state;
+  int32_t launcher_version;
 } rp_predicate;
 
 typedef struct rp_split_job {
@@ -34,8 +38,10 @@ typedef struct rp_split_job {
   rowpart_batch batch; /* not empty */
   rp_batch_limits limits;
   rp_predicate predicate;
+  /* Hints, which change only the speed. */
   int64_t column_span; /* the bytes from a column's first row to its last; 0 if unknown */
-  int64_t likely_rows; /* in all the batch's leaves; it only sizes a launch */
+  int64_t likely_rows; /* in all the batch's leaves */
+  rp_row_order_request row_order;
 } rp_split_job;
 
 typedef struct rp_split_leaves_backend {
@@ -55,23 +61,37 @@ ROWPART_INLINE uint32_t rp_lefts_before_tile(const rp_row_tree *tree, uint32_t n
   return number ? tree->left_counts[number - 1] : 0;
 }
 
-/* After the scan: makes a run's children in the table. A child that takes its parent's id comes
- * second, and so replaces it. */
-ROWPART_INLINE void rp_commit_run(const rp_row_tree *tree, rp_run *stored) {
+/* Makes a run's children in the table. A child that takes its parent's id comes second, and so
+ * replaces it. */
+ROWPART_INLINE void rp_add_children(const rp_row_tree *tree, const rp_run *run, uint32_t lefts,
+                                    bool by_row) {
+  const uint32_t begin = run->slots.begin;
+  const uint32_t buffer = tree->shares_buffer ? 0 : rp_other_buffer(run->slots.buffer);
+  const rowpart_segment left = {begin, lefts, buffer, ROWPART_NODE_LEAF};
+  const rowpart_segment right = {begin + lefts, run->slots.count - lefts, buffer,
+                                 ROWPART_NODE_LEAF};
+  tree->segments[run->node].state = ROWPART_NODE_SPLIT;
+  tree->segments[run->left] = left;
+  tree->segments[run->right] = right;
+  tree->header->row_nodes_state = by_row ? RP_ROW_NODES_CURRENT : RP_ROW_NODES_STALE;
+}
+
+/* After the scan. */
+ROWPART_INLINE void rp_commit_run(const rp_row_tree *tree, rp_run *stored, bool by_row) {
   const rp_run run = *stored;
-  if (run.node == ROWPART_NO_NODE) return;
   const uint32_t before = rp_lefts_before_tile(tree, run.first_tile);
   const uint32_t lefts =
       rp_lefts_before_tile(tree, run.first_tile + rp_tiles_in(run.slots.count)) - before;
   stored->lefts_before = before;
   stored->left_count = lefts;
+  rp_add_children(tree, &run, lefts, by_row);
+  if (by_row) tree->node_splits[run.node].node = ROWPART_NO_NODE;
+}
 
-  const uint32_t begin = run.slots.begin, buffer = rp_other_buffer(run.slots.buffer);
-  const rowpart_segment left = {begin, lefts, buffer, ROWPART_NODE_LEAF};
-  const rowpart_segment right = {begin + lefts, run.slots.count - lefts, buffer, ROWPART_NODE_LEAF};
-  tree->segments[run.node].state = ROWPART_NODE_SPLIT;
-  tree->segments[run.left] = left;
-  tree->segments[run.right] = right;
+/* With a shared buffer: the first slot of a tile whose rows the scatter has written there, and
+ * which must be copied back; -1 if they went straight to buffer 0. */
+ROWPART_INLINE int64_t rp_slot_to_copy_back(const rp_row_tree *tree, const rowpart_tile *tile) {
+  return tile->rows ? tile->rows - tree->rows[0] : -1;
 }
 
 /* The slots at which a tile's two runs start. */
@@ -79,13 +99,20 @@ typedef struct rp_destinations {
   uint32_t left, right;
 } rp_destinations;
 
+/* For a tile that comes after `slots` of its run's slots, of which `lefts` go left. `left_count` is
+ * the whole run's. */
+ROWPART_INLINE rp_destinations rp_destinations_after(const rp_run *run, uint32_t left_count,
+                                                     uint32_t slots, uint32_t lefts) {
+  const rp_destinations to = {run->slots.begin + lefts,
+                              run->slots.begin + left_count + slots - lefts};
+  return to;
+}
+
+/* After the scan. */
 ROWPART_INLINE rp_destinations rp_destinations_of(const rp_row_tree *tree, const rp_run *run,
                                                   const rowpart_tile *tile) {
-  const uint32_t lefts = rp_lefts_before_tile(tree, tile->number) - run->lefts_before;
-  const uint32_t rights = rp_slots_before(run, tile) - lefts;
-  const rp_destinations to = {run->slots.begin + lefts,
-                              run->slots.begin + run->left_count + rights};
-  return to;
+  return rp_destinations_after(run, run->left_count, rp_slots_before(run, tile),
+                               rp_lefts_before_tile(tree, tile->number) - run->lefts_before);
 }
 
 #endif

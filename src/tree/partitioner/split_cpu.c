@@ -25,7 +25,6 @@ typedef struct decider {
   rp_test test;
   rp_column column;
   const uint8_t *sides; /* by 8-bit code */
-  bool *gave_up;
 } decider;
 
 typedef uint32_t (*decide_row)(const decider *decide, uint32_t row);
@@ -50,13 +49,6 @@ static inline __attribute__((always_inline)) uint32_t flag_rows(decide_row goes_
     bits[words] = word;
   }
   return (uint32_t)rp_count_ones(bits, words);
-}
-
-static inline uint32_t by_callback(const decider *decide, uint32_t row) {
-  if (*decide->gave_up) return 0;
-  const int answer = decide->by->callback(decide->by->state, decide->split, row);
-  *decide->gave_up = answer < 0;
-  return answer > 0;
 }
 
 static inline uint32_t by_flag(const decider *decide, uint32_t row) {
@@ -124,26 +116,28 @@ static bool flag_tile(const rp_row_tree *tree, const rp_split_job *job, const ro
   uint32_t spare[ROWPART_TILE_SLOTS], *bits = bits_of(tree, tile), count = tile->count;
   const uint32_t *rows = rows_of(tile, spare);
   const rp_predicate *by = &job->predicate;
-  bool gave_up = false;
-  decider decide = {.by = by,
-                    .split = &job->batch.splits[tile->record],
-                    .base_row = tree->header->root.base_row,
-                    .gave_up = &gave_up};
-  if (by->matrix) decide.test = rp_test_of(by->matrix, decide.split, job->batch.set_words);
+  const rowpart_split *split = &job->batch.splits[tile->record];
+  uint32_t *lefts = &tree->left_counts[tile->number];
+  if (by->callback) {
+    uint8_t goes_left[ROWPART_TILE_SLOTS];
+    if (by->callback(by->state, split, rows, count, goes_left) < 0) return false;
+    *lefts = (uint32_t)rp_pack_flags(bits, goes_left, count);
+    return true;
+  }
 
-  tree->left_counts[tile->number] = by->callback ? flag_rows(by_callback, decide, rows, count, bits)
-                                    : !by->matrix ? flag_rows(by_flag, decide, rows, count, bits)
-                                    : by->matrix->row_offsets
-                                        ? flag_rows(by_sparse_row, decide, rows, count, bits)
-                                        : flag_dense(decide, rows, count, bits);
-  return !gave_up;
+  decider decide = {.by = by, .split = split, .base_row = tree->header->root.base_row};
+  if (by->matrix) decide.test = rp_test_of(by->matrix, split, job->batch.set_words);
+  *lefts = !by->matrix               ? flag_rows(by_flag, decide, rows, count, bits)
+           : by->matrix->row_offsets ? flag_rows(by_sparse_row, decide, rows, count, bits)
+                                     : flag_dense(decide, rows, count, bits);
+  return true;
 }
 
 static void scan_and_commit(const rp_row_tree *tree) {
   const rp_header *header = tree->header;
   for (uint32_t t = 1; t < header->tile_count; ++t)
     tree->left_counts[t] += tree->left_counts[t - 1];
-  for (uint32_t r = 0; r < header->run_count; ++r) rp_commit_run(tree, &tree->runs[r]);
+  for (uint32_t r = 0; r < header->run_count; ++r) rp_commit_run(tree, &tree->runs[r], false);
 }
 
 static void fill(int32_t *positions, uint32_t count, int32_t node) {
@@ -161,27 +155,34 @@ static void scatter_tile(const rp_row_tree *tree, const rowpart_tile *tile) {
   uint32_t *slots = rp_rows_in(tree, buffer);
   rp_split_by_bits(slots + to.left, slots + to.right, tile->count, lefts, rows, bits);
   if (tree->positions) {
-    fill(rp_positions_in(tree, buffer) + to.left, lefts, run->left);
-    fill(rp_positions_in(tree, buffer) + to.right, rights, run->right);
+    fill(tree->positions + to.left, lefts, run->left);
+    fill(tree->positions + to.right, rights, run->right);
   }
 }
 
+static void copy_back(const rp_row_tree *tree, const rowpart_tile *tile) {
+  const int64_t slot = rp_slot_to_copy_back(tree, tile);
+  if (slot >= 0) memcpy(tree->rows[0] + slot, tree->rows[1] + slot, tile->count * sizeof(uint32_t));
+}
+
 static rowpart_status split(rowpart_context *context, const void *split_job, rp_arena *scratch) {
-  if (!scratch->base) return ROWPART_OK;
   const rp_split_job *job = split_job;
-  const rowpart_partitioner *partitioner = job->partitioner;
-  const rp_row_tree *tree = &partitioner->tree;
-  if (!rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
+  const rp_row_tree state = rp_tree_for_pass(job->partitioner, scratch), *tree = &state;
+  if (!scratch->base || !rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
   const uint32_t tiles = tree->header->tile_count;
 
   bool flagged = true;
-#pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided) reduction(&& : flagged)
+#pragma omp parallel for num_threads(rp_threads_for_tiles(context, tree)) schedule(guided) reduction(&& : flagged)
   for (uint32_t t = 0; t < tiles; ++t) flagged = flagged && flag_tile(tree, job, &tree->tiles[t]);
   RP_REQUIRE(context, flagged, ROWPART_ERROR_DATA, "the callback returned a negative number");
 
   scan_and_commit(tree);
-#pragma omp parallel for num_threads(rp_threads_for_tiles(partitioner)) schedule(guided)
+#pragma omp parallel for num_threads(rp_threads_for_tiles(context, tree)) schedule(guided)
   for (uint32_t t = 0; t < tiles; ++t) scatter_tile(tree, &tree->tiles[t]);
+  if (tree->shares_buffer) {
+#pragma omp parallel for num_threads(rp_threads_for_tiles(context, tree))
+    for (uint32_t t = 0; t < tiles; ++t) copy_back(tree, &tree->tiles[t]);
+  }
   return ROWPART_OK;
 }
 

@@ -23,8 +23,6 @@
 
 #include "tree/partitioner/state.h"
 
-enum { RP_TILE_STRIPES = ROWPART_TILE_SLOTS / ROWPART_STRIPE_SLOTS };
-
 /* Runs are grouped by their feature's remainder, so that those on one column run together. */
 enum { RP_FEATURE_GROUPS = 256 };
 
@@ -66,19 +64,19 @@ ROWPART_INLINE uint32_t rp_slots_before(const rp_run *run, const rowpart_tile *t
   return (tile->number - run->first_tile) * ROWPART_TILE_SLOTS;
 }
 
-ROWPART_INLINE rowpart_tile rp_tile_of_run(const rp_row_tree *tree, uint32_t base_row,
-                                           const rp_run *run, uint32_t run_index, uint32_t nth) {
-  const uint32_t before = nth * ROWPART_TILE_SLOTS, left = run->slots.count - before;
-  const uint32_t first_slot = run->slots.begin + before;
+/* The tile that starts `first` slots into a run, a multiple of a stripe, and stops at `end` at the
+ * latest. Its number and its run's index are left 0. */
+ROWPART_INLINE rowpart_tile rp_tile_at(const rp_row_tree *tree, uint32_t base_row,
+                                       const rp_run *run, uint32_t first, uint32_t end) {
+  const uint32_t first_slot = run->slots.begin + first;
   const bool stored = run->slots.buffer != ROWPART_BUFFER_NONE;
-  rowpart_tile tile;
-  tile.rows = stored ? rp_rows_in(tree, run->slots.buffer) + first_slot : NULL;
-  tile.first_row = base_row + first_slot;
-  tile.count = left < ROWPART_TILE_SLOTS ? left : ROWPART_TILE_SLOTS;
-  tile.record = run->record;
-  tile.number = run->first_tile + nth;
-  tile.first_stripe = run->first_stripe + nth * RP_TILE_STRIPES;
-  tile.run = run_index;
+  const rowpart_tile tile = {stored ? rp_rows_in(tree, run->slots.buffer) + first_slot : NULL,
+                             base_row + first_slot,
+                             end - first < ROWPART_TILE_SLOTS ? end - first : ROWPART_TILE_SLOTS,
+                             run->record,
+                             0,
+                             run->first_stripe + first / ROWPART_STRIPE_SLOTS,
+                             0};
   return tile;
 }
 
@@ -108,9 +106,12 @@ ROWPART_INLINE void rp_list_tile(const rp_row_tree *tree, uint32_t run_index, ui
                          : tiles_per_run              ? tiles_per_run
                                                       : 1;
   const uint32_t end = run->first_tile + rp_tiles_in(run->slots.count);
-  tree->tiles[rp_place_by_band(0, header->tile_count, number, bands)] =
-      rp_tile_of_run(tree, header->root.base_row, run, run_index,
-                     rp_place_by_band(run->first_tile, end, number, bands));
+  const uint32_t nth = rp_place_by_band(run->first_tile, end, number, bands);
+  rowpart_tile tile =
+      rp_tile_at(tree, header->root.base_row, run, nth * ROWPART_TILE_SLOTS, run->slots.count);
+  tile.number = run->first_tile + nth;
+  tile.run = run_index;
+  tree->tiles[rp_place_by_band(0, header->tile_count, number, bands)] = tile;
 }
 
 #endif

@@ -13,7 +13,7 @@ rowpart_status rowpart_partitioner_device_view(const rowpart_partitioner *partit
                                 .latched = tree->latch.raised};
   for (uint32_t buffer = 0; buffer < 2; ++buffer) {
     view->rows[buffer] = rp_rows_in(tree, buffer);
-    if (tree->positions) view->positions[buffer] = rp_positions_in(tree, buffer);
+    view->positions[buffer] = tree->positions;
   }
   return ROWPART_OK;
 }
@@ -84,7 +84,7 @@ rowpart_status rowpart_partitioner_all_rows(rowpart_partitioner *partitioner, co
   RP_REQUIRE_HANDLE(partitioner);
   RP_REQUIRE_POINTER(partitioner->context, rows);
   RP_TRY(gather_all(partitioner, count));
-  *rows = partitioner->tree.rows;
+  *rows = partitioner->tree.rows[0];
   return ROWPART_OK;
 }
 

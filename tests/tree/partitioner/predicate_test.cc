@@ -101,8 +101,16 @@ class Predicates : public PartitionerTest {
                                                 : value < split.threshold;
   }
 
-  // Four levels of every kind of test. The last has too many records for a single launch.
   void CheckRandomTree() {
+    for (const rowpart_test_order order : {ROWPART_TEST_BY_SLOT, ROWPART_TEST_BY_ROW}) {
+      test_order_ = order;
+      Create(kRows);
+      ASSERT_NO_FATAL_FAILURE(CheckFourLevels()) << "order " << order;
+    }
+  }
+
+  // Every kind of test. The last level has too many records for a single launch.
+  void CheckFourLevels() {
     Reset(kRows, kBase);
     words_.resize(2500);
     for (int level = 0; level < 4; ++level) {
@@ -223,6 +231,32 @@ TEST_P(Predicates, TakeTheCallersFlags) {
           return rowpart_partitioner_split_by_flags(partitioner(), batch, device.data(), kRows);
         },
         [&](auto &, uint32_t row) { return flags[row - kBase] != 0; }, splits);
+  }
+  EXPECT_TRUE(Matches());
+}
+
+TEST_P(Predicates, TakeABlockCallbackOnTheCpuAlone) {
+  const rowpart_block_callback by_bit = [](void *, const rowpart_split *split, const uint32_t *rows,
+                                           uint32_t count, uint8_t *goes_left) {
+    if (split->tag > 7 || count == 0 || count > 4096) return -1;
+    for (uint32_t i = 0; i < count; ++i) goes_left[i] = uint8_t(rows[i] & 1 << split->tag);
+    return 0;
+  };
+  const auto call = [&](const rowpart_batch *batch) {
+    return rowpart_partitioner_split_by_blocks(partitioner(), batch, by_bit, nullptr);
+  };
+  Reset(kRows, kBase);
+  rowpart_split gives_up = SplitAt(0, 1, 2);
+  gives_up.tag = 8;
+  rowpart_batch batch;
+  rowpart_batch_init(&batch, &gives_up, 1, ROWPART_MEMORY_HOST);
+  EXPECT_TRUE(
+      Refused(call(&batch), on_gpu() ? ROWPART_ERROR_UNSUPPORTED : ROWPART_ERROR_DATA, "callback"));
+  for (uint32_t level = 0; level < 8 && !on_gpu(); ++level) {
+    Splits splits = RandomBatch(1);
+    for (rowpart_split &split : splits) split.tag = level;
+    SplitBy(
+        call, [](auto &split, uint32_t row) { return row >> split.tag & 1; }, splits);
   }
   EXPECT_TRUE(Matches());
 }

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/serial_partitioner.h"
 
 namespace rowpart_test {
@@ -159,6 +161,44 @@ TEST_P(Queries, WhatIsNotThereIsNamed) {
   EXPECT_TRUE(Refused(rowpart_partitioner_copy_node_rows(partitioner(), 0, nullptr, 0, &count),
                       ROWPART_ERROR_RANGE, "there are 10"));
   EXPECT_EQ(count, 10);
+}
+
+TEST_P(Queries, AddsEachOutputOnceWhateverTheBagAndTheLayout) {
+  constexpr int64_t rows = 3000, nodes = 64;
+  UseRandomBins(rows, 3);
+  for (const int64_t outputs : {1, 2, 7, 70}) {
+    for (int variant = 0; variant < 4; ++variant) {
+      const bool repeats = variant % 2, by_output = variant / 2;
+      shares_buffer_ = outputs == 7;
+      Create(2 * rows, nodes);
+      Rows bag = Range(rows - 9);
+      while (repeats && bag.size() < 2 * rows) bag.push_back(uint32_t(random_() % 999));
+      ResetToBag(bag);
+      for (int level = 0; level < 4; ++level) Split(RandomBatch(0.9));
+
+      std::vector<float> values(nodes * outputs), expected((rows + 1) * (outputs + 1));
+      for (auto *floats : {&values, &expected}) {
+        for (float &value : *floats) value = float(random_() % 999) / 7;
+      }
+      const int64_t stride = by_output ? 1 : outputs + 1, output_stride = by_output ? rows + 1 : 1;
+      const Buffer<float> device_values(context(), values), predictions(context(), expected);
+      ASSERT_OK(rowpart_partitioner_add_leaf_vectors(partitioner(), device_values.data(), nodes,
+                                                     outputs, predictions.data(), rows, stride,
+                                                     output_stride));
+      for (const int32_t leaf : serial_.Leaves()) {
+        const Rows in_leaf = serial_.RowsOf(leaf);
+        for (const uint32_t row : std::set(in_leaf.begin(), in_leaf.end())) {
+          for (int64_t k = 0; k < outputs; ++k)
+            expected[row * stride + k * output_stride] += values[leaf * outputs + k];
+        }
+      }
+      ASSERT_EQ(predictions.Read(), expected) << outputs << " outputs, variant " << variant;
+      ASSERT_TRUE(Matches());
+    }
+  }
+  EXPECT_TRUE(Refused(
+      rowpart_partitioner_add_leaf_vectors(partitioner(), nullptr, 1, 3, nullptr, rows, 2, 1),
+      ROWPART_ERROR_ARGUMENT, "neither row after row"));
 }
 
 }  // namespace

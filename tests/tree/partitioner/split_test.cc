@@ -50,6 +50,7 @@ TEST_P(Splitting, RandomTreesEqualTheSerialReference) {
     const size_t rows = 1 + random_() % (seed % 2 ? 3000 : 60000);
     const auto base = uint32_t(seed % 3 ? random_() % 4000000000 : 0);
     UseRandomBins(rows, 5);
+    shares_buffer_ = seed % 5 == 4;
     Create(int64_t(rows), 1500, seed % 4 != 0);
     Reset(rows, base);
     if (seed >= 6) {
@@ -83,7 +84,7 @@ TEST_P(Splitting, BatchesOnBothSidesOfEachLaunchLimitAgree) {
   UseRandomBins(20000, 4);
   Create(20000, 1 << 14);
   while (serial_.Leaves().size() < 1100) Split(RandomBatch(1));
-  for (const size_t count : {127, 128, 129, 1021, 1022, 1023, 1025}) {
+  for (const size_t count : {1, 16, 17, 127, 128, 129, 1021, 1022, 1023, 1025}) {
     Splits batch = RandomBatch(1);
     batch.resize(count);
     Split(batch);
@@ -108,6 +109,30 @@ TEST_P(Splitting, ManyTilesAreVisitedOnceEach) {
             level);
   }
   EXPECT_TRUE(Matches());
+}
+
+// In one launch a block then has several tiles, and the leaves' chunks end in partial ones.
+TEST_P(Splitting, FewLeavesOfManyRowsTakeSeveralTilesABlock) {
+  UseRandomBins(5000001, 2);
+  Create(5000001);
+  Split({SplitAt(0, 1, 2, 230)});
+  Split({SplitAt(2, 2, 3, -1, 1), SplitAt(1, 4, 5, 99, 1)});
+  Split({SplitAt(2, 6, 7), SplitAt(5, 8, 9, 40), SplitAt(3, 10, 11, 240)}, ROWPART_MEMORY_DEVICE);
+  EXPECT_TRUE(Matches());
+}
+
+TEST_P(Splitting, TheThreadCountCanChangeWithinATree) {
+  UseRandomBins(50000, 3);
+  Create(50000);
+  for (const int threads : {1, 4, 2}) {
+    ASSERT_OK(rowpart_context_set_threads(context(), threads));
+    EXPECT_EQ(rowpart_context_threads(context()), threads);
+    Split(RandomBatch(1));
+  }
+  EXPECT_TRUE(Matches());
+  EXPECT_TRUE(Refused(rowpart_context_set_threads(context(), 1025), ROWPART_ERROR_RANGE,
+                      "threads is 1025"));
+  EXPECT_EQ(rowpart_context_threads(context()), 2);
 }
 
 TEST_P(Splitting, AChainTwoHundredDeepNeedsOnlyItsNodes) {

@@ -1,0 +1,31 @@
+// The two ways in which a GPU splits a batch. split_cuda.cu chooses between them.
+#pragma once
+
+#include "common/cuda/queue.cuh"
+#include "tree/partitioner/predicates.cuh"
+#include "tree/partitioner/split.h"
+
+#include <cstdlib>
+extern "C" {
+inline int rp_knob_generation = 1;
+}
+#define KNOB(name, value)                                                              \
+  ([&] {                                                                               \
+    static int g;                                                                      \
+    static int64_t v;                                                                  \
+    if (g != rp_knob_generation)                                                       \
+      g = rp_knob_generation, v = getenv(name) ? atoll(getenv(name)) : int64_t(value); \
+    return v;                                                                          \
+  }())
+
+namespace rp {
+
+// A launch for each step: any batch, at full bandwidth.
+void split_in_stages(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
+                     const predicate &goes_left);
+
+// One launch: up to RP_SPLIT_MOST_INLINE_RECORDS records, tested by slot, with the least latency.
+void split_in_one_launch(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
+                         const predicate &goes_left);
+
+}  // namespace rp
