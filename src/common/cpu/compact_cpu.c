@@ -89,7 +89,7 @@ size_t rp_count_ones(const uint32_t *bits, size_t words) {
   return count_ones(bits, words);
 }
 
-size_t rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
+void rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
   size_t at = 0;
 #if defined(__x86_64__)
   for (; at + 32 <= count; at += 32) {
@@ -104,7 +104,6 @@ size_t rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
     if (at % 32 == 0) bits[at / 32] = 0;
     bits[at / 32] |= (uint32_t)(flags[at] != 0) << at % 32;
   }
-  return rp_count_ones(bits, (count + 31) / 32);
 }
 
 /* Keeps the elements whose bit is `wanted`. With no `from`, each element is its own index. */

@@ -14,8 +14,19 @@ static inline void rp_prefetch_ahead(const void *at) {
 
 size_t rp_count_ones(const uint32_t *bits, size_t words);
 
-/* Packs `count` bytes into bits, 1 for any but 0, and returns the number of ones. */
-size_t rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count);
+/* Packs `count` bytes into bits, 1 for any but 0. */
+void rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count);
+
+/* The reverse, for whole words. */
+static inline void rp_unpack_flags(uint8_t *flags, const uint32_t *bits, size_t words) {
+  static const uint16_t masks[16] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                     256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+  for (size_t half = 0; half < 2 * words; ++half) {
+    const uint16_t some = (uint16_t)(bits[half / 2] >> half % 2 * 16);
+#pragma omp simd
+    for (int i = 0; i < 16; ++i) flags[16 * half + i] = (some & masks[i]) != 0;
+  }
+}
 
 /* Writes the indices of the first `count` set bits, of which there must be that many. */
 void rp_list_ones(uint32_t *indices, size_t count, const uint32_t *bits);

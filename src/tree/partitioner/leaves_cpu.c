@@ -11,8 +11,18 @@ static void check_pass(const rp_row_tree *tree, const rp_leaf_pass *pass) {
   rp_raise_fault(tree, fault);
 }
 
-/* Takes copies, which the compiler can keep in registers across the stores. */
-static void visit_tile(rp_row_tree tree, rp_leaf_pass pass, int phase, rowpart_tile tile) {
+typedef struct pass_phase {
+  const rp_leaf_pass *pass;
+  int phase;
+} pass_phase;
+
+static bool visit_tile(const rp_row_tree *shared_tree, const void *state,
+                       const rowpart_tile *listed) {
+  /* Copies, which the compiler can keep in registers across the stores. */
+  const rp_row_tree tree = *shared_tree;
+  const rp_leaf_pass pass = *((const pass_phase *)state)->pass;
+  const int phase = ((const pass_phase *)state)->phase;
+  const rowpart_tile tile = *listed;
   const rp_header header = *tree.header;
   const rp_run run = tree.runs[tile.run];
   const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
@@ -20,6 +30,7 @@ static void visit_tile(rp_row_tree tree, rp_leaf_pass pass, int phase, rowpart_t
     rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i),
                   (rp_outputs){0, 1});
   }
+  return true;
 }
 
 static rowpart_status run(const rowpart_partitioner *partitioner, const rp_row_tree *tree,
@@ -30,12 +41,9 @@ static rowpart_status run(const rowpart_partitioner *partitioner, const rp_row_t
   rp_list_tiles_cpu(tree, (uint32_t)tree->max_nodes, 1);
   if (pass->leaves) memset(pass->leaves, 0xff, pass->rows * sizeof *pass->leaves);
 
-  const uint32_t tiles = tree->header->tile_count;
   for (int phase = 0; phase < RP_PHASES; ++phase) {
     if (!rp_has_phase(pass, tree->header->may_repeat, phase)) continue;
-#pragma omp parallel for schedule(guided) \
-    num_threads(rp_threads_for_tiles(partitioner->context, tree))
-    for (uint32_t t = 0; t < tiles; ++t) visit_tile(*tree, *pass, phase, tree->tiles[t]);
+    rp_visit_tiles(partitioner->context, tree, visit_tile, &(pass_phase){pass, phase});
   }
   return ROWPART_OK;
 }

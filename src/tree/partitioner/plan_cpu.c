@@ -42,15 +42,33 @@ bool rp_plan_batch_cpu(const rp_row_tree *tree, const rp_split_job *job) {
   if (rp_is_latched(tree->latch)) return false;
 
   const rowpart_split *splits = job->batch.splits;
-  uint32_t next[RP_FEATURE_GROUPS + 1] = {0};
+  const uint32_t groups = job->batch.count > 1 ? RP_FEATURE_GROUPS : 1;
+  uint32_t next[RP_FEATURE_GROUPS + 1];
+  memset(next, 0, (groups + 1) * sizeof *next);
   for (uint32_t r = 0; r < job->batch.count; ++r) {
-    if (splits[r].node != ROWPART_NO_NODE) ++next[rp_feature_group(&splits[r]) + 1];
+    if (splits[r].node != ROWPART_NO_NODE) ++next[rp_feature_group(&splits[r]) % groups + 1];
   }
-  for (int group = 0; group < RP_FEATURE_GROUPS; ++group) next[group + 1] += next[group];
+  for (uint32_t group = 0; group < groups; ++group) next[group + 1] += next[group];
   for (uint32_t r = 0; r < job->batch.count; ++r) {
     if (splits[r].node == ROWPART_NO_NODE) continue;
-    tree->runs[next[rp_feature_group(&splits[r])]++] = rp_run_of_record(tree, &splits[r], r);
+    tree->runs[next[rp_feature_group(&splits[r]) % groups]++] =
+        rp_run_of_record(tree, &splits[r], r);
   }
-  rp_list_tiles_cpu(tree, next[RP_FEATURE_GROUPS], rp_wanted_bands(job, RP_SPLIT_CPU_BAND_BYTES));
+  rp_list_tiles_cpu(tree, next[groups], rp_wanted_bands(job, RP_SPLIT_CPU_BAND_BYTES));
   return true;
+}
+
+/* All threads or one: a team of another size makes OpenMP end threads and start them again. Even a
+ * team of one costs more to start than a small leaf takes. */
+bool rp_visit_tiles(const rowpart_context *context, const rp_row_tree *tree, rp_tile_visitor visit,
+                    const void *state) {
+  const uint32_t tiles = tree->header->tile_count;
+  bool goes_on = true;
+  if (context->threads == 1 || tiles < RP_SPLIT_CPU_FEWEST_TILES_FOR_THREADS) {
+    for (uint32_t t = 0; t < tiles && goes_on; ++t) goes_on = visit(tree, state, &tree->tiles[t]);
+    return goes_on;
+  }
+#pragma omp parallel for num_threads(context->threads) schedule(guided) reduction(&& : goes_on)
+  for (uint32_t t = 0; t < tiles; ++t) goes_on = goes_on && visit(tree, state, &tree->tiles[t]);
+  return goes_on;
 }

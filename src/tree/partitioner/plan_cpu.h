@@ -4,15 +4,18 @@
 
 #include "tree/partitioner/split.h"
 
-/* A tile takes longer than waking a thread does. */
-static inline int rp_threads_for_tiles(const rowpart_context *context, const rp_row_tree *tree) {
-  return tree->header->tile_count > 1 ? context->threads : 1;
-}
-
 /* Lists the tiles of the first `run_count` runs. */
 void rp_list_tiles_cpu(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands);
 
 /* Checks the batch and lists its runs and tiles. False if the latch is raised, by it or before. */
 bool rp_plan_batch_cpu(const rp_row_tree *tree, const rp_split_job *job);
+
+/* Returns false to give up. */
+typedef bool (*rp_tile_visitor)(const rp_row_tree *tree, const void *state,
+                                const rowpart_tile *tile);
+
+/* Visits the listed tiles, on the context's threads if that pays. False if any visit gave up. */
+bool rp_visit_tiles(const rowpart_context *context, const rp_row_tree *tree, rp_tile_visitor visit,
+                    const void *state);
 
 #endif

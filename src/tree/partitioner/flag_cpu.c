@@ -1,0 +1,223 @@
+/* Most of a split's time goes into fetching the rows' bins, so the way to fetch them depends on how
+ * far apart a tile's rows are:
+ *
+ *   close    test every byte of the column from the first row to the last, 32 at a time, and then
+ *            pick the tile's rows out of those bits
+ *   apart    load each row's bin, and prefetch for later rows
+ */
+#include "tree/partitioner/flag_cpu.h"
+
+#include "common/cpu/compact_cpu.h"
+#include "common/cpu/lookup_cpu.h"
+#include "tree/data/go_left.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* All that it takes to decide the rows of one tile. */
+typedef struct decider {
+  const uint32_t *rows;
+  uint32_t count, base_row;
+  bool rows_are_close;
+  /* The slots to prefetch for, from the tile's first. They run on into the leaf's next tile. */
+  uint32_t prefetch_begin, prefetch_end;
+  const rowpart_matrix *matrix;
+  int32_t feature;
+  rp_test test;
+  rp_column column;
+  const uint8_t *sides; /* by code, for codes of up to 8 bits */
+} decider;
+
+/* `row` counts from the base row. */
+typedef uint32_t (*decide_row)(const decider *decide, size_t row);
+
+ALWAYS_INLINE void prefetch_row(const decider *decide, uint32_t slot) {
+  const rp_column *column = &decide->column;
+  const int64_t offset = (decide->rows[slot] - decide->base_row) * column->step;
+  const bool is_packed = column->encoding == ROWPART_BINS_PACKED;
+  /* Into L2, which can wait for more lines at once than L1 can. */
+  __builtin_prefetch(column->start + (is_packed ? (column->first_bit + offset) >> 3 : offset), 0,
+                     2);
+}
+
+/* Inlined for each kind of decision. A word is put together in a register: with no store between
+ * them, the core runs far ahead and the loads' misses overlap. */
+ALWAYS_INLINE void flag_rows(decide_row goes_left, decider decide, uint32_t *bits) {
+  const uint32_t AHEAD = RP_SPLIT_CPU_PREFETCH_SLOTS;
+  for (uint32_t slot = decide.prefetch_begin; slot < AHEAD && slot < decide.prefetch_end; ++slot)
+    prefetch_row(&decide, slot);
+  for (uint32_t at = 0; at < decide.count; at += 32) {
+    const uint32_t *rows = decide.rows + at;
+    uint32_t word = 0;
+    if (at + AHEAD + 32 <= decide.prefetch_end) {
+      rp_prefetch_ahead(rows + AHEAD);
+      rp_prefetch_ahead(rows + AHEAD + 16);
+      decider later = decide;
+      later.rows = rows + AHEAD;
+#pragma GCC unroll 32
+      for (uint32_t i = 0; i < 32; ++i) prefetch_row(&later, i);
+    }
+    if (at + 32 <= decide.count) {
+      rp_prefetch_ahead(rows);
+      rp_prefetch_ahead(rows + 16);
+#pragma GCC unroll 32
+      for (int i = 0; i < 32; ++i) word |= goes_left(&decide, rows[i] - decide.base_row) << i;
+    } else {
+      for (uint32_t i = 0; at + i < decide.count; ++i)
+        word |= goes_left(&decide, rows[i] - decide.base_row) << i;
+    }
+    bits[at / 32] = word;
+  }
+}
+
+static inline uint32_t by_sparse_row(const decider *decide, size_t row) {
+  return rp_sparse_goes_left(decide->matrix, &decide->test, decide->feature, row);
+}
+
+static inline uint32_t by_code(const decider *decide, size_t row) {
+  return rp_goes_left(&decide->test, rp_load_code(&decide->column, row));
+}
+
+static inline uint32_t by_table(const decider *decide, size_t row) {
+  return decide->sides[rp_load_code(&decide->column, row)];
+}
+
+/* For 4-bit codes. The table is by nibble, then by byte. */
+static inline uint32_t by_nibble(const decider *decide, size_t row) {
+  const int64_t nibble = (decide->column.first_bit >> 2) + row * (decide->column.step >> 2);
+  const int shift = (int)((nibble ^ decide->column.highest_bit_first) & 1) * 4;
+  return decide->sides[decide->column.start[nibble >> 1] >> shift & 15];
+}
+
+/* The constants restate what the caller's branch knows, which folds the other cases away. */
+ALWAYS_INLINE void flag_numbers(rowpart_encoding encoding, decider decide, uint32_t *bits) {
+  decide.column.encoding = encoding;
+  decide.test.is_float = encoding == ROWPART_FLOAT_32;
+  decide.test.is_categorical = false;
+  flag_rows(by_code, decide, bits);
+}
+
+/* Which of the 32 codes from `first` on go left. */
+static uint32_t left_codes(const rp_test *test, uint32_t first) {
+  const uint32_t missing_place = test->missing_bin - first, last = test->last_left_bin;
+  const uint32_t missing = test->has_missing_bin && missing_place < 32 ? 1u << missing_place : 0;
+  const uint32_t members = first / 32 < test->set_words ? test->set[first / 32] : 0;
+  const uint32_t passing = test->is_categorical ? (test->set_left ? members : ~members)
+                           : !test->has_left_bins || last < first ? 0
+                           : last - first < 31                    ? (2u << (last - first)) - 1
+                                                                  : UINT32_MAX;
+  return rp_join(test, missing, passing);
+}
+
+static void flag_close_bytes(const decider *decide, const uint32_t *left_set, uint32_t *bits) {
+  const uint32_t first = decide->rows[0], span = decide->rows[decide->count - 1] - first + 1;
+  const uint8_t *codes = decide->column.start + (first - decide->base_row);
+  if (span == decide->count) {
+    rp_look_up_bytes(bits, codes, span, left_set);
+  } else {
+    uint32_t left_rows[ROWPART_TILE_SLOTS / 32 * RP_SPLIT_CPU_CLOSE_ROWS];
+    rp_look_up_bytes(left_rows, codes, span, left_set);
+    rp_look_up_rising(bits, decide->rows, decide->count, left_rows, first);
+  }
+}
+
+/* With so few codes, it is the codes that are tested. */
+static void flag_bytes(decider decide, uint32_t *bits) {
+  uint32_t left_set[RP_BYTE_SET_WORDS];
+  for (uint32_t w = 0; w < RP_BYTE_SET_WORDS; ++w) left_set[w] = left_codes(&decide.test, 32 * w);
+  if (decide.rows_are_close && decide.column.step == 1) {
+    flag_close_bytes(&decide, left_set, bits);
+    return;
+  }
+  uint8_t sides[256];
+  rp_unpack_flags(sides, left_set, RP_BYTE_SET_WORDS);
+  decide.sides = sides;
+  decide.column.encoding = ROWPART_BINS_8;
+  if (decide.column.step == 1 && decide.base_row == 0) {
+    decide.column.step = 1;
+    decide.base_row = 0;
+    flag_rows(by_table, decide, bits);
+  } else {
+    flag_rows(by_table, decide, bits);
+  }
+}
+
+static void flag_nibbles(decider decide, uint32_t *bits) {
+  const uint32_t left_set = left_codes(&decide.test, 0);
+  uint8_t sides[32];
+  rp_unpack_flags(sides, &left_set, 1);
+  decide.sides = sides;
+  decide.column.encoding = ROWPART_BINS_PACKED;
+  flag_rows(by_nibble, decide, bits);
+}
+
+static void flag_column(decider decide, uint32_t *bits) {
+  const rowpart_encoding encoding = decide.column.encoding;
+  const bool is_number = !decide.test.is_categorical;
+  if (encoding == ROWPART_BINS_8) {
+    flag_bytes(decide, bits);
+  } else if (encoding == ROWPART_BINS_PACKED && decide.column.packed_bits == 4) {
+    flag_nibbles(decide, bits);
+  } else if (encoding == ROWPART_BINS_16 && is_number) {
+    flag_numbers(ROWPART_BINS_16, decide, bits);
+  } else if (encoding == ROWPART_FLOAT_32 && is_number) {
+    flag_numbers(ROWPART_FLOAT_32, decide, bits);
+  } else {
+    flag_rows(by_code, decide, bits);
+  }
+}
+
+static void flag_by_data(const rp_row_tree *tree, const rp_split_job *job, const rowpart_tile *tile,
+                         const uint32_t *rows, uint32_t *bits) {
+  const rowpart_matrix *matrix = job->predicate.matrix;
+  const rowpart_split *split = &job->batch.splits[tile->record];
+  const rp_run *run = &tree->runs[tile->run];
+  const uint32_t before = rp_slots_before(run, tile);
+  const uint32_t mean_gap = (rows[tile->count - 1] - rows[0]) / tile->count; /* if they rise */
+  decider decide = {.rows = rows,
+                    .count = tile->count,
+                    .base_row = tree->header->root.base_row,
+                    .rows_are_close = rp_has_vector_lookups() && !tree->header->may_repeat &&
+                                      mean_gap < RP_SPLIT_CPU_CLOSE_ROWS,
+                    .matrix = matrix,
+                    .feature = split->feature};
+  const double row_bytes = (double)job->column_span / (double)job->limits.rows;
+  if (job->column_span >= RP_SPLIT_CPU_CACHED_BYTES &&
+      mean_gap * row_bytes >= RP_SPLIT_CPU_PREFETCH_GAP_BYTES) {
+    decide.prefetch_begin = before ? RP_SPLIT_CPU_PREFETCH_SLOTS : 0;
+    decide.prefetch_end = run->slots.count - before;
+  }
+  if (!matrix) { /* flags are a column of bytes, of which all but 0 go left */
+    static const uint32_t zero_alone = 1;
+    decide.test = (rp_test){.is_categorical = true, .set = &zero_alone, .set_words = 1};
+    decide.column =
+        (rp_column){.encoding = ROWPART_BINS_8, .start = job->predicate.flags, .step = 1};
+    flag_bytes(decide, bits);
+    return;
+  }
+  decide.test = rp_test_of(matrix, split, job->batch.set_words);
+  if (matrix->row_offsets) {
+    flag_rows(by_sparse_row, decide, bits);
+  } else {
+    const bool is_bytes = matrix->encoding == ROWPART_BINS_PACKED && matrix->packed_bits == 8;
+    decide.column =
+        rp_column_of(matrix, is_bytes ? ROWPART_BINS_8 : matrix->encoding, split->feature);
+    flag_column(decide, bits);
+  }
+}
+
+bool rp_flag_tile_cpu(const rp_row_tree *tree, const void *split_job, const rowpart_tile *tile) {
+  const rp_split_job *job = split_job;
+  const rp_predicate *by = &job->predicate;
+  uint32_t spare[ROWPART_TILE_SLOTS], *bits = rp_bits_of_tile(tree, tile);
+  const uint32_t *rows = rp_rows_of_tile(tile, spare);
+  if (by->callback) {
+    uint8_t goes_left[ROWPART_TILE_SLOTS];
+    if (by->callback(by->state, &job->batch.splits[tile->record], rows, tile->count, goes_left) < 0)
+      return false;
+    rp_pack_flags(bits, goes_left, tile->count);
+  } else {
+    flag_by_data(tree, job, tile, rows, bits);
+  }
+  tree->left_counts[tile->number] = (uint32_t)rp_count_ones(bits, (tile->count + 31) / 32);
+  return true;
+}
