@@ -1,5 +1,7 @@
 #include "common/cpu/compact_cpu.h"
 
+#include <string.h>
+
 enum { LANES = 8 };
 
 /* How far a compaction has got. `read` stays a multiple of LANES. */
@@ -63,10 +65,9 @@ AVX2 static progress compact_avx2(progress at, uint32_t *to, size_t count, const
   return at;
 }
 
-/* Both sides from one read. Returns the progress of the ones. */
-AVX2 static progress split_avx2(uint32_t *ones, uint32_t *zeros, size_t count, size_t one_count,
-                                const uint32_t *from, const uint32_t *bits) {
-  progress at = {0, 0};
+/* Both sides from one read. `at` is the progress of the ones. */
+AVX2 static progress split_avx2(progress at, uint32_t *ones, uint32_t *zeros, size_t count,
+                                size_t one_count, const uint32_t *from, const uint32_t *bits) {
   for (; at.written + LANES <= one_count && at.read - at.written + LANES <= count - one_count;
        at.read += LANES) {
     const uint8_t mask = ((const uint8_t *)bits)[at.read / LANES];
@@ -76,6 +77,27 @@ AVX2 static progress split_avx2(uint32_t *ones, uint32_t *zeros, size_t count, s
     rp_prefetch_ahead(zero);
     store_kept(one, from + at.read, mask);
     store_kept(zero, from + at.read, (uint8_t)~mask);
+    at.written += (size_t)__builtin_popcount(mask);
+  }
+  return at;
+}
+
+/* The same, 16 at a time. It compresses in a register: straight to memory is very slow on AMD. */
+__attribute__((target("avx512f,popcnt"))) static progress split_avx512(
+    uint32_t *ones, uint32_t *zeros, size_t count, size_t one_count, const uint32_t *from,
+    const uint32_t *bits) {
+  progress at = {0, 0};
+  for (; at.written + 16 <= one_count && at.read - at.written + 16 <= count - one_count;
+       at.read += 16) {
+    uint16_t mask;
+    memcpy(&mask, (const uint8_t *)bits + at.read / 8, sizeof mask);
+    uint32_t *one = ones + at.written, *zero = zeros + (at.read - at.written);
+    rp_prefetch_ahead(from + at.read);
+    rp_prefetch_ahead(one);
+    rp_prefetch_ahead(zero);
+    const __m512i elements = _mm512_loadu_si512(from + at.read);
+    _mm512_storeu_si512(one, _mm512_mask_compress_epi32(elements, mask, elements));
+    _mm512_storeu_si512(zero, _mm512_mask_compress_epi32(elements, (uint16_t)~mask, elements));
     at.written += (size_t)__builtin_popcount(mask);
   }
   return at;
@@ -130,7 +152,11 @@ void rp_split_by_bits(uint32_t *ones, uint32_t *zeros, size_t count, size_t one_
                       const uint32_t *from, const uint32_t *bits) {
   progress at = {0, 0};
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) at = split_avx2(ones, zeros, count, one_count, from, bits);
+  /* VBMI2 marks the processors that do not slow their clock much for 512-bit vectors. */
+  if (__builtin_cpu_supports("avx512vbmi2"))
+    at = split_avx512(ones, zeros, count, one_count, from, bits);
+  if (__builtin_cpu_supports("avx2"))
+    at = split_avx2(at, ones, zeros, count, one_count, from, bits);
 #endif
   compact_rest(at, ones, one_count, from, bits, true);
   compact_rest((progress){at.read, at.read - at.written}, zeros, count - one_count, from, bits,

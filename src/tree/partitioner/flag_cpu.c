@@ -11,8 +11,6 @@
 #include "common/cpu/lookup_cpu.h"
 #include "tree/data/go_left.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* All that it takes to decide the rows of one tile. */
 typedef struct decider {
   const uint32_t *rows;
@@ -25,14 +23,15 @@ typedef struct decider {
   rp_test test;
   rp_column column;
   const uint8_t *sides; /* by code, for codes of up to 8 bits */
+  const uint32_t *row_bits;
 } decider;
 
 /* `row` counts from the base row. */
 typedef uint32_t (*decide_row)(const decider *decide, size_t row);
 
-ALWAYS_INLINE void prefetch_row(const decider *decide, uint32_t slot) {
+RP_ALWAYS_INLINE void prefetch_row(const decider *decide, uint32_t row) {
   const rp_column *column = &decide->column;
-  const int64_t offset = (decide->rows[slot] - decide->base_row) * column->step;
+  const int64_t offset = (row - decide->base_row) * column->step;
   const bool is_packed = column->encoding == ROWPART_BINS_PACKED;
   /* Into L2, which can wait for more lines at once than L1 can. */
   __builtin_prefetch(column->start + (is_packed ? (column->first_bit + offset) >> 3 : offset), 0,
@@ -41,20 +40,18 @@ ALWAYS_INLINE void prefetch_row(const decider *decide, uint32_t slot) {
 
 /* Inlined for each kind of decision. A word is put together in a register: with no store between
  * them, the core runs far ahead and the loads' misses overlap. */
-ALWAYS_INLINE void flag_rows(decide_row goes_left, decider decide, uint32_t *bits) {
-  const uint32_t AHEAD = RP_SPLIT_CPU_PREFETCH_SLOTS;
+RP_ALWAYS_INLINE void flag_rows(decide_row goes_left, decider decide, uint32_t *bits) {
+  enum { AHEAD = RP_SPLIT_CPU_PREFETCH_SLOTS };
   for (uint32_t slot = decide.prefetch_begin; slot < AHEAD && slot < decide.prefetch_end; ++slot)
-    prefetch_row(&decide, slot);
+    prefetch_row(&decide, decide.rows[slot]);
   for (uint32_t at = 0; at < decide.count; at += 32) {
     const uint32_t *rows = decide.rows + at;
     uint32_t word = 0;
     if (at + AHEAD + 32 <= decide.prefetch_end) {
       rp_prefetch_ahead(rows + AHEAD);
       rp_prefetch_ahead(rows + AHEAD + 16);
-      decider later = decide;
-      later.rows = rows + AHEAD;
 #pragma GCC unroll 32
-      for (uint32_t i = 0; i < 32; ++i) prefetch_row(&later, i);
+      for (uint32_t i = 0; i < 32; ++i) prefetch_row(&decide, rows[AHEAD + i]);
     }
     if (at + 32 <= decide.count) {
       rp_prefetch_ahead(rows);
@@ -81,15 +78,19 @@ static inline uint32_t by_table(const decider *decide, size_t row) {
   return decide->sides[rp_load_code(&decide->column, row)];
 }
 
-/* For 4-bit codes. The table is by nibble, then by byte. */
+/* For packed 4-bit codes, which never cross a byte. */
 static inline uint32_t by_nibble(const decider *decide, size_t row) {
   const int64_t nibble = (decide->column.first_bit >> 2) + row * (decide->column.step >> 2);
   const int shift = (int)((nibble ^ decide->column.highest_bit_first) & 1) * 4;
   return decide->sides[decide->column.start[nibble >> 1] >> shift & 15];
 }
 
+static inline uint32_t by_row_bit(const decider *decide, size_t place) {
+  return rp_row_bit(decide->row_bits, (uint32_t)place);
+}
+
 /* The constants restate what the caller's branch knows, which folds the other cases away. */
-ALWAYS_INLINE void flag_numbers(rowpart_encoding encoding, decider decide, uint32_t *bits) {
+RP_ALWAYS_INLINE void flag_numbers(rowpart_encoding encoding, decider decide, uint32_t *bits) {
   decide.column.encoding = encoding;
   decide.test.is_float = encoding == ROWPART_FLOAT_32;
   decide.test.is_categorical = false;
@@ -166,43 +167,57 @@ static void flag_column(decider decide, uint32_t *bits) {
   }
 }
 
-static void flag_by_data(const rp_row_tree *tree, const rp_split_job *job, const rowpart_tile *tile,
-                         const uint32_t *rows, uint32_t *bits) {
-  const rowpart_matrix *matrix = job->predicate.matrix;
-  const rowpart_split *split = &job->batch.splits[tile->record];
-  const rp_run *run = &tree->runs[tile->run];
-  const uint32_t before = rp_slots_before(run, tile);
-  const uint32_t mean_gap = (rows[tile->count - 1] - rows[0]) / tile->count; /* if they rise */
-  decider decide = {.rows = rows,
-                    .count = tile->count,
-                    .base_row = tree->header->root.base_row,
-                    .rows_are_close = rp_has_vector_lookups() && !tree->header->may_repeat &&
-                                      mean_gap < RP_SPLIT_CPU_CLOSE_ROWS,
-                    .matrix = matrix,
-                    .feature = split->feature};
-  const double row_bytes = (double)job->column_span / (double)job->limits.rows;
-  if (job->column_span >= RP_SPLIT_CPU_CACHED_BYTES &&
-      mean_gap * row_bytes >= RP_SPLIT_CPU_PREFETCH_GAP_BYTES) {
-    decide.prefetch_begin = before ? RP_SPLIT_CPU_PREFETCH_SLOTS : 0;
-    decide.prefetch_end = run->slots.count - before;
+/* For a batch that has been tested by row. */
+static void flag_by_row_bits(decider decide, const rp_row_tree *tree, uint32_t *bits) {
+  decide.base_row = tree->header->by_row.first_row;
+  decide.row_bits = tree->row_bits;
+  decide.prefetch_end = 0;
+  if (decide.rows_are_close) {
+    rp_look_up_rising(bits, decide.rows, decide.count, decide.row_bits, decide.base_row);
+  } else {
+    flag_rows(by_row_bit, decide, bits);
   }
-  if (!matrix) { /* flags are a column of bytes, of which all but 0 go left */
-    static const uint32_t zero_alone = 1;
-    decide.test = (rp_test){.is_categorical = true, .set = &zero_alone, .set_words = 1};
-    decide.column =
-        (rp_column){.encoding = ROWPART_BINS_8, .start = job->predicate.flags, .step = 1};
-    flag_bytes(decide, bits);
-    return;
-  }
+}
+
+/* The caller's flags are a column of bytes, of which all but 0 go left. */
+static void flag_by_flags(decider decide, const uint8_t *flags, uint32_t *bits) {
+  static const uint32_t zero_alone = 1;
+  decide.test = (rp_test){.is_categorical = true, .set = &zero_alone, .set_words = 1};
+  decide.column = (rp_column){.encoding = ROWPART_BINS_8, .start = flags, .step = 1};
+  flag_bytes(decide, bits);
+}
+
+static void flag_by_matrix(decider decide, const rp_split_job *job, const rowpart_split *split,
+                           uint32_t *bits) {
+  const rowpart_matrix *matrix = decide.matrix = job->predicate.matrix;
+  decide.feature = split->feature;
   decide.test = rp_test_of(matrix, split, job->batch.set_words);
   if (matrix->row_offsets) {
     flag_rows(by_sparse_row, decide, bits);
   } else {
-    const bool is_bytes = matrix->encoding == ROWPART_BINS_PACKED && matrix->packed_bits == 8;
-    decide.column =
-        rp_column_of(matrix, is_bytes ? ROWPART_BINS_8 : matrix->encoding, split->feature);
+    decide.column = rp_column_of(matrix, rp_plainest_encoding(matrix), split->feature);
     flag_column(decide, bits);
   }
+}
+
+static decider decider_of(const rp_row_tree *tree, const rp_split_job *job,
+                          const rowpart_tile *tile, const uint32_t *rows) {
+  /* In a bag that does not rise this means little, but is most likely large, as it should be. */
+  const uint32_t mean_gap = (rows[tile->count - 1] - rows[0]) / tile->count;
+  decider decide = {.rows = rows,
+                    .count = tile->count,
+                    .base_row = tree->header->root.base_row,
+                    .rows_are_close = rp_has_vector_lookups() && !tree->header->may_repeat &&
+                                      mean_gap < RP_SPLIT_CPU_CLOSE_ROWS};
+  const double row_bytes = (double)job->column_span / (double)job->limits.rows;
+  if (tile->rows && job->column_span > RP_SPLIT_CPU_CACHED_BYTES &&
+      mean_gap * row_bytes >= RP_SPLIT_CPU_PREFETCH_GAP_BYTES) {
+    const rp_run *run = &tree->runs[tile->run];
+    const uint32_t before = rp_slots_before(run, tile);
+    decide.prefetch_begin = before ? RP_SPLIT_CPU_PREFETCH_SLOTS : 0;
+    decide.prefetch_end = run->slots.count - before;
+  }
+  return decide;
 }
 
 bool rp_flag_tile_cpu(const rp_row_tree *tree, const void *split_job, const rowpart_tile *tile) {
@@ -210,13 +225,17 @@ bool rp_flag_tile_cpu(const rp_row_tree *tree, const void *split_job, const rowp
   const rp_predicate *by = &job->predicate;
   uint32_t spare[ROWPART_TILE_SLOTS], *bits = rp_bits_of_tile(tree, tile);
   const uint32_t *rows = rp_rows_of_tile(tile, spare);
+  const rowpart_split *split = &job->batch.splits[tile->record];
   if (by->callback) {
     uint8_t goes_left[ROWPART_TILE_SLOTS];
-    if (by->callback(by->state, &job->batch.splits[tile->record], rows, tile->count, goes_left) < 0)
-      return false;
+    if (by->callback(by->state, split, rows, tile->count, goes_left) < 0) return false;
     rp_pack_flags(bits, goes_left, tile->count);
+  } else if (tree->header->by_row.count) {
+    flag_by_row_bits(decider_of(tree, job, tile, rows), tree, bits);
+  } else if (by->matrix) {
+    flag_by_matrix(decider_of(tree, job, tile, rows), job, split, bits);
   } else {
-    flag_by_data(tree, job, tile, rows, bits);
+    flag_by_flags(decider_of(tree, job, tile, rows), by->flags, bits);
   }
   tree->left_counts[tile->number] = (uint32_t)rp_count_ones(bits, (tile->count + 31) / 32);
   return true;

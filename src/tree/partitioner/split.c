@@ -4,6 +4,7 @@
 
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
+#include "tree/partitioner/flag_cpu.h"
 
 /* Whether neighbouring rows are likely to share cache lines, while a row's features do so too. */
 static bool suits_row_order(const rp_split_job *job) {
@@ -24,8 +25,10 @@ static void add_hints(const rowpart_partitioner *partitioner, rp_split_job *job)
   const bool is_possible =
       partitioner->tree.node_splits && (by->matrix || by->launcher_version > 1);
   const bool is_forced = partitioner->test_order == ROWPART_TEST_BY_ROW;
-  const bool is_faster = suits_row_order(job) && !partitioner->likely_stale && 2 * count > leaves &&
-                         job->likely_rows >= RP_SPLIT_FEWEST_ROWS_BY_ROW;
+  const bool suits = partitioner->context->device == ROWPART_DEVICE_CPU
+                         ? rp_suits_row_order_cpu(job)
+                         : suits_row_order(job) && job->likely_rows >= RP_SPLIT_FEWEST_ROWS_BY_ROW;
+  const bool is_faster = suits && !partitioner->likely_stale && 2 * count > leaves;
   job->row_order =
       (rp_row_order_request){is_possible && (is_forced || is_faster), is_forced, !by->matrix};
 }

@@ -8,7 +8,8 @@ static void scan_and_commit(const rp_row_tree *tree) {
   const rp_header *header = tree->header;
   for (uint32_t t = 1; t < header->tile_count; ++t)
     tree->left_counts[t] += tree->left_counts[t - 1];
-  for (uint32_t r = 0; r < header->run_count; ++r) rp_commit_run(tree, &tree->runs[r], false);
+  for (uint32_t r = 0; r < header->run_count; ++r)
+    rp_commit_run(tree, &tree->runs[r], header->by_row.count > 0);
 }
 
 static void fill(int32_t *positions, uint32_t count, int32_t node) {
@@ -45,6 +46,7 @@ static rowpart_status split(rowpart_context *context, const void *split_job, rp_
   const rp_row_tree state = rp_tree_for_pass(job->partitioner, scratch), *tree = &state;
   if (!scratch->base || !rp_plan_batch_cpu(tree, job)) return ROWPART_OK;
 
+  rp_test_by_row_cpu(tree, job, context->threads);
   RP_REQUIRE(context, rp_visit_tiles(context, tree, rp_flag_tile_cpu, job), ROWPART_ERROR_DATA,
              "the callback returned a negative number");
   scan_and_commit(tree);

@@ -36,7 +36,13 @@ enum {
   /* Prefetching pays for rows this far apart in a column that is too large for L2. */
   RP_SPLIT_CPU_PREFETCH_GAP_BYTES = 16,
   RP_SPLIT_CPU_CACHED_BYTES = 256 << 10,
-  RP_SPLIT_CPU_PREFETCH_SLOTS = 512
+  RP_SPLIT_CPU_PREFETCH_SLOTS = 512,
+
+  /* Testing by row: the fewest rows, and the shortest and longest row in bytes. */
+  RP_SPLIT_CPU_FEWEST_ROWS_BY_ROW = 1 << 21,
+  RP_SPLIT_CPU_FEWEST_SPARSE_ROWS_BY_ROW = 1 << 15,
+  RP_SPLIT_CPU_NARROWEST_ROW_BY_ROW = 16,
+  RP_SPLIT_CPU_WIDEST_ROW_BY_ROW = 64
 };
 
 #endif

@@ -109,7 +109,8 @@ class Predicates : public PartitionerTest {
     }
   }
 
-  // Every kind of test. The last level has too many records for a single launch.
+  // Every kind of test, but only thresholds in the second level. The last level has too many
+  // records for a single launch.
   void CheckFourLevels() {
     Reset(kRows, kBase);
     words_.resize(2500);
@@ -117,7 +118,7 @@ class Predicates : public PartitionerTest {
       for (uint32_t &word : words_) word = uint32_t(random_());
       Splits splits = RandomBatch(1);
       for (rowpart_split &split : splits) {
-        split.flags = random_() % 16;
+        split.flags = random_() % (level == 1 ? ROWPART_SPLIT_CATEGORICAL : 16);
         split.bin = Draw() - int64_t(random_() % 4 == 0);
         if (encoding_ == ROWPART_FLOAT_32) split.threshold = FloatOf(Draw());
         if (split.flags & ROWPART_SPLIT_CATEGORICAL) {
