@@ -64,6 +64,13 @@ BINDING(count_threads) {
   return PyLong_FromLong(rowpart_context_threads(self->context));
 }
 
+BINDING(set_threads) {
+  handle *self;
+  int32_t threads;
+  if (!PyArg_ParseTuple(arguments, "O&i", to_handle, &self, &threads)) return NULL;
+  return none_or_raise(self, rowpart_context_set_threads(self->context, threads));
+}
+
 /* Copies between a contiguous array and the library's own memory. */
 static PyObject *copy(PyObject *arguments, bool fills_array) {
   handle *self;
@@ -88,7 +95,8 @@ static PyObject *stop_idle_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNU
   return Py_NewRef(Py_None);
 }
 
-PyMethodDef context_methods[] = {
-    METHOD(create_context), METHOD(enter_stream),      METHOD(leave_stream),
-    METHOD(wait_for_work),  METHOD(count_threads),     METHOD(copy_from),
-    METHOD(copy_to),        METHOD(stop_idle_threads), {0}};
+PyMethodDef context_methods[] = {METHOD(create_context),    METHOD(enter_stream),
+                                 METHOD(leave_stream),      METHOD(wait_for_work),
+                                 METHOD(count_threads),     METHOD(set_threads),
+                                 METHOD(copy_from),         METHOD(copy_to),
+                                 METHOD(stop_idle_threads), {0}};

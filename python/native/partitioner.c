@@ -6,14 +6,16 @@ static void destroy_partitioner(handle *self) { rowpart_partitioner_destroy(self
 BINDING(create_partitioner) {
   handle *context;
   int64_t max_rows;
-  int positions;
+  int positions, test_order, shares_buffer;
   rowpart_partitioner_options options;
   rowpart_partitioner_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&LpL", to_handle, &context, &max_rows, &positions,
-                        &options.max_nodes)) {
+  if (!PyArg_ParseTuple(arguments, "O&LpLip", to_handle, &context, &max_rows, &positions,
+                        &options.max_nodes, &test_order, &shares_buffer)) {
     return NULL;
   }
   options.positions = positions;
+  options.test_order = (rowpart_test_order)test_order;
+  options.shares_buffer = shares_buffer;
   rowpart_partitioner *made;
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_partitioner_create(context->context, max_rows, &options, &made));
@@ -33,11 +35,21 @@ BINDING(reserve) {
   RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reserve(self->object, nodes));
 }
 
+BINDING(reserve_rows) {
+  handle *self;
+  int64_t rows;
+  if (!PyArg_ParseTuple(arguments, "O&L", to_handle, &self, &rows)) return NULL;
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reserve_rows(self->object, rows));
+}
+
 BINDING(reset) {
   handle *self;
   int64_t rows, base_row;
-  if (!PyArg_ParseTuple(arguments, "O&LL", to_handle, &self, &rows, &base_row)) return NULL;
-  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset(self->object, rows, base_row));
+  int stored;
+  if (!PyArg_ParseTuple(arguments, "O&LLp", to_handle, &self, &rows, &base_row, &stored))
+    return NULL;
+  RETURN_NONE_OR_RAISE(self, stored ? rowpart_partitioner_reset_stored(self->object, rows, base_row)
+                                    : rowpart_partitioner_reset(self->object, rows, base_row));
 }
 
 BINDING(reset_to_bag) {
@@ -49,6 +61,18 @@ BINDING(reset_to_bag) {
   }
   RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset_to_bag(self->object, bag.data, bag.shape[0],
                                                               ROWPART_MEMORY_DEVICE, base_row));
+}
+
+BINDING(reset_to_leaves) {
+  handle *self;
+  rowpart_array leaves;
+  int64_t leaf_count, base_row;
+  if (!PyArg_ParseTuple(arguments, "O&O&LL", to_handle, &self, to_array, &leaves, &leaf_count,
+                        &base_row)) {
+    return NULL;
+  }
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset_to_leaves(
+                                 self->object, leaves.data, leaves.shape[0], leaf_count, base_row));
 }
 
 static int to_batch(PyObject *tuple, void *batch) {
@@ -103,9 +127,12 @@ BINDING(add_leaf_values) {
                         &predictions)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_add_leaf_values(
-                                 self->object, values.data, values.shape[0], predictions.data,
-                                 predictions.shape[0], stride_of(&predictions)));
+  const int64_t rows = predictions.shape[0],
+                outputs = predictions.dims > 1 ? predictions.shape[1] : 1;
+  const int64_t output_stride = rows > 0 && outputs > 1 ? predictions.strides[1] : 1;
+  RETURN_NONE_OR_RAISE(self, rowpart_partitioner_add_leaf_vectors(
+                                 self->object, values.data, values.shape[0], outputs,
+                                 predictions.data, rows, stride_of(&predictions), output_stride));
 }
 
 static PyObject *address_and_count(const handle *self, rowpart_status status, const void *data,
@@ -172,8 +199,10 @@ BINDING(count_rows) {
 PyMethodDef partitioner_methods[] = {METHOD(create_partitioner),
                                      METHOD(max_nodes),
                                      METHOD(reserve),
+                                     METHOD(reserve_rows),
                                      METHOD(reset),
                                      METHOD(reset_to_bag),
+                                     METHOD(reset_to_leaves),
                                      METHOD(split),
                                      METHOD(split_by_flags),
                                      METHOD(row_leaves),

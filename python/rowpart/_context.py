@@ -2,8 +2,8 @@
 
 The library finds bad data only when the work runs. It stores the error in the context, and skips
 later work there until a wait returns the error. So each partitioner and each grower has its own
-context, where no other object's error can stop it. All other calls share one context for each
-Python thread, framework and device.
+context, where no other object's error can stop it; only partitioners that share a buffer share one.
+All other calls share one context for each Python thread, framework and device.
 """
 
 from __future__ import annotations
@@ -47,8 +47,8 @@ _state = _ThreadState()
 class Context:
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.threads = _threads
-        self.handle = _native.create_context(space.gpu, space.stream(), _threads)
+        self._threads = _threads
+        self.handle = _native.create_context(space.gpu, space.stream(), self._threads)
         # Keeps alive the handles made from this context. Their destructors use the context but do
         # not lock it, so remove one only inside call().
         self.children: dict[object, _native.Handle] = {}
@@ -70,6 +70,9 @@ class Context:
         with self._lock:
             if self._is_busy:
                 raise RuntimeError("a hook or signal handler cannot use an object in mid-call")
+            if self._threads != _threads:
+                self._threads = _threads
+                _native.set_threads(self.handle, self._threads)
             _native.enter_stream(self.handle, self.space.stream())
             try:
                 self._is_busy = True
@@ -93,7 +96,7 @@ class Context:
 
 def thread_context(space: Space) -> Context:
     context = _state.contexts.get(space)
-    if context is None or (space.gpu == CPU and context.threads != _threads):
+    if context is None:
         context = _state.contexts[space] = Context(space)
     return context
 
@@ -137,7 +140,7 @@ def release_memory() -> None:
 
 
 def set_num_threads(count: int) -> None:
-    """Sets the CPU threads of later calls, partitioners and growers; 0 is OpenMP's choice."""
+    """Sets the CPU threads of all later calls, on existing objects too; 0 is OpenMP's choice."""
     global _threads
     _native.create_context(CPU, 0, count)  # refuses a bad count
     _threads = count
@@ -145,4 +148,5 @@ def set_num_threads(count: int) -> None:
 
 def get_num_threads() -> int:
     """The number of threads that CPU work uses."""
-    return _native.count_threads(thread_context(HOST).handle)
+    with thread_context(HOST).call() as context:
+        return _native.count_threads(context)

@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from weakref import WeakValueDictionary
+from typing import Literal
+from weakref import WeakSet, WeakValueDictionary
 
 from . import _native
 from ._borrow import (
+    borrow,
     borrow_bag,
-    borrow_predictions,
     contiguous_capsule,
     length_or_zero,
+    small_array,
     small_capsule,
 )
 from ._context import Context
 from ._matrix import Matrix, borrow_matrix
 from ._records import Batch
-from ._spaces import HOST, Array, space_like
+from ._spaces import HOST, Array, Space, space_like
 from ._split import Split, Test, encode
 
 Splits = Split | Iterable[Split] | Batch
+
+_TEST_ORDERS = ("auto", "slot", "row")  # by rowpart_test_order
+
+
+class _ViewOwner:
+    """Lives as long as a view of a partitioner's memory does, or any slice of that view."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
 
 
 class RowPartitioner:
@@ -27,7 +38,15 @@ class RowPartitioner:
 
     It has room for `max_rows` rows, and starts with all of them in node 0. It takes and returns
     arrays of the kind and device of `like`, or NumPy's. Node ids are below `max_nodes`. Without
-    `positions` it takes half the memory.
+    `positions` it takes 4 bytes a row less.
+
+    `test_order` changes the speed, never the result. "slot" tests rows node by node. "row" reads
+    the matrix from start to end where it can, which takes 2.125 bytes a row more. "auto" takes
+    that memory too, and chooses.
+
+    Partitioners for pages of data can share their second buffer of row ids. Pass True as
+    `shares_buffer` for the first, and that partitioner for the others. They test by slot, their
+    calls run one at a time, and their memory is freed when the last of them is gone.
 
     Matrices, flags and per-row results are indexed by row id minus the `base_row` of the reset.
     """
@@ -39,14 +58,35 @@ class RowPartitioner:
         like: Array | None = None,
         max_nodes: int = 1024,
         positions: bool = True,
+        test_order: Literal["auto", "slot", "row"] = "auto",
+        shares_buffer: bool | RowPartitioner = False,
     ) -> None:
-        self._space = space_like(like)
-        self._context = Context(self._space)
+        if test_order not in _TEST_ORDERS:
+            raise ValueError(f"test_order is {test_order!r}, but must be 'auto', 'slot' or 'row'")
+        self._space: Space = space_like(like)
+        self._context: Context = self._context_for(shares_buffer)
+        self._shares_buffer: bool = shares_buffer is not False
+        options = positions, max_nodes, _TEST_ORDERS.index(test_order), self._shares_buffer
         with self._context.call() as context:
-            self._handle = _native.create_partitioner(context, max_rows, positions, max_nodes)
-            self._context.children["partitioner"] = self._handle
+            self._handle = _native.create_partitioner(context, max_rows, *options)
+            self._context.children[self._handle] = self._handle
         self._max_rows = self._rows = max_rows
         self._views: WeakValueDictionary[int, Array] = WeakValueDictionary()  # by id()
+        self._view_owners: WeakSet[_ViewOwner] = WeakSet()
+
+    def _context_for(self, shares_buffer: bool | RowPartitioner) -> Context:
+        if isinstance(shares_buffer, bool):
+            return Context(self._space)
+        if not isinstance(shares_buffer, RowPartitioner):
+            kind = type(shares_buffer).__name__
+            raise TypeError(f"shares_buffer is {kind}, not bool or RowPartitioner")
+        if not shares_buffer._shares_buffer:
+            raise ValueError("shares_buffer is a partitioner that was made without shares_buffer")
+        if shares_buffer._space is not self._space:
+            raise TypeError(
+                f"shares_buffer is in {shares_buffer._space}, but like is in {self._space}"
+            )
+        return shares_buffer._context
 
     @property
     def max_rows(self) -> int:
@@ -62,16 +102,27 @@ class RowPartitioner:
         with self._context.call():
             _native.reserve(self._handle, max_nodes)
 
+    def reserve_rows(self, max_rows: int) -> None:
+        """Raises max_rows, and keeps the tree. That moves the rows, so no view may be left."""
+        with self._context.call():
+            if max_rows > self._max_rows and self._view_owners:
+                raise BufferError("max_rows cannot grow while a view made with copy=False exists")
+            _native.reserve_rows(self._handle, max_rows)
+            self._max_rows = max(self._max_rows, max_rows)
+
     def _mark_views_stale(self) -> None:
         for view in self._views.values():
             self._space.mark_modified(view)
         self._views.clear()
 
-    def reset(self, rows: int | None = None, *, base_row: int = 0) -> None:
-        """Starts a tree whose node 0 holds `rows` rows, or max_rows, from `base_row` on."""
+    def reset(self, rows: int | None = None, *, base_row: int = 0, stored: bool = False) -> None:
+        """Starts a tree whose node 0 holds `rows` rows, or max_rows, from `base_row` on.
+
+        With `stored` their ids are written at once, and not only when rows() asks for them.
+        """
         rows = self._max_rows if rows is None else rows
         with self._context.call():
-            _native.reset(self._handle, rows, base_row)
+            _native.reset(self._handle, rows, base_row, stored)
             self._mark_views_stale()
             self._rows = rows
 
@@ -82,6 +133,18 @@ class RowPartitioner:
             _native.reset_to_bag(self._handle, rows, base_row)
             self._mark_views_stale()
             self._rows = self._max_rows
+
+    def reset_to_leaves(self, leaves: Array, leaf_count: int, *, base_row: int = 0) -> None:
+        """Starts from each row's int32 leaf, as row_leaves() gives it. NO_NODE leaves a row out.
+
+        Nodes 0 to leaf_count - 1 all become leaves, each with its rows rising.
+        """
+        by_row = small_array(self._space, leaves, "leaves", ("int32",), (None,))
+        capsule = self._space.export(by_row)
+        with self._context.call(checks_data=True):
+            _native.reset_to_leaves(self._handle, capsule, leaf_count, base_row)
+            self._mark_views_stale()
+        self._rows = len(by_row)
 
     def _borrow_batch(self, splits: Splits, test: Test | None) -> tuple[object, object, bool]:
         if isinstance(splits, Batch):
@@ -113,8 +176,10 @@ class RowPartitioner:
         with self._context.call() as context:
             address, length = find()
             if not copy and length:
-                # These buffers last as long as the partitioner, so a stale view is safe to read.
-                view = space.view(self._context, address, length, dtype)
+                # The buffers neither move nor go while the owner lives, so a stale view is safe.
+                owner = _ViewOwner(self._context)
+                self._view_owners.add(owner)
+                view = space.view(owner, address, length, dtype)
                 self._views[id(view)] = view
                 return view
             result = space.empty((length,), dtype)
@@ -151,7 +216,7 @@ class RowPartitioner:
     def row_leaves(self, rows: int | None = None) -> Array:
         """The int32 leaf of each row, or NO_NODE for one outside the bag.
 
-        `rows` is the result's length. The default is that of reset(), or max_rows for a bag.
+        `rows` is the result's length. The default is the reset's, or max_rows for a bag.
         """
         rows = self._rows if rows is None else rows
         if length_or_zero(rows, _native.MAX_ROWS + 1) != rows:
@@ -164,9 +229,13 @@ class RowPartitioner:
     def add_leaf_values(self, values: Array, predictions: Array) -> None:
         """Adds values[leaf] to each row's float32 prediction, in place.
 
-        A row that the bag repeats gets its value once.
+        For leaves of K outputs, `values` is (nodes, K) and `predictions` is (rows, K), by row or
+        by column. A row that the bag repeats gets its value once.
         """
-        by_node = small_capsule(self._space, values, "values", ("float32",), (None,))
-        by_row = borrow_predictions(self._space, predictions, None)
+        by_row = borrow(self._space, predictions, "predictions", ("float32",), writes=True)
+        if len(by_row.shape) not in (1, 2):
+            raise ValueError(f"predictions has the shape {by_row.shape}, but must have 1 or 2 axes")
+        shape = (None, *by_row.shape[1:])
+        by_node = small_capsule(self._space, values, "values", ("float32",), shape)
         with self._context.call(checks_data=True):
-            _native.add_leaf_values(self._handle, by_node, by_row)
+            _native.add_leaf_values(self._handle, by_node, by_row.capsule)

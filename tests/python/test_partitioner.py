@@ -69,7 +69,9 @@ def draw_split(data, ids, codes, holds_floats):
 def test_splits_are_stable(kind, data, storage, rows, base):
     codes = data.draw(hnp.arrays(np.int64, (rows, 2), elements=CODES, fill=st.nothing()))
     matrix = STORAGE[storage](kind, codes)
-    partitioner = RowPartitioner(40, like=kind.like)
+    order = data.draw(st.sampled_from(["auto", "slot", "row"]))
+    shares = data.draw(st.booleans())
+    partitioner = RowPartitioner(40, like=kind.like, test_order=order, shares_buffer=shares)
     bag = data.draw(st.none() | st.lists(st.integers(0, rows - 1), max_size=40))
     leaves = {0: np.arange(rows) if bag is None else np.array(bag, np.int64)}
     if bag is None:
@@ -110,6 +112,107 @@ def test_flags_and_leaf_values(kind):
     assert kind.get(predictions).T.tolist() == [[1] * 6, [21, 11, 21, 11, 11, 21]]
     with pytest.raises(RuntimeError, match="positions off"):
         partitioner.positions()
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+@pytest.mark.parametrize(("rows", "outputs"), [(6, 3), (6, 1), (1, 3), (0, 3)])
+def test_leaves_of_several_outputs(kind, rows, outputs, by_column):
+    partitioner = RowPartitioner(rows, like=kind.like)
+    partitioner.split(ROOT, kind.put(BINS))
+    values = np.arange(3 * outputs, dtype=np.float32).reshape(3, outputs)
+    whole = kind.put(np.ones((4, rows) if by_column else (rows, 4), np.float32))
+    whole = whole.T if by_column else whole
+    partitioner.add_leaf_values(kind.put(values.T.copy()).T, whole[:, :outputs])
+    partitioner.add_leaf_values(values.tolist(), whole[:, :outputs])
+    expected = np.ones((rows, 4))
+    expected[:, :outputs] += 2 * values[[2, 1, 2, 1, 1, 2][:rows]]
+    assert kind.get(whole).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "predictions", "message"),
+    [
+        ((1, 2), (6, 3), r"values has the shape \(1, 2\), but must have \(any, 3\)"),
+        ((1,), (6, 1), "values has the shape"),
+        ((1, 1), (6,), "values has the shape"),
+        ((1, 1, 1), (6, 1, 1), "must have 1 or 2 axes"),
+        ((1, 0), (6, 0), "outputs is 0"),
+        ((1, 2), (5, 2), "row 5"),
+    ],
+)
+def test_leaf_values_must_fit_the_predictions(kind, values, predictions, message):
+    values, predictions = (kind.put(np.ones(shape, np.float32)) for shape in (values, predictions))
+    with pytest.raises(ValueError, match=message):
+        RowPartitioner(6, like=kind.like).add_leaf_values(values, predictions)
+    assert (kind.get(predictions) == 1).all()
+
+
+def test_outputs_that_overlap_are_refused():
+    predictions = np.lib.stride_tricks.as_strided(np.zeros(7, np.float32), (6, 2), (4, 4))
+    with pytest.raises(ValueError, match="neither row after row"):
+        RowPartitioner(6).add_leaf_values([[1, 2]], predictions)
+
+
+def test_a_reset_to_leaves_can_be_split_further(kind):
+    partitioner, leaves = RowPartitioner(9, like=kind.like), [2, 0, -1, 2, 0, 2]
+    partitioner.reset_to_leaves(kind.put(np.int32(leaves)), 4, base_row=10)
+    assert partitioner.leaves() == [0, 1, 2, 3]
+    assert kind.get(partitioner.rows()).tolist() == [11, 14, 10, 13, 15]
+    with pytest.raises(rowpart.DataError):
+        partitioner.reset_to_leaves([4], 4)
+    assert kind.get(partitioner.row_leaves()).tolist() == leaves
+    partitioner.split(Split(2, 4, 5, 0, bin=7), kind.put(BINS))
+    assert kind.get(partitioner.rows(4)).tolist() == [10, 13]
+
+
+def test_a_stored_reset_writes_the_rows_at_once(kind):
+    partitioner = RowPartitioner(3, like=kind.like)
+    stale = partitioner.rows(copy=False)
+    partitioner.reset(base_row=7, stored=True)
+    assert partitioner.count(0) == 3
+    assert kind.get(stale).tolist() == [7, 8, 9]
+
+
+def test_rows_can_grow_once_no_view_is_left(kind):
+    partitioner = RowPartitioner(6, like=kind.like)
+    partitioner.split(ROOT, kind.put(BINS))
+    part_of_a_view = partitioner.rows(copy=False)[:2]
+    partitioner.reserve_rows(3)
+    with pytest.raises(BufferError, match="while a view"):
+        partitioner.reserve_rows(9)
+    assert (partitioner.max_rows, kind.get(part_of_a_view).tolist()) == (6, [1, 3])
+    del part_of_a_view
+    partitioner.reserve_rows(9)
+    assert kind.get(partitioner.row_leaves()).tolist() == [2, 1, 2, 1, 1, 2]
+    partitioner.reset()
+    assert partitioner.max_rows == partitioner.count(0) == 9
+
+
+def test_pages_that_share_a_buffer_keep_their_own_rows(kind):
+    first = RowPartitioner(2, like=kind.like, shares_buffer=True)
+    second = RowPartitioner(4, like=kind.like, shares_buffer=first)
+    second.reset(base_row=2)
+    for page, bins in (first, BINS[:2]), (second, BINS[2:]):
+        page.split(ROOT, kind.put(bins))
+    for page, bins in (first, BINS[:2]), (second, BINS[2:]):
+        page.split(Split(2, 3, 4, 0, bin=8), kind.put(bins))
+    view = first.rows(copy=False)
+    del first
+    assert (kind.get(view).tolist(), kind.get(second.rows()).tolist()) == ([1, 0], [3, 4, 5, 2])
+
+
+def test_options_are_checked():
+    with pytest.raises(ValueError, match="test_order is 'column'"):
+        RowPartitioner(1, test_order="column")
+    with pytest.raises(TypeError, match="shares_buffer is str"):
+        RowPartitioner(1, shares_buffer="yes")
+    with pytest.raises(ValueError, match="made without shares_buffer"):
+        RowPartitioner(1, shares_buffer=RowPartitioner(1))
+
+
+def test_a_buffer_is_shared_within_one_framework(torch_kind):
+    with pytest.raises(TypeError, match="but like is in"):
+        RowPartitioner(1, like=torch_kind.like, shares_buffer=RowPartitioner(1, shares_buffer=True))
 
 
 def test_a_matrix_is_read_where_it_lies(kind):
@@ -175,6 +278,11 @@ def test_numpy_views_are_read_only():
         (lambda p, x: p.rows(1), ValueError, "node 1 is not in the tree"),
         (lambda p, x: p.count(1), ValueError, "node 1 is not in the tree"),
         (lambda p, x: p.reset(7), ValueError, "rows is 7"),
+        (lambda p, x: p.reserve_rows(-1), ValueError, "max_rows is -1"),
+        (lambda p, x: p.reset_to_leaves([0] * 7, 1), ValueError, "rows is 7"),
+        (lambda p, x: p.reset_to_leaves([0], 0), ValueError, "leaf_count is 0"),
+        (lambda p, x: p.reset_to_leaves([0, 2], 2), rowpart.DataError, "2"),
+        (lambda p, x: p.reset_to_leaves(x[:, 0], 10), TypeError, "uint8, but must be int32"),
         (lambda p, x: p.reset_to_bag([0] * 7), ValueError, "count is 7"),
         (lambda p, x: p.reset_to_bag([-1]), ValueError, "bag must hold uint32"),
         (lambda p, x: p.reset_to_bag(rowpart.argsort(x[:, 0]) - 1), ValueError, "bag holds -1"),

@@ -101,6 +101,14 @@ def test_the_thread_count_can_be_set():
     assert rowpart.get_num_threads() == default
 
 
+def test_an_existing_partitioner_takes_a_new_thread_count():
+    partitioner, count = rowpart.RowPartitioner(1), rowpart.get_num_threads() + 1
+    rowpart.set_num_threads(count)
+    partitioner.reset()
+    rowpart.set_num_threads(0)
+    assert rowpart._native.count_threads(partitioner._context.handle) == count
+
+
 def test_threads_may_call_at_once_and_share_a_grower(kind):
     random = np.random.default_rng(0)
     bins = kind.put(random.integers(0, 16, (20_000, 4), np.uint8))
