@@ -37,6 +37,27 @@ AVX2 static size_t count_ones_avx2(const uint32_t *bits, size_t words) {
   return count_ones(bits, words); /* with an instruction, where the baseline calls a function */
 }
 
+/* A shuffle picks from 16 bytes, so a byte's top bit chooses between the halves of the set. */
+AVX2 static size_t pack_members_avx2(uint32_t *bits, const uint8_t *bytes, size_t count,
+                                     const uint32_t *set) {
+  const __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
+  const __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set + 1));
+  const __m256i powers = _mm256_set1_epi64x((int64_t)0x8040201008040201);
+  const __m256i nibble = _mm256_set1_epi8(15);
+  size_t at = 0;
+  for (; at + 32 <= count; at += 32) {
+    rp_prefetch_ahead(bytes + at);
+    const __m256i codes = _mm256_loadu_si256((const __m256i *)(bytes + at));
+    const __m256i place = _mm256_and_si256(_mm256_srli_epi16(codes, 3), nibble);
+    const __m256i members = _mm256_blendv_epi8(_mm256_shuffle_epi8(low, place),
+                                               _mm256_shuffle_epi8(high, place), codes);
+    const __m256i bit = _mm256_shuffle_epi8(powers, _mm256_and_si256(codes, nibble));
+    bits[at / 32] =
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_and_si256(members, bit), bit));
+  }
+  return at;
+}
+
 /* The lanes of the mask's set bits come first. A permutation ignores the higher nibbles. */
 AVX2 static __m256i lanes_of(uint8_t mask) {
   const __m256i nibbles = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
@@ -126,6 +147,14 @@ void rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
     if (at % 32 == 0) bits[at / 32] = 0;
     bits[at / 32] |= (uint32_t)(flags[at] != 0) << at % 32;
   }
+}
+
+size_t rp_pack_members(uint32_t *bits, const uint8_t *bytes, size_t count, const uint32_t *set) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return pack_members_avx2(bits, bytes, count, set);
+#endif
+  (void)bits, (void)bytes, (void)count, (void)set;
+  return 0;
 }
 
 /* Keeps the elements whose bit is `wanted`. With no `from`, each element is its own index. */

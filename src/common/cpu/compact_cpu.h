@@ -28,6 +28,10 @@ static inline void rp_unpack_flags(uint8_t *flags, const uint32_t *bits, size_t 
   }
 }
 
+/* Packs bytes into bits, 1 for a member of a set of 256 bits. It does only the whole words that the
+ * processor's vectors can, perhaps none, and returns the number of bytes in those. */
+size_t rp_pack_members(uint32_t *bits, const uint8_t *bytes, size_t count, const uint32_t *set);
+
 /* Writes the indices of the first `count` set bits, of which there must be that many. */
 void rp_list_ones(uint32_t *indices, size_t count, const uint32_t *bits);
 

@@ -1,21 +1,15 @@
-/* Most of a split's time goes into fetching the rows' bins, so the way to fetch them depends on how
- * far apart a tile's rows are:
- *
- *   close    test every byte of the column from the first row to the last, 32 at a time, and then
- *            pick the tile's rows out of those bits
- *   apart    load each row's bin, and prefetch for later rows
- */
+/* Testing a tile's rows. Most of a split's time goes into fetching their bins. Deep in a tree that
+ * takes a cache line for almost every row, so each is prefetched some hundreds of slots ahead. */
 #include "tree/partitioner/flag_cpu.h"
 
 #include "common/cpu/compact_cpu.h"
-#include "common/cpu/lookup_cpu.h"
 #include "tree/data/go_left.h"
 
 /* All that it takes to decide the rows of one tile. */
 typedef struct decider {
   const uint32_t *rows;
   uint32_t count, base_row;
-  bool rows_are_close;
+  bool rows_are_consecutive;
   /* The slots to prefetch for, from the tile's first. They run on into the leaf's next tile. */
   uint32_t prefetch_begin, prefetch_end;
   const rowpart_matrix *matrix;
@@ -27,7 +21,7 @@ typedef struct decider {
 } decider;
 
 /* `row` counts from the base row. */
-typedef uint32_t (*decide_row)(const decider *decide, size_t row);
+typedef uint32_t (*decide_row)(const decider *decide, int64_t row);
 
 RP_ALWAYS_INLINE void prefetch_row(const decider *decide, uint32_t row) {
   const rp_column *column = &decide->column;
@@ -66,30 +60,30 @@ RP_ALWAYS_INLINE void flag_rows(decide_row goes_left, decider decide, uint32_t *
   }
 }
 
-static inline uint32_t by_sparse_row(const decider *decide, size_t row) {
+static inline uint32_t by_sparse_row(const decider *decide, int64_t row) {
   return rp_sparse_goes_left(decide->matrix, &decide->test, decide->feature, row);
 }
 
-static inline uint32_t by_code(const decider *decide, size_t row) {
+static inline uint32_t by_code(const decider *decide, int64_t row) {
   return rp_goes_left(&decide->test, rp_load_code(&decide->column, row));
 }
 
-static inline uint32_t by_table(const decider *decide, size_t row) {
+static inline uint32_t by_table(const decider *decide, int64_t row) {
   return decide->sides[rp_load_code(&decide->column, row)];
 }
 
 /* For packed 4-bit codes, which never cross a byte. */
-static inline uint32_t by_nibble(const decider *decide, size_t row) {
+static inline uint32_t by_nibble(const decider *decide, int64_t row) {
   const int64_t nibble = (decide->column.first_bit >> 2) + row * (decide->column.step >> 2);
   const int shift = (int)((nibble ^ decide->column.highest_bit_first) & 1) * 4;
   return decide->sides[decide->column.start[nibble >> 1] >> shift & 15];
 }
 
-static inline uint32_t by_row_bit(const decider *decide, size_t place) {
+static inline uint32_t by_row_bit(const decider *decide, int64_t place) {
   return rp_row_bit(decide->row_bits, (uint32_t)place);
 }
 
-/* The constants restate what the caller's branch knows, which folds the other cases away. */
+/* Here and below, constants restate what a branch already knows, which folds other cases away. */
 RP_ALWAYS_INLINE void flag_numbers(rowpart_encoding encoding, decider decide, uint32_t *bits) {
   decide.column.encoding = encoding;
   decide.test.is_float = encoding == ROWPART_FLOAT_32;
@@ -109,28 +103,20 @@ static uint32_t left_codes(const rp_test *test, uint32_t first) {
   return rp_join(test, missing, passing);
 }
 
-static void flag_close_bytes(const decider *decide, const uint32_t *left_set, uint32_t *bits) {
-  const uint32_t first = decide->rows[0], span = decide->rows[decide->count - 1] - first + 1;
-  const uint8_t *codes = decide->column.start + (first - decide->base_row);
-  if (span == decide->count) {
-    rp_look_up_bytes(bits, codes, span, left_set);
-  } else {
-    uint32_t left_rows[ROWPART_TILE_SLOTS / 32 * RP_SPLIT_CPU_CLOSE_ROWS];
-    rp_look_up_bytes(left_rows, codes, span, left_set);
-    rp_look_up_rising(bits, decide->rows, decide->count, left_rows, first);
-  }
-}
-
 /* With so few codes, it is the codes that are tested. */
 static void flag_bytes(decider decide, uint32_t *bits) {
-  uint32_t left_set[RP_BYTE_SET_WORDS];
-  for (uint32_t w = 0; w < RP_BYTE_SET_WORDS; ++w) left_set[w] = left_codes(&decide.test, 32 * w);
-  if (decide.rows_are_close && decide.column.step == 1) {
-    flag_close_bytes(&decide, left_set, bits);
-    return;
+  enum { CODES = 256, WORDS = CODES / 32 };
+  uint32_t left_set[WORDS];
+  for (uint32_t w = 0; w < WORDS; ++w) left_set[w] = left_codes(&decide.test, 32 * w);
+  if (decide.rows_are_consecutive && decide.column.step == 1) {
+    const uint8_t *codes = decide.column.start + (decide.rows[0] - decide.base_row);
+    const uint32_t done = (uint32_t)rp_pack_members(bits, codes, decide.count, left_set);
+    decide.rows += done;
+    decide.count -= done;
+    bits += done / 32;
   }
-  uint8_t sides[256];
-  rp_unpack_flags(sides, left_set, RP_BYTE_SET_WORDS);
+  uint8_t sides[CODES];
+  rp_unpack_flags(sides, left_set, WORDS);
   decide.sides = sides;
   decide.column.encoding = ROWPART_BINS_8;
   if (decide.column.step == 1 && decide.base_row == 0) {
@@ -148,7 +134,16 @@ static void flag_nibbles(decider decide, uint32_t *bits) {
   rp_unpack_flags(sides, &left_set, 1);
   decide.sides = sides;
   decide.column.encoding = ROWPART_BINS_PACKED;
-  flag_rows(by_nibble, decide, bits);
+  const rp_column column = decide.column;
+  if (column.step == 4 && column.first_bit % 8 == 0 && !column.highest_bit_first &&
+      decide.base_row == 0) {
+    decide.column = (rp_column){
+        .encoding = ROWPART_BINS_PACKED, .start = column.start + column.first_bit / 8, .step = 4};
+    decide.base_row = 0;
+    flag_rows(by_nibble, decide, bits);
+  } else {
+    flag_rows(by_nibble, decide, bits);
+  }
 }
 
 static void flag_column(decider decide, uint32_t *bits) {
@@ -172,11 +167,7 @@ static void flag_by_row_bits(decider decide, const rp_row_tree *tree, uint32_t *
   decide.base_row = tree->header->by_row.first_row;
   decide.row_bits = tree->row_bits;
   decide.prefetch_end = 0;
-  if (decide.rows_are_close) {
-    rp_look_up_rising(bits, decide.rows, decide.count, decide.row_bits, decide.base_row);
-  } else {
-    flag_rows(by_row_bit, decide, bits);
-  }
+  flag_rows(by_row_bit, decide, bits);
 }
 
 /* The caller's flags are a column of bytes, of which all but 0 go left. */
@@ -203,12 +194,12 @@ static void flag_by_matrix(decider decide, const rp_split_job *job, const rowpar
 static decider decider_of(const rp_row_tree *tree, const rp_split_job *job,
                           const rowpart_tile *tile, const uint32_t *rows) {
   /* In a bag that does not rise this means little, but is most likely large, as it should be. */
-  const uint32_t mean_gap = (rows[tile->count - 1] - rows[0]) / tile->count;
+  const uint32_t distance = rp_row_of_tile(tile, tile->count - 1) - rp_row_of_tile(tile, 0);
+  const uint32_t mean_gap = distance / tile->count;
   decider decide = {.rows = rows,
                     .count = tile->count,
                     .base_row = tree->header->root.base_row,
-                    .rows_are_close = rp_has_vector_lookups() && !tree->header->may_repeat &&
-                                      mean_gap < RP_SPLIT_CPU_CLOSE_ROWS};
+                    .rows_are_consecutive = !tree->header->may_repeat && distance < tile->count};
   const double row_bytes = (double)job->column_span / (double)job->limits.rows;
   if (tile->rows && job->column_span > RP_SPLIT_CPU_CACHED_BYTES &&
       mean_gap * row_bytes >= RP_SPLIT_CPU_PREFETCH_GAP_BYTES) {

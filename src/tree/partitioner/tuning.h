@@ -31,7 +31,6 @@ enum {
   /* A band of a column should stay in the last-level cache beside the rows that stream through. */
   RP_SPLIT_CPU_BAND_BYTES = 4 << 20,
   RP_SPLIT_CPU_FEWEST_TILES_FOR_THREADS = 4,
-  RP_SPLIT_CPU_CLOSE_ROWS = 8, /* a tile's rows are close if they lie less far apart than this */
 
   /* Prefetching pays for rows this far apart in a column that is too large for L2. */
   RP_SPLIT_CPU_PREFETCH_GAP_BYTES = 16,

@@ -9,7 +9,7 @@ constexpr uint32_t kBase = 77;
 
 class Fetching : public PartitionerTest {
  protected:
-  // Rising rows, to the matrix's last. One gap in `long_gap_odds` is too long for a vector.
+  // Rising rows, to the matrix's last. About one gap in `long_gap_odds` is a long one.
   Rows BagWithGaps(uint32_t mean_gap, uint32_t long_gap_odds) {
     Rows bag;
     for (uint32_t row = 0; row + 1 < matrix_.rows;) {
@@ -28,8 +28,8 @@ TEST_P(Fetching, TakesRowsAtEveryDistance) {
   for (const rowpart_test_order order : {ROWPART_TEST_BY_SLOT, ROWPART_TEST_BY_ROW}) {
     test_order_ = order;
     Create(kRows);
-    for (const uint32_t mean_gap : {1, 4, 8, 20, 500}) {
-      for (const uint32_t long_gap_odds : {100u, UINT32_MAX}) {
+    for (const uint32_t mean_gap : {1, 4, 20, 500}) {
+      for (const uint32_t long_gap_odds : {5000u, UINT32_MAX}) {
         ResetToBag(BagWithGaps(mean_gap, long_gap_odds), kBase);
         for (int level = 0; level < 2; ++level) Split(RandomBatch(1));
         ASSERT_TRUE(Matches()) << order << ", " << mean_gap << ", " << long_gap_odds;
@@ -63,6 +63,28 @@ TEST_P(Fetching, TakesEveryThresholdOnEveryByte) {
       }
     }
   }
+}
+
+TEST_P(Fetching, TakesColumnsOfNibblesThatStartInEitherHalfOfAByte) {
+  constexpr int64_t kRows = 600001, kFeatures = 4;
+  UseRandomBins(kRows * kFeatures / 2, 1);
+  rowpart_matrix_init(&matrix_, device_bins_->data(), ROWPART_BINS_PACKED, kRows, kFeatures);
+  matrix_.packed_bits = 4;
+  matrix_.row_stride = 1;
+  matrix_.feature_stride = kRows;
+  const GoesLeft goes_left = [&](const rowpart_split &split, uint32_t row) {
+    const int64_t nibble = split.feature * kRows + row;
+    return (bins_[nibble / 2] >> nibble % 2 * 4 & 15) <= split.bin;
+  };
+  Create(kRows);
+  Reset(kRows);
+  for (int level = 0; level < 6; ++level) {
+    Splits splits = RandomBatch(1);
+    for (rowpart_split &split : splits) split.bin = int64_t(random_() % 15);
+    SplitBy([&](auto *batch) { return rowpart_partitioner_split(partitioner(), batch, &matrix_); },
+            goes_left, splits);
+  }
+  EXPECT_TRUE(Matches());
 }
 
 }  // namespace
