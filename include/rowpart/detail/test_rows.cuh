@@ -13,10 +13,7 @@
 namespace rowpart {
 namespace detail {
 
-#ifndef ROW_ITEMS
-#define ROW_ITEMS 4
-#endif
-constexpr int row_items = ROW_ITEMS;
+constexpr int row_items = 4;
 
 // Two wide loads: neighbouring lanes read different records, so each load is slow.
 __device__ __forceinline__ rowpart_split load_split(const rowpart_split *aligned) {

@@ -64,7 +64,7 @@ rowpart_status run(const rowpart_partitioner *partitioner, const rp_row_tree *st
   const int64_t tiles = likely_tiles(partitioner->likely_rows, tree.max_nodes);
   const int64_t most_blocks = queue.blocks_to_fill(threads);
   queue.chain(plan_leaves, {1, plan_threads}, tree, *pass);
-  list_tiles(queue, tree, tiles, 1);
+  list_tiles(queue, tree, tiles);
   if (pass->leaves) {
     queue.chain(clear_leaves, {std::min(ceil_div(pass->rows, threads), most_blocks), threads},
                 tree.latch, pass->leaves, pass->rows);

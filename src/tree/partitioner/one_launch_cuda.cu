@@ -33,6 +33,7 @@ namespace {
 constexpr int resident_blocks = 4;
 constexpr int counts_per_thread = RP_MOST_SPLIT_BLOCKS / tile_threads;
 constexpr uint32_t good_batch = 1, refused_batch = 2;
+constexpr uint32_t fewest_stripes = RP_SPLIT_FEWEST_STRIPES_PER_BLOCK;
 constexpr uint32_t no_task = UINT32_MAX;
 
 static_assert(RP_SPLIT_MOST_INLINE_RECORDS <= tile_threads, "a thread plans one record");
@@ -83,8 +84,7 @@ __device__ __forceinline__ scanned scan_records(uint32_t value, uint32_t count) 
 // Each of the first `count` threads plans one record. The whole block must call this.
 __device__ __forceinline__ planned_run plan_run(const rp_row_tree &tree,
                                                 const rp_batch_limits &limits,
-                                                const rowpart_split &split, uint32_t count,
-                                                uint32_t fewest_stripes) {
+                                                const rowpart_split &split, uint32_t count) {
   // Just enough checks to stay in bounds. Task 0 refuses whatever fails them.
   const bool is_safe =
       rp_is_node_id(&tree, split.node) && !rp_test_fault(&tree, &limits, &split, 0).kind;
@@ -99,7 +99,7 @@ __device__ __forceinline__ planned_run plan_run(const rp_row_tree &tree,
 
   // A run's last chunk may be short, and an empty run needs a task to make its children.
   const uint32_t chunk_stripes =
-      max(ceil_div(all_stripes.total, gridDim.x - 1 - count), fewest_stripes);
+      max(ceil_div(all_stripes.total, gridDim.x - 1 - count), uint32_t{fewest_stripes});
   const uint32_t tasks = is_leaf && fits ? max(ceil_div(stripes, chunk_stripes), 1) : 0;
   const uint32_t first_task = 1 + scan_records(tasks, count).before;
   return {split, run, first_task, first_task + tasks, chunk_stripes};
@@ -174,7 +174,7 @@ struct seen_counts {
 template <int InlineRecords>
 __global__ void __launch_bounds__(tile_threads, resident_blocks)
     split(const __grid_constant__ rp_row_tree tree, const __grid_constant__ predicate goes_left,
-          const __grid_constant__ batch_parameter<InlineRecords> batch, uint32_t fewest_stripes) {
+          const __grid_constant__ batch_parameter<InlineRecords> batch) {
   __shared__ planned_run runs[InlineRecords];
   __shared__ uint16_t own_tasks[RP_MOST_SPLIT_BLOCKS];  // those that have a chunk
   __shared__ task_queue at_start;
@@ -185,15 +185,18 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
   await_previous_kernel();
 
   uint32_t *queue = &tree.header->task_queue;
-  if (threadIdx.x == tile_threads - 1) {
-    at_start = {atomicAdd(queue, task_queue::one_task + task_queue::one_block)};
-    if (at_start.blocks_started() == gridDim.x - 1)
-      atomicExch(queue, at_start.count_set() ? 0 : task_queue::second_set);
-  }
+  const bool takes_task = threadIdx.x == tile_threads - 1;
+  const task_queue found{takes_task ? atomicAdd(queue, task_queue::one_task + task_queue::one_block)
+                                    : 0};
   if (has_record && batch.in_memory) split = batch.in_memory[threadIdx.x];
   const uint32_t base_row = tree.header->root.base_row;
-  const planned_run planned = plan_run(tree, batch.limits, split, batch.count, fewest_stripes);
+  const planned_run planned = plan_run(tree, batch.limits, split, batch.count);
   if (has_record) runs[threadIdx.x] = planned;
+  if (takes_task) {  // only now, so that the plan's loads did not wait for the atomic
+    at_start = found;
+    if (found.blocks_started() == gridDim.x - 1)
+      atomicExch(queue, found.count_set() ? 0 : task_queue::second_set);
+  }
   __syncthreads();
   const uint32_t set = at_start.count_set();
   volatile uint32_t *counts = tree.block_counts + set * RP_MOST_SPLIT_BLOCKS;
@@ -259,23 +262,20 @@ template <int InlineRecords>
 void launch(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
             const predicate &goes_left, int64_t blocks) {
   queue.chain(split<InlineRecords>, {blocks, tile_threads}, tree, goes_left,
-              batch_parameter<InlineRecords>(queue, job, nullptr),
-              uint32_t(KNOB("STRIPES", RP_SPLIT_FEWEST_STRIPES_PER_BLOCK)));
+              batch_parameter<InlineRecords>(queue, job, nullptr));
 }
 
 }  // namespace
 
 void split_in_one_launch(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
                          const predicate &goes_left) {
+  // Each run needs a block beyond its share, for its last chunk.
   const int64_t count = job.batch.count, resident = queue.blocks_to_fill(2 * tile_threads);
-  const int64_t to_fill =
-      job.likely_rows < KNOB("FILL", RP_SPLIT_ROWS_TO_FILL_GPU)
-          ? std::min(KNOB("SMALL", resident / 2) + KNOB("EXTRA", 1) * (count - 1), resident)
-          : resident;
+  const int64_t to_fill = job.likely_rows < RP_SPLIT_ROWS_TO_FILL_GPU
+                              ? std::min(resident / 2 + count - 1, resident)
+                              : resident;
   // By the root's rows, since the batch might hold them all.
-  const int64_t chunks =
-      job.partitioner->likely_rows /
-      (KNOB("STRIPES", RP_SPLIT_FEWEST_STRIPES_PER_BLOCK) * ROWPART_STRIPE_SLOTS);
+  const int64_t chunks = job.partitioner->likely_rows / (fewest_stripes * ROWPART_STRIPE_SLOTS);
   // With two chunks or more, no count can overflow.
   const int64_t blocks =
       std::clamp<int64_t>(std::min(1 + count + chunks, to_fill), 3 + count, RP_MOST_SPLIT_BLOCKS);

@@ -1,4 +1,4 @@
-// The plan step on the GPU: one block checks a batch and places its runs.
+// The plan step on the GPU: one block checks a batch, and one places its runs.
 #pragma once
 
 #include "common/cuda/upload.cuh"
@@ -90,10 +90,11 @@ inline int64_t likely_tiles(int64_t rows, int64_t runs) {
   return rows / ROWPART_TILE_SLOTS + std::clamp<int64_t>(rows, 1, runs);
 }
 
-// Checks the batch, stores it in tree.splits, and places its runs.
-void plan_batch(queue &queue, const rp_row_tree &tree, const rp_split_job &job);
+// Checks the batch, stores it in tree.splits, places its runs and lists their tiles.
+void plan_batch(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
+                int64_t likely_tiles, uint32_t wanted_bands);
 
-// Fills tree.tiles from the placed runs.
-void list_tiles(queue &queue, const rp_row_tree &tree, int64_t likely_tiles, uint32_t wanted_bands);
+// Fills tree.tiles from runs that the caller has placed.
+void list_tiles(queue &queue, const rp_row_tree &tree, int64_t likely_tiles);
 
 }  // namespace rp

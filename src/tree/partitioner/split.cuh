@@ -5,19 +5,6 @@
 #include "tree/partitioner/predicates.cuh"
 #include "tree/partitioner/split.h"
 
-#include <cstdlib>
-extern "C" {
-inline int rp_knob_generation = 1;
-}
-#define KNOB(name, value)                                                              \
-  ([&] {                                                                               \
-    static int g;                                                                      \
-    static int64_t v;                                                                  \
-    if (g != rp_knob_generation)                                                       \
-      g = rp_knob_generation, v = getenv(name) ? atoll(getenv(name)) : int64_t(value); \
-    return v;                                                                          \
-  }())
-
 namespace rp {
 
 // A launch for each step: any batch, at full bandwidth.

@@ -11,9 +11,9 @@
  *   bits      0 1 0 1 | 1 1 1 0 | 0 1     counts 2 3 1, scanned 2 5 6: 6 rows go left
  *   result    1 3 | 4 5 6 | 9   0 2 | 7 | 8
  *
- * tiles.h has the terms. A batch takes effect in the scan, so one that is refused changes nothing.
- * row_order.h is a faster way to the flags for a matrix that is stored by row. A GPU takes all four
- * steps in one launch where it can (one_launch_cuda.cu). Compiles as C and CUDA. */
+ * tiles.h has the terms. A batch takes effect after the scan, so one that is refused changes
+ * nothing. row_order.h is a faster way to the flags for a matrix that is stored by row. A GPU takes
+ * all four steps in one launch where it can (one_launch_cuda.cu). Compiles as C and CUDA. */
 #ifndef RP_TREE_PARTITIONER_SPLIT_H
 #define RP_TREE_PARTITIONER_SPLIT_H
 
@@ -76,15 +76,15 @@ ROWPART_INLINE void rp_add_children(const rp_row_tree *tree, const rp_run *run, 
   tree->header->row_nodes_state = by_row ? RP_ROW_NODES_CURRENT : RP_ROW_NODES_STALE;
 }
 
+/* After the scan: the rows of a run that go left. */
+ROWPART_INLINE uint32_t rp_lefts_of_run(const rp_row_tree *tree, const rp_run *run) {
+  return rp_lefts_before_tile(tree, run->first_tile + rp_tiles_in(run->slots.count)) -
+         rp_lefts_before_tile(tree, run->first_tile);
+}
+
 /* After the scan. */
-ROWPART_INLINE void rp_commit_run(const rp_row_tree *tree, rp_run *stored, bool by_row) {
-  const rp_run run = *stored;
-  const uint32_t before = rp_lefts_before_tile(tree, run.first_tile);
-  const uint32_t lefts =
-      rp_lefts_before_tile(tree, run.first_tile + rp_tiles_in(run.slots.count)) - before;
-  stored->lefts_before = before;
-  stored->left_count = lefts;
-  rp_add_children(tree, &run, lefts, by_row);
+ROWPART_INLINE void rp_commit_run(const rp_row_tree *tree, rp_run run, bool by_row) {
+  rp_add_children(tree, &run, rp_lefts_of_run(tree, &run), by_row);
   if (by_row) tree->node_splits[run.node].node = ROWPART_NO_NODE;
 }
 
@@ -111,8 +111,10 @@ ROWPART_INLINE rp_destinations rp_destinations_after(const rp_run *run, uint32_t
 /* After the scan. */
 ROWPART_INLINE rp_destinations rp_destinations_of(const rp_row_tree *tree, const rp_run *run,
                                                   const rowpart_tile *tile) {
-  return rp_destinations_after(run, run->left_count, rp_slots_before(run, tile),
-                               rp_lefts_before_tile(tree, tile->number) - run->lefts_before);
+  const uint32_t lefts_before =
+      rp_lefts_before_tile(tree, tile->number) - rp_lefts_before_tile(tree, run->first_tile);
+  return rp_destinations_after(run, rp_lefts_of_run(tree, run), rp_slots_before(run, tile),
+                               lefts_before);
 }
 
 #endif

@@ -9,7 +9,7 @@ static void scan_and_commit(const rp_row_tree *tree) {
   for (uint32_t t = 1; t < header->tile_count; ++t)
     tree->left_counts[t] += tree->left_counts[t - 1];
   for (uint32_t r = 0; r < header->run_count; ++r)
-    rp_commit_run(tree, &tree->runs[r], header->by_row.count > 0);
+    rp_commit_run(tree, tree->runs[r], header->by_row.count > 0);
 }
 
 static void fill(int32_t *positions, uint32_t count, int32_t node) {

@@ -10,9 +10,8 @@ bool suits_one_launch(const rp_split_job &job) {
   if (job.predicate.launcher || job.row_order.is_wanted || job.partitioner->tree.shares_buffer)
     return false;
   if (count > RP_SPLIT_MOST_INLINE_RECORDS) return false;
-  return job.likely_rows <= (count <= KNOB("FEW", RP_SPLIT_FEW_NODES)
-                                 ? KNOB("ROWS_FEW", RP_SPLIT_ONE_LAUNCH_ROWS_OF_FEW_NODES)
-                                 : KNOB("ROWS", RP_SPLIT_ONE_LAUNCH_ROWS));
+  return job.likely_rows <= (count <= RP_SPLIT_FEW_NODES ? RP_SPLIT_ONE_LAUNCH_ROWS_OF_FEW_NODES
+                                                         : RP_SPLIT_ONE_LAUNCH_ROWS);
 }
 
 rowpart_status split(rowpart_context *context, const void *split_job, rp_arena *scratch) {

@@ -8,12 +8,10 @@ namespace rp {
 namespace {
 
 using rowpart::detail::flag_tiles;
+using rowpart::detail::row_items;
 
 // Blocks resident on a multiprocessor.
-#ifndef FLAG_BLOCKS
-#define FLAG_BLOCKS 4
-#endif
-constexpr int flag_blocks = std::min(FLAG_BLOCKS, most_resident_threads / tile_threads);
+constexpr int flag_blocks = 4;
 constexpr int scatter_blocks = std::min(6, most_resident_threads / tile_threads);
 
 rowpart_test_stage stage_of(const rp_row_tree &tree) {
@@ -46,22 +44,23 @@ __global__ void __launch_bounds__(tile_threads, scatter_blocks)
   });
 }
 
-// One block. This is the moment at which a batch takes effect.
+// One block.
 __global__ void __launch_bounds__(plan_threads) scan(const __grid_constant__ rp_row_tree tree) {
   await_previous_kernel();
-  const uint32_t tile_count = tree.header->tile_count, run_count = tree.header->run_count;
-  const bool by_row = tree.header->by_row.count;
   block_inclusive_scan<uint32_t, plan_threads, 4>(
-      tile_count, [&](uint32_t t) { return tree.left_counts[t]; },
+      tree.header->tile_count, [&](uint32_t t) { return tree.left_counts[t]; },
       [&](uint32_t t, uint32_t lefts) { tree.left_counts[t] = lefts; });
-  for (uint32_t r = threadIdx.x; r < run_count; r += plan_threads)
-    rp_commit_run(&tree, &tree.runs[r], by_row);
 }
 
+// Also enters the children in the table, which would be slow in the scan's one block.
 __global__ void __launch_bounds__(tile_threads, scatter_blocks)
     scatter(const __grid_constant__ rp_row_tree tree) {
   await_previous_kernel();
-  const uint32_t tile_count = tree.header->tile_count;
+  const uint32_t tile_count = tree.header->tile_count, run_count = tree.header->run_count;
+  for (uint32_t r = blockIdx.x * tile_threads + threadIdx.x; r < run_count;
+       r += gridDim.x * tile_threads) {
+    rp_commit_run(&tree, tree.runs[r], tree.header->by_row.count);
+  }
   for (uint32_t t = blockIdx.x; t < tile_count; t += gridDim.x) {
     // Backwards, because the rows that were flagged last are still in L2.
     const rowpart_tile tile = tree.tiles[tile_count - 1 - t];
@@ -100,29 +99,16 @@ void split_in_stages(queue &queue, const rp_row_tree &tree, const rp_split_job &
   const rowpart_test_stage stage = stage_of(tree);
   const rp_predicate &by = job.predicate;
 
-  plan_batch(queue, tree, job);
-  list_tiles(
-      queue, tree, tiles,
-      job.row_order.is_wanted
-          ? KNOB("ROW_BANDS", 1)
-          : rp_wanted_bands(&job, queue.gpu().l2_bytes / KNOB("BAND", RP_SPLIT_L2_PER_BAND)));
+  const uint32_t bands = rp_wanted_bands(&job, queue.gpu().l2_bytes / RP_SPLIT_L2_PER_BAND);
+  plan_batch(queue, tree, job, tiles, job.row_order.is_wanted ? 1 : bands);
+  const int64_t test_blocks = job.row_order.is_wanted ? tiles * (tile_items / row_items) : tiles;
   if (!by.launcher) {
-    queue.chain(
-        test,
-        job.row_order.is_wanted
-            ? launch_shape{KNOB("ROW_BLOCKS", 0) ? KNOB("ROW_BLOCKS", 0) : tiles, tile_threads}
-        : job.batch.count >= KNOB("GRID_FROM", 32) && KNOB("GRID", 0)
-            ? launch_shape{KNOB("GRID", 0), tile_threads}
-            : shape,
-        stage, &tree.header->root, goes_left);
+    queue.chain(test, {test_blocks, tile_threads}, stage, &tree.header->root, goes_left);
   } else if (queue.is_live()) {
     queue.check(
-        cudaError_t(by.launcher(by.state, &stage.by_slot, uint32_t(tiles), queue.stream())));
+        cudaError_t(by.launcher(by.state, &stage.by_slot, uint32_t(test_blocks), queue.stream())));
   }
-  if (job.row_order.is_wanted)
-    queue.chain(flag_by_row_bits,
-                KNOB("BITS_GRID", 0) ? launch_shape{KNOB("BITS_GRID", 0), tile_threads} : shape,
-                stage);
+  if (job.row_order.is_wanted) queue.chain(flag_by_row_bits, shape, stage);
   queue.chain(scan, {1, plan_threads}, tree);
   queue.chain(scatter, shape, tree);
   if (tree.shares_buffer) queue.chain(copy_back, shape, tree);

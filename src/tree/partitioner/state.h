@@ -4,16 +4,17 @@
 #ifndef RP_TREE_PARTITIONER_STATE_H
 #define RP_TREE_PARTITIONER_STATE_H
 
+#include <stdalign.h>
+
 #include "common/runtime/memory.h"
 #include "rowpart/flag_stage.h"
 
 /* The slots of one leaf that a pass works on, and where its tiles and its bits begin. */
 typedef struct rp_run {
-  rowpart_segment slots;
+  alignas(16) rowpart_segment slots; /* so that a GPU moves a run in three accesses */
   int32_t node, left, right;
   uint32_t record;
   uint32_t first_tile, first_stripe;
-  uint32_t lefts_before, left_count; /* from the scan: in all earlier runs, and in this one */
 } rp_run;
 
 /* What `row_nodes` holds. See row_order.h. */

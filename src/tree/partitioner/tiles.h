@@ -46,7 +46,7 @@ ROWPART_INLINE void rp_place_run(rp_run *run, uint64_t size_before) {
 }
 
 ROWPART_INLINE rp_run rp_run_of_leaf(const rp_row_tree *tree, int32_t node) {
-  const rp_run run = {tree->segments[node], node, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, 0, 0, 0, 0};
+  const rp_run run = {tree->segments[node], node, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, 0, 0};
   return run;
 }
 
