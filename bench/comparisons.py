@@ -174,6 +174,19 @@ def losses(title: str, report: Any) -> Comparison:
     return Comparison(title, "loss", source_of(report), rows, is_time=False)
 
 
+def inside_lightgbm(title: str, report: Any) -> Comparison:
+    rows = [
+        Row(
+            case["name"],
+            case["rowpart"],
+            {f"LightGBM {report['lightgbm']}": case["stock"]},
+            after={"rowpart / LightGBM": f"{case['rowpart'] / case['stock']:.2f}"},
+        )
+        for case in report["cases"]
+    ]
+    return Comparison(title, "ms a tree", source_of(report), rows)
+
+
 def read_comparisons(folder: Path) -> dict[str, Comparison]:
     """By the names that mark their tables in the page."""
 
@@ -192,4 +205,5 @@ def read_comparisons(folder: Path) -> dict[str, Comparison]:
         "cpu training": training("CPU training", read("cpu_train")),
         "cpu partitioner": partitioner("CPU partitioner", read("cpu_partitioner")),
         "cpu selection": selection("CPU selection", "", cpu_peers, cpu_peers),
+        "inside lightgbm": inside_lightgbm("Inside LightGBM", read("cpu_lightgbm")),
     }
