@@ -72,6 +72,13 @@ static inline uint32_t by_table(const decider *decide, int64_t row) {
   return decide->sides[rp_load_code(&decide->column, row)];
 }
 
+/* For a set that is not empty, and no missing bin. It does not branch on the code. */
+static inline uint32_t by_set(const decider *decide, int64_t row) {
+  const rp_test *test = &decide->test;
+  const uint32_t code = rp_load_code(&decide->column, row), has_word = code / 32 < test->set_words;
+  return (test->set[code / 32 & -has_word] >> code % 32 & has_word) ^ !test->set_left;
+}
+
 /* For packed 4-bit codes, which never cross a byte. */
 static inline uint32_t by_nibble(const decider *decide, int64_t row) {
   const int64_t nibble = (decide->column.first_bit >> 2) + row * (decide->column.step >> 2);
@@ -155,6 +162,9 @@ static void flag_column(decider decide, uint32_t *bits) {
     flag_nibbles(decide, bits);
   } else if (encoding == ROWPART_BINS_16 && is_number) {
     flag_numbers(ROWPART_BINS_16, decide, bits);
+  } else if (encoding == ROWPART_BINS_16 && decide.test.set_words && !decide.test.has_missing_bin) {
+    decide.column.encoding = ROWPART_BINS_16;
+    flag_rows(by_set, decide, bits);
   } else if (encoding == ROWPART_FLOAT_32 && is_number) {
     flag_numbers(ROWPART_FLOAT_32, decide, bits);
   } else {
