@@ -37,7 +37,7 @@ if(ROWPART_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
 
-if(SKBUILD)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(python)
 elseif(ROWPART_INSTALL)
   include(cmake/install.cmake)

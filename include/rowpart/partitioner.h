@@ -115,7 +115,9 @@ enum {
   ROWPART_SPLIT_SET_LEFT = 8      /* with CATEGORICAL: members go left, and other codes right */
 };
 
-/* Code c is a member if c / 32 < words and bit c % 32 of set_words[offset + c / 32] is 1. A float
+/* A set can state any test on a code, not only one on categories.
+ *
+ * Code c is a member if c / 32 < words and bit c % 32 of set_words[offset + c / 32] is 1. A float
  * is cut to an integer code; a negative one is no member. */
 typedef struct rowpart_category_set {
   uint32_t offset;
@@ -169,7 +171,8 @@ ROWPART_API rowpart_status rowpart_partitioner_split(rowpart_partitioner *partit
                                                      const rowpart_matrix *matrix);
 
 /* The same, for a decision made elsewhere: a row goes left if its flag is not 0. Of each record,
- * this and the callbacks' calls read only `node`, `left` and `right`. */
+ * this and the callbacks' calls read only `node`, `left` and `right`. A callback gets the whole
+ * record, but not the batch's `set_words`. */
 ROWPART_API rowpart_status rowpart_partitioner_split_by_flags(rowpart_partitioner *partitioner,
                                                               const rowpart_batch *batch,
                                                               const uint8_t *goes_left,
@@ -186,9 +189,12 @@ ROWPART_API rowpart_status rowpart_partitioner_split_by_callback(rowpart_partiti
                                                                  rowpart_split_callback goes_left,
                                                                  void *state);
 
-/* Decides 1 to 4,096 rows of one leaf: sets goes_left[i], for rows[i], to 0 for right and anything
- * else for left. It is called from several threads and in no fixed order, and must give the same
- * answer for every copy of a row. It returns 0, or a negative number to give up as above. */
+#define ROWPART_MAX_BLOCK_ROWS 4096
+
+/* Decides 1 to ROWPART_MAX_BLOCK_ROWS rows, from consecutive slots of one leaf and in their order:
+ * sets goes_left[i], for rows[i], to 0 for right and anything else for left. It is called from
+ * several threads and in no fixed order, and must give the same answer for every copy of a row. It
+ * returns 0, or a negative number to give up as above. */
 typedef int (*rowpart_block_callback)(void *state, const rowpart_split *split, const uint32_t *rows,
                                       uint32_t count, uint8_t *goes_left);
 
@@ -216,7 +222,7 @@ ROWPART_API rowpart_status rowpart_partitioner_add_leaf_values(rowpart_partition
 
 /* The same for leaves of several outputs: adds values[leaf * outputs + k] to
  * predictions[r * stride + k * output_stride], for each k below `outputs`. `value_count` counts
- * leaves, not floats. Both strides are 1 or more, and the predictions lie row after row or output
+ * nodes, not floats. Both strides are 1 or more, and the predictions lie row after row or output
  * after output. */
 ROWPART_API rowpart_status rowpart_partitioner_add_leaf_vectors(
     rowpart_partitioner *partitioner, const float *values, int64_t value_count, int64_t outputs,
@@ -224,8 +230,8 @@ ROWPART_API rowpart_status rowpart_partitioner_add_leaf_vectors(
 
 /* ---- Looking from the host ----
  *
- * All of these wait. A view points to device memory, and lasts until the next split, reset or
- * gather. Viewing a split node, all rows or the positions is a gather. */
+ * All of these wait. The views that they give point to device memory, and last until the next
+ * split, reset or gather. Viewing a split node, all rows or the positions is a gather. */
 
 /* A node's rows. Those of a split node are its leaves' rows, left to right. */
 ROWPART_API rowpart_status rowpart_partitioner_node_rows(rowpart_partitioner *partitioner,
@@ -287,7 +293,7 @@ typedef struct rowpart_device_view {
   const rowpart_root *root;
   const rowpart_segment *segments; /* by node id */
   int64_t max_nodes;
-  const uint32_t *rows[2];     /* by buffer, then slot */
+  const uint32_t *rows[2];     /* by buffer, then slot; one array with `shares_buffer` */
   const int32_t *positions[2]; /* likewise, and may be one array; NULL if positions are off */
   const uint32_t *latched;     /* not 0 while the context holds a latched error */
   const void *reserved[4];
@@ -297,11 +303,19 @@ typedef struct rowpart_device_view {
 ROWPART_API rowpart_status rowpart_partitioner_device_view(const rowpart_partitioner *partitioner,
                                                            rowpart_device_view *view);
 
-/* The row id at place `i` of a leaf. */
+/* A leaf's row ids, which stay there until it is split, or the next reset or gather. NULL for a
+ * root that is stored nowhere. */
+ROWPART_INLINE const uint32_t *rowpart_leaf_rows(const rowpart_device_view *view,
+                                                 rowpart_segment leaf) {
+  if (leaf.buffer == ROWPART_BUFFER_NONE) return NULL;
+  return (leaf.buffer ? view->rows[1] : view->rows[0]) + leaf.begin;
+}
+
+/* The row id at place `i` of any leaf. */
 ROWPART_INLINE uint32_t rowpart_leaf_row(const rowpart_device_view *view, rowpart_segment leaf,
                                          uint32_t i) {
   if (leaf.buffer == ROWPART_BUFFER_NONE) return view->root->base_row + leaf.begin + i;
-  return (leaf.buffer ? view->rows[1] : view->rows[0])[leaf.begin + i];
+  return rowpart_leaf_rows(view, leaf)[i];
 }
 
 /* Moves every leaf to buffer 0, so that rows[0] and positions[0] are whole. Does not wait. */

@@ -9,7 +9,6 @@ endif()
 block()
   set(ROWPART_CUDA OFF)
   set(CMAKE_UNITY_BUILD OFF)
-  set(SKBUILD OFF) # the wheel is LightGBM's, so leave out rowpart's Python package
   add_subdirectory(${CMAKE_CURRENT_LIST_DIR}/../.. rowpart EXCLUDE_FROM_ALL)
 endblock()
 

@@ -5,6 +5,8 @@
 #include "common/cpu/compact_cpu.h"
 #include "tree/data/go_left.h"
 
+_Static_assert(ROWPART_TILE_SLOTS <= ROWPART_MAX_BLOCK_ROWS, "a callback gets a tile");
+
 /* All that it takes to decide the rows of one tile. */
 typedef struct decider {
   const uint32_t *rows;
