@@ -18,7 +18,9 @@
 
 #include "rowpart/array.h"
 #include "rowpart/base.h"
+#include "rowpart/bins.h"
 #include "rowpart/context.h"
+#include "rowpart/cuts.h"
 #include "rowpart/defaults.h"
 #include "rowpart/grow.h"
 #include "rowpart/histogram.h"
