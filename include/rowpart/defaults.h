@@ -11,6 +11,7 @@
 #ifndef ROWPART_DEFAULTS_H
 #define ROWPART_DEFAULTS_H
 
+#include "rowpart/bins.h"
 #include "rowpart/grow.h"
 #include "rowpart/scan.h"
 #include "rowpart/select.h"
@@ -30,6 +31,10 @@ ROWPART_API rowpart_status
 rowpart_partitioner_options_defaults(rowpart_partitioner_options *options, size_t size);
 ROWPART_API rowpart_status rowpart_batch_defaults(rowpart_batch *batch, size_t size);
 ROWPART_API rowpart_status rowpart_features_defaults(rowpart_features *features, size_t size);
+ROWPART_API rowpart_status rowpart_cut_options_defaults(rowpart_cut_options *options, size_t size);
+ROWPART_API rowpart_status rowpart_cut_table_defaults(rowpart_cut_table *table, size_t size);
+ROWPART_API rowpart_status rowpart_bins_options_defaults(rowpart_bins_options *options,
+                                                         size_t size);
 ROWPART_API rowpart_status rowpart_histograms_defaults(rowpart_histograms *histograms, size_t size);
 ROWPART_API rowpart_status rowpart_rank_options_defaults(rowpart_rank_options *options,
                                                          size_t size);

@@ -98,7 +98,7 @@ void rowpart_cuts_destroy(rowpart_cuts *cuts) {
 rowpart_status rowpart_cuts_table(const rowpart_cuts *cuts, rowpart_cut_table *table) {
   RP_REQUIRE_HANDLE(cuts);
   RP_REQUIRE_POINTER(cuts->context, table);
-  rowpart_cut_table unused;
+  rowpart_cut_table unused = cuts->table;
   RP_TRY(RP_READ_SIZED(cuts->context, rowpart_cut_table, &unused, table, missing_value));
   const size_t size = table->size;
   memcpy(table, &cuts->table, size);

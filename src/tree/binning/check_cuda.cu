@@ -1,0 +1,45 @@
+#include <cuda/atomic>
+
+#include "tree/binning/check.h"
+#include "tree/binning/tile.cuh"
+
+namespace rp {
+namespace {
+
+__global__ void __launch_bounds__(float_tile::threads)
+    find_bad_cell(const __grid_constant__ rp_check_job job) {
+  __shared__ float_tile::storage values;
+  const float_tile tile(job.values);
+  tile.load(job.values, values);
+  if (!tile.has_own_row()) return;
+  int good = 0;
+  if (!rp_has_bad_weight(&job, tile.own_row())) {
+    while (good < tile.features &&
+           !rp_fault_of_value(&job, tile.first_feature + good, values[good][threadIdx.x])) {
+      ++good;
+    }
+  }
+  if (good == tile.features) return;
+  cuda::atomic_ref<uint64_t, cuda::thread_scope_device>(*job.first_bad_cell)
+      .fetch_min(tile.own_row() * job.values.features + tile.first_feature + good,
+                 cuda::memory_order_relaxed);
+}
+
+__global__ void raise(const __grid_constant__ rp_check_job job, rp_latch latch,
+                      const rp_fault_kind *faults) {
+  rp_raise_bad_cell(&job, latch, faults, *job.first_bad_cell);
+}
+
+rowpart_status check(rowpart_context *context, const rp_check_job *job,
+                     const rp_fault_kind *faults) {
+  queue queue(context);
+  queue.check(cudaMemsetAsync(job->first_bad_cell, 0xff, sizeof(uint64_t), queue.stream()));
+  queue.launch(find_bad_cell, float_tile::shape_for(job->values), *job);
+  queue.launch(raise, {1, 1}, *job, context->latch, faults);
+  return queue.status();
+}
+
+}  // namespace
+}  // namespace rp
+
+const rp_check_values_backend rp_check_values_cuda = {rp::check};

@@ -1,0 +1,25 @@
+#include "tree/binning/encode.h"
+#include "tree/binning/tiles_cpu.h"
+
+static void encode_tile(void *state, const rp_column_tile *tile) {
+  const rp_encode_job job = *(const rp_encode_job *)state;
+  const int64_t feature = tile->feature, first_row = tile->first_row;
+  const int count = tile->count;
+  uint32_t codes[RP_BINNING_CPU_ROWS];
+  rp_encode_values(&job.cuts, (int32_t)feature, tile->values, RP_BINNING_CPU_ROWS, codes);
+  for (int i = 0; i < count; ++i) {
+    rp_store_code(job.by_row, job.is_wide, (first_row + i) * job.row_stride + feature, codes[i]);
+  }
+  for (int i = 0; job.by_column && i < count; ++i) {
+    rp_store_code(job.by_column, job.is_wide, feature * job.column_stride + first_row + i,
+                  codes[i]);
+  }
+}
+
+static rowpart_status encode(rowpart_context *context, const rp_encode_job *job) {
+  if (rp_is_latched(context->latch)) return ROWPART_OK;
+  rp_for_each_column_tile(context, &job->values, encode_tile, (void *)job);
+  return ROWPART_OK;
+}
+
+const rp_encode_backend rp_encode_cpu = {encode};

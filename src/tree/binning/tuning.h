@@ -1,0 +1,19 @@
+/* Binning's tuning table. These change the speed and the memory, never a result. */
+#ifndef RP_TREE_BINNING_TUNING_H
+#define RP_TREE_BINNING_TUNING_H
+
+enum {
+  /* Features are sorted in batches of about this many values, and searched for about this many
+   * positions at once. More values mean fewer passes over a row-major input, and more memory. */
+  RP_CUTS_VALUES_PER_BATCH = 1 << 25,
+  RP_CUTS_POSITIONS_PER_BATCH = 1 << 18,
+
+  /* The rows that a CPU thread takes at a time. Their cache lines stay in L1 from one feature to
+   * the next. */
+  RP_BINNING_CPU_ROWS = 64,
+
+  /* Growth reads rows in random order, so long ones are padded to start on a memory sector. */
+  RP_BINS_SECTOR_BYTES = 32
+};
+
+#endif
