@@ -22,6 +22,7 @@
 #include "rowpart/context.h"
 #include "rowpart/cuts.h"
 #include "rowpart/defaults.h"
+#include "rowpart/forest.h"
 #include "rowpart/grow.h"
 #include "rowpart/histogram.h"
 #include "rowpart/layout.h"
