@@ -1,0 +1,175 @@
+/* Walking rows down a range of a forest's trees. Compiles as C and CUDA.
+ *
+ * For many trees, a back end first *stages* some rows: it turns all their features into keys, in a
+ * *tile* close at hand. For few trees, or rows too long for that, it reads the matrix at each node.
+ */
+#ifndef RP_TREE_PREDICT_PREDICT_H
+#define RP_TREE_PREDICT_PREDICT_H
+
+#include "common/runtime/memory.h"
+#include "tree/data/add_floats.h"
+#include "tree/data/go_left.h"
+#include "tree/predict/forest.h"
+
+/* How rows are stored. Loops are compiled for each. */
+typedef enum rp_row_format {
+  RP_ROWS_BINS_8,
+  RP_ROWS_BINS_16,
+  RP_ROWS_FLOATS,
+  RP_ROWS_DOUBLES,
+  RP_ROWS_OTHER /* sparse, packed or 32-bit bins */
+} rp_row_format;
+
+typedef struct rp_range_faults {
+  rp_fault_kind first_tree, tree_count, leaf_columns;
+} rp_range_faults;
+
+typedef struct rp_predict_job {
+  rp_latch latch;
+  const rp_range_faults *faults;
+  rp_forest forest;
+  rowpart_matrix matrix; /* of doubles, it says ROWPART_FLOAT_32 */
+  rp_row_format format;
+  int64_t first_tree, tree_count; /* as in the options */
+  bool is_worth_staging;
+  float *predictions;
+  int64_t prediction_strides[2];
+  int32_t *leaves;
+  int64_t leaf_strides[2];
+  int64_t leaf_columns; /* -1 without leaves */
+} rp_predict_job;
+
+typedef struct rp_tree_range {
+  const rowpart_tree_entry *trees;
+  int32_t count;
+} rp_tree_range;
+
+/* Empty if an error is latched or the range is bad, which the one thread that `raises` latches. */
+ROWPART_INLINE rp_tree_range rp_range_of(const rp_predict_job *job, bool raises) {
+  rp_tree_range range = {NULL, 0};
+  if (rp_is_latched(job->latch)) return range;
+  const rp_range_faults *faults = job->faults;
+  const int64_t all = job->forest.size->trees,
+                first = rp_tree_number(&job->forest, job->first_tree),
+                count = job->tree_count == ROWPART_ALL_TREES ? all - first : job->tree_count;
+  if (first < 0 || first > all) {
+    if (raises) rp_raise(job->latch, &faults->first_tree, RP_OMITTED, job->first_tree, all);
+  } else if (count > all - first) {
+    if (raises) rp_raise(job->latch, &faults->tree_count, RP_OMITTED, count, all - first);
+  } else if (job->leaf_columns >= 0 && job->leaf_columns != count) {
+    if (raises) rp_raise(job->latch, &faults->leaf_columns, RP_OMITTED, job->leaf_columns, count);
+  } else {
+    range.trees = job->forest.trees + first;
+    range.count = (int32_t)count;
+  }
+  return range;
+}
+
+/* ---- Reading rows. `format` is the job's, passed apart so that a constant folds away. ---- */
+
+/* A dense row's bin, or its float's bits. */
+ROWPART_INLINE uint32_t rp_code_at(const rp_predict_job *job, rp_row_format format, int64_t row,
+                                   int32_t feature) {
+  const rowpart_matrix *matrix = &job->matrix;
+  const int64_t at = row * matrix->row_stride + feature * matrix->feature_stride;
+  if (format == RP_ROWS_BINS_8) return ((const uint8_t *)matrix->elements)[at];
+  if (format == RP_ROWS_BINS_16) return ((const uint16_t *)matrix->elements)[at];
+  if (format == RP_ROWS_OTHER) {
+    const rp_column column = rp_column_of(matrix, matrix->encoding, feature);
+    return rp_load_code(&column, row);
+  }
+  const float value = format == RP_ROWS_FLOATS ? ((const float *)matrix->elements)[at]
+                                               : (float)((const double *)matrix->elements)[at];
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+ROWPART_INLINE uint32_t rp_key_of_code(const rp_predict_job *job, rp_row_format format,
+                                       int32_t feature, uint32_t code) {
+  const rowpart_matrix *matrix = &job->matrix;
+  if (format == RP_ROWS_OTHER ? matrix->encoding == ROWPART_FLOAT_32 : format >= RP_ROWS_FLOATS) {
+    const float value = rp_float_of(code);
+    return rp_key_of_float(value) | -(uint32_t)(value == (float)matrix->missing_value);
+  }
+  const int64_t missing =
+      matrix->missing_bins ? matrix->missing_bins[feature] : matrix->missing_bin;
+  return rp_key_of_bin(code) | -(uint32_t)(code == missing);
+}
+
+ROWPART_INLINE uint32_t rp_key_at(const rp_predict_job *job, rp_row_format format, int64_t row,
+                                  int32_t feature) {
+  return rp_key_of_code(job, format, feature, rp_code_at(job, format, row, feature));
+}
+
+/* Stores the key of each of the forest's features at keys[feature * stride]. */
+ROWPART_INLINE void rp_stage_sparse_row(const rp_predict_job *job, int64_t row, uint32_t *keys,
+                                        int stride) {
+  const rowpart_matrix *matrix = &job->matrix;
+  const int32_t features = job->forest.features;
+  for (int32_t feature = 0; feature < features; ++feature) {
+    keys[feature * stride] =
+        matrix->absent_is_zero ? rp_key_of_code(job, RP_ROWS_OTHER, feature, 0) : RP_MISSING_KEY;
+  }
+  const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);
+  const int64_t end = rp_row_offset(matrix, row + 1);
+  for (int64_t entry = rp_row_offset(matrix, row); entry < end; ++entry) {
+    const int32_t feature = matrix->columns[entry];
+    if ((uint32_t)feature >= (uint32_t)features) continue;
+    keys[feature * stride] =
+        rp_key_of_code(job, RP_ROWS_OTHER, feature, rp_load_code(&entries, entry));
+  }
+}
+
+/* ---- Walking. `at` is a node's position in its tree. ---- */
+
+/* A node's test, from its full record. */
+typedef struct rp_record_test {
+  rp_test test;
+  int32_t feature, right;
+} rp_record_test;
+
+ROWPART_INLINE rp_record_test rp_record_test_of(const rp_predict_job *job,
+                                                const rowpart_tree_entry *tree, int32_t at) {
+  const rowpart_split *split = &job->forest.nodes[tree->first_node + at].split;
+  const uint32_t *set_words = job->forest.set_words;
+  if (tree->first_set_word) set_words += tree->first_set_word; /* it can be NULL otherwise */
+  const rp_record_test record = {rp_test_of(&job->matrix, split, set_words), split->feature,
+                                 split->right};
+  return record;
+}
+
+ROWPART_INLINE int32_t rp_child_by_record(const rp_predict_job *job, rp_row_format format,
+                                          const rp_record_test *record, int64_t row) {
+  const bool goes_left =
+      format == RP_ROWS_OTHER && job->matrix.row_offsets
+          ? rp_sparse_goes_left(&job->matrix, &record->test, record->feature, row)
+          : rp_goes_left(&record->test, rp_code_at(job, format, row, record->feature));
+  return record->right - goes_left;
+}
+
+/* Whether a node that is no leaf needs its record, for a row that is not staged. */
+ROWPART_INLINE bool rp_needs_record(rp_row_format format, rp_compact_node node) {
+  return format == RP_ROWS_OTHER || node.to_left == 0;
+}
+
+ROWPART_INLINE float *rp_prediction_at(const rp_predict_job *job, int64_t row, int32_t output) {
+  return job->predictions + row * job->prediction_strides[0] + output * job->prediction_strides[1];
+}
+
+/* `number` is the tree's, within the range. */
+ROWPART_INLINE void rp_store_leaf(const rp_predict_job *job, rp_tree_range range, int32_t number,
+                                  int64_t row, int32_t at) {
+  const rp_forest *forest = &job->forest;
+  job->leaves[row * job->leaf_strides[0] + number * job->leaf_strides[1]] =
+      forest->borrows_tree ? at : forest->nodes[range.trees[number].first_node + at].split.node;
+}
+
+typedef struct rp_predict_backend {
+  /* An rp_work, of an rp_predict_job. It takes scratch memory only to stage. */
+  rowpart_status (*predict)(rowpart_context *context, const void *job, rp_arena *scratch);
+} rp_predict_backend;
+
+RP_EXTERN const rp_predict_backend rp_predict_cpu, rp_predict_cuda;
+
+#endif

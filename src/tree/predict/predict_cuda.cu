@@ -1,0 +1,286 @@
+// A thread walks one row. Nodes are read through the L1 cache, so a tree can have any size.
+#include <cstdlib>
+
+#include "common/cuda/warp.cuh"
+#include "tree/predict/predict.h"
+#include "tree/predict/tuning.h"
+
+namespace rp {
+namespace {
+
+// A row's prediction for one output, in a register while trees add to it.
+class running_sum {
+ public:
+  __device__ running_sum(const rp_predict_job &job, int64_t row) : job_(job), row_(row) {}
+
+  __device__ void switch_to(int32_t output) {
+    if (output == output_) return;
+    store();
+    output_ = output;
+    sum_ = *rp_prediction_at(&job_, row_, output);
+  }
+  __device__ void add(float value) { sum_ += value; }
+  __device__ void store() const {
+    if (output_ >= 0) *rp_prediction_at(&job_, row_, output_) = sum_;
+  }
+
+ private:
+  const rp_predict_job &job_;
+  int64_t row_;
+  int32_t output_ = -1;
+  float sum_ = 0;
+};
+
+// In one load, which the compiler would otherwise split by field.
+__device__ __forceinline__ rp_compact_node load_node(const rp_compact_node *node) {
+  const uint2 words = *reinterpret_cast<const uint2 *>(node);
+  return {{words.x}, uint16_t(words.y), uint16_t(words.y >> 16)};
+}
+
+__device__ __forceinline__ int child_by_record(const rp_predict_job &job, rp_row_format format,
+                                               const rowpart_tree_entry *tree, int at,
+                                               int64_t row) {
+  const rp_record_test record = rp_record_test_of(&job, tree, at);
+  return rp_child_by_record(&job, format, &record, row);
+}
+
+// ---- From the matrix ----
+
+constexpr int direct_threads = 256;
+
+template <rp_row_format Format>
+__global__ void __launch_bounds__(direct_threads, most_resident_threads / direct_threads)
+    walk_rows(const __grid_constant__ rp_predict_job job) {
+  await_previous_kernel();
+  const rp_tree_range range = rp_range_of(&job, blockIdx.x == 0 && threadIdx.x == 0);
+  if (range.count == 0) return;
+  for (int64_t row = blockIdx.x * direct_threads + threadIdx.x; row < job.matrix.rows;
+       row += gridDim.x * direct_threads) {
+    running_sum sum(job, row);
+    for (int number = 0; number < range.count; ++number) {
+      const rowpart_tree_entry *tree = &range.trees[number];
+      if (job.predictions) sum.switch_to(tree->output);  // on its way during the walk
+      const rp_compact_node *nodes = job.forest.compact_nodes + tree->first_node;
+      int at = 0;
+      rp_compact_node node = load_node(nodes);
+      while (node.column != RP_LEAF_COLUMN) {
+        at = rp_needs_record(Format, node)
+                 ? child_by_record(job, Format, tree, at, row)
+                 : at + rp_step(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
+        node = load_node(nodes + at);
+      }
+      sum.add(node.value);
+      if (job.leaves) rp_store_leaf(&job, range, number, row, at);
+    }
+    sum.store();
+  }
+}
+
+// ---- From a tile ----
+//
+// A block's keys lie in shared memory as [feature][row], so a warp's loads never meet in a bank. A
+// thread walks several trees at once, to hide the latency of each. Where rows are too long or too
+// few to fill the GPU, several *teams* of threads take the same rows through different trees, and
+// pass their leaves' values to the first team, which adds them in order.
+
+constexpr int most_tile_threads = 1024;
+constexpr int listed_trees = 256;
+
+struct listed_tree {
+  int64_t first_node;
+  int32_t number;  // within the range
+  int32_t output;
+};
+
+// The order matters only within an output. So if the trees take the outputs in turn, a block walks
+// all those of one output first, and reads and writes each prediction once.
+__device__ int outputs_in_turn(const rp_predict_job &job, rp_tree_range range) {
+  const uint32_t outputs = job.forest.outputs;
+  if (outputs == 1) return 1;
+  bool in_turn = true;
+  for (uint32_t number = threadIdx.x; number < range.count; number += blockDim.x) {
+    in_turn &= range.trees[number].output == (range.trees[0].output + number) % outputs;
+  }
+  return __syncthreads_and(in_turn) ? outputs : 1;
+}
+
+// With 3 outputs in turn, 7 trees come in the order 0 3 6, 1 4, 2 5.
+__device__ listed_tree tree_in_order(rp_tree_range range, uint32_t outputs, uint32_t position) {
+  const uint32_t rounds = range.count / outputs, longer = range.count % outputs;
+  const bool is_in_longer = position < longer * (rounds + 1);
+  const uint32_t length = rounds + is_in_longer, from = is_in_longer ? position : position - longer;
+  const int32_t number = from / length + from % length * outputs;
+  return {range.trees[number].first_node, number, range.trees[number].output};
+}
+
+// A warp reads 4 features of 8 rows at a time. Whether the matrix is stored by row or by column,
+// that takes few cache lines, and few stores meet in a bank. Rows past the end repeat the last.
+template <rp_row_format Format>
+__device__ void stage_rows(const rp_predict_job &job, int64_t first, int rows, uint32_t *keys) {
+  const int64_t last = job.matrix.rows - 1;
+  if (Format == RP_ROWS_OTHER && job.matrix.row_offsets) {
+    if (threadIdx.x < rows) {
+      rp_stage_sparse_row(&job, min(first + threadIdx.x, last), keys + threadIdx.x, rows);
+    }
+    return;
+  }
+  const int stagers = min(blockDim.x / 4, rows), across = blockDim.x / stagers;
+  const int quad = threadIdx.x / 4;
+  for (int row = quad % stagers; row < rows; row += stagers) {
+#pragma unroll 4
+    for (int feature = quad / stagers * 4 + threadIdx.x % 4; feature < job.forest.features;
+         feature += across) {
+      keys[feature * rows + row] = rp_key_at(&job, Format, min(first + row, last), feature);
+    }
+  }
+}
+
+template <rp_row_format Format, int Trees>
+__global__ void __launch_bounds__(most_tile_threads)
+    walk_tile(const __grid_constant__ rp_predict_job job, int rows) {
+  __shared__ listed_tree list[listed_trees];
+  extern __shared__ uint32_t tile[];
+  const int teams = blockDim.x / rows, team = threadIdx.x / rows, slot = threadIdx.x % rows;
+  const int round_trees = teams * Trees;
+  float *passed = reinterpret_cast<float *>(tile) + (job.forest.features + 1) * rows + slot;
+  const int64_t first = block_index() * rows, row = min(first + slot, job.matrix.rows - 1);
+  const bool has_row = first + slot < job.matrix.rows, adds = has_row && job.predictions;
+
+  await_previous_kernel();
+  const rp_tree_range range = rp_range_of(&job, block_index() == 0 && threadIdx.x == 0);
+  if (range.count == 0 || first >= job.matrix.rows) return;
+  const int outputs = outputs_in_turn(job, range);
+  if (team == 0) tile[slot] = 0;
+  stage_rows<Format>(job, first, rows, tile + rows);
+
+  const char *keys = reinterpret_cast<const char *>(tile + slot);
+  running_sum sum(job, row);
+  for (int64_t listed = 0; listed < range.count; listed += listed_trees) {
+    const int count = min(range.count - listed, int64_t{listed_trees});
+    __syncthreads();
+    for (int i = threadIdx.x; i < listed_trees; i += blockDim.x) {
+      list[i] = tree_in_order(range, outputs, listed + min(i, count - 1));
+    }
+    __syncthreads();
+
+    for (int round = 0; round < count; round += round_trees) {
+      const int mine = round + team * Trees;
+      if (mine < count) {
+        const listed_tree *trees = list + mine;
+        const rp_compact_node *at[Trees];
+        rp_compact_node nodes[Trees];
+#pragma unroll
+        for (int i = 0; i < Trees; ++i) at[i] = job.forest.compact_nodes + trees[i].first_node;
+        const auto position = [&](int i) {
+          return int(at[i] - job.forest.compact_nodes - trees[i].first_node);
+        };
+        while (true) {
+          uint32_t moves = 0, columns = 0;
+#pragma unroll
+          for (int i = 0; i < Trees; ++i) {
+            nodes[i] = load_node(at[i]);
+            moves |= nodes[i].to_left << 16 | nodes[i].column;
+          }
+          columns = moves;
+          if (moves >> 16) {
+#pragma unroll
+            for (int i = 0; i < Trees; ++i) {
+              at[i] += rp_step(nodes[i], *reinterpret_cast<const uint32_t *>(
+                                             keys + (nodes[i].column & ~1u) * (2 * rows)));
+            }
+            continue;
+          }
+          if (columns == RP_LEAF_COLUMN) break;
+#pragma unroll
+          for (int i = 0; i < Trees; ++i) {
+            if (nodes[i].column != RP_RECORD_COLUMN) continue;
+            const int from = position(i);
+            at[i] += child_by_record(job, Format, &range.trees[trees[i].number], from, row) - from;
+          }
+        }
+#pragma unroll
+        for (int i = 0; i < Trees; ++i) {
+          if (mine + i >= count) break;
+          if (job.leaves && has_row) rp_store_leaf(&job, range, trees[i].number, row, position(i));
+          if (team > 0) {
+            passed[((team - 1) * Trees + i) * rows] = nodes[i].value;
+          } else if (adds) {
+            sum.switch_to(trees[i].output);
+            sum.add(nodes[i].value);
+          }
+        }
+      }
+      if (teams == 1) continue;
+      __syncthreads();
+      for (int i = Trees; team == 0 && adds && i < min(round_trees, count - round); ++i) {
+        sum.switch_to(list[round + i].output);
+        sum.add(passed[(i - Trees) * rows]);
+      }
+      __syncthreads();
+    }
+  }
+  sum.store();
+}
+
+int knob(const char *name, int otherwise) {
+  const char *text = getenv(name);
+  return text ? atoi(text) : otherwise;
+}
+
+struct tile_shape {
+  int rows, teams;
+  size_t bytes;
+};
+
+template <rp_row_format Format>
+void launch(queue &queue, const rp_predict_job &job) {
+  const int64_t rows = job.matrix.rows;
+  const int trees = knob("TREES", 4);
+  const auto shape_of = [&](int tile_rows, int teams) {
+    return tile_shape{tile_rows, teams,
+                      (job.forest.features + size_t(1) + (teams - 1) * trees) * tile_rows * 4};
+  };
+  const size_t room = queue.gpu().shared_bytes - sizeof(listed_tree) * listed_trees;
+  tile_shape shape = shape_of(256, 1);
+  while (shape.rows > warp_threads &&
+         (shape.bytes > 40000 || rows < shape.rows * queue.gpu().multiprocessors)) {
+    shape = shape_of(shape.rows / 2, shape.teams * 2);
+  }
+  shape = shape_of(knob("ROWS", shape.rows), knob("TEAMS", shape.teams));
+  if (job.is_worth_staging && shape.bytes <= room && knob("STAGE", 1)) {
+    auto kernel = walk_tile<Format, 4>;
+    if constexpr (Format == RP_ROWS_FLOATS) {
+      if (trees == 2) kernel = walk_tile<Format, 2>;
+      if (trees == 8) kernel = walk_tile<Format, 8>;
+      cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                           knob("CARVE", -1));
+    }
+    queue.chain(
+        kernel,
+        {std::max<int64_t>(1, ceil_div(rows, shape.rows)), shape.rows * shape.teams, shape.bytes},
+        job, shape.rows);
+  } else {
+    // Even with no rows, one block checks the range.
+    const int64_t blocks = std::clamp<int64_t>(ceil_div(rows, direct_threads), 1,
+                                               queue.blocks_to_fill(direct_threads));
+    queue.chain(walk_rows<Format>, {blocks, direct_threads}, job);
+  }
+}
+
+rowpart_status predict(rowpart_context *context, const void *checked_job, rp_arena *scratch) {
+  const rp_predict_job &job = *static_cast<const rp_predict_job *>(checked_job);
+  queue queue(context, scratch);
+  switch (job.format) {
+    case RP_ROWS_BINS_8: launch<RP_ROWS_BINS_8>(queue, job); break;
+    case RP_ROWS_BINS_16: launch<RP_ROWS_BINS_16>(queue, job); break;
+    case RP_ROWS_FLOATS: launch<RP_ROWS_FLOATS>(queue, job); break;
+    case RP_ROWS_DOUBLES: launch<RP_ROWS_DOUBLES>(queue, job); break;
+    case RP_ROWS_OTHER: launch<RP_ROWS_OTHER>(queue, job); break;
+  }
+  return queue.status();
+}
+
+}  // namespace
+}  // namespace rp
+
+const rp_predict_backend rp_predict_cuda = {rp::predict};

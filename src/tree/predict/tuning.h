@@ -1,0 +1,13 @@
+/* The measured constants of prediction. None changes a result. */
+#ifndef RP_TREE_PREDICT_TUNING_H
+#define RP_TREE_PREDICT_TUNING_H
+
+enum {
+  /* Staging this many features costs about what it saves on one tree. */
+  RP_PREDICT_STAGED_FEATURES_PER_TREE = 8,
+  /* A CPU thread's tile. Each tree is read once for all its rows. */
+  RP_PREDICT_CPU_TILE_BYTES = 256 << 10,
+  RP_PREDICT_CPU_TILE_ROWS = 256,
+};
+
+#endif
