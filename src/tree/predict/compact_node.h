@@ -24,8 +24,15 @@ typedef struct __attribute__((aligned(8))) rp_compact_node {
     uint32_t threshold; /* the highest key that goes left */
     float value;        /* at a leaf */
   };
-  uint16_t column;  /* 2 * (feature + 1), plus 1 if missing values go left */
-  uint16_t to_left; /* from this node to its left child; 0 where a walk stops */
+  union {
+    struct {
+      uint16_t column;  /* 2 * (feature + 1), plus 1 if missing values go left */
+      uint16_t to_left; /* from this node to its left child; 0 where a walk stops */
+    };
+    /* Both, little-endian. Several nodes' states, joined with |, are RP_LEAF_COLUMN if all are
+     * leaves, and at most RP_RECORD_COLUMN if all stop. */
+    uint32_t state;
+  };
 } rp_compact_node;
 
 ROWPART_INLINE uint32_t rp_key_of_float(float value) {
@@ -39,9 +46,8 @@ ROWPART_INLINE uint32_t rp_key_of_bin(uint32_t bin) { return bin - (bin == RP_MI
 
 ROWPART_INLINE int32_t rp_feature_of(rp_compact_node node) { return node.column / 2 - 1; }
 
-/* The distance to the child that a key goes to. */
-ROWPART_INLINE uint32_t rp_step(rp_compact_node node, uint32_t key) {
-  return node.to_left + (uint32_t)(key + node.column % 2u > node.threshold);
+ROWPART_INLINE bool rp_goes_right(rp_compact_node node, uint32_t key) {
+  return key + node.column % 2u > node.threshold;
 }
 
 /* The highest key that passes a numeric test. It can lie outside 32 bits. */
@@ -55,7 +61,7 @@ ROWPART_INLINE int64_t rp_last_left_key(const rowpart_split *split, bool tests_f
 ROWPART_INLINE rp_compact_node rp_compact_node_of(const rowpart_node *node, int32_t at,
                                                   bool tests_floats) {
   const rowpart_split *split = &node->split;
-  rp_compact_node compact = {{UINT32_MAX}, RP_RECORD_COLUMN, 0};
+  rp_compact_node compact = {{UINT32_MAX}, {{RP_RECORD_COLUMN, 0}}};
   if (split->left == ROWPART_NO_NODE) {
     compact.value = node->value;
     compact.column = RP_LEAF_COLUMN;

@@ -65,6 +65,20 @@ ROWPART_INLINE rp_tree_range rp_range_of(const rp_predict_job *job, bool raises)
   return range;
 }
 
+/* The order of trees matters only within an output. So if they take the outputs in turn, a walk
+ * takes all those of one output first, and reads and writes each prediction once. */
+ROWPART_INLINE bool rp_is_in_turn(rp_tree_range range, uint32_t outputs, uint32_t number) {
+  return (uint32_t)range.trees[number].output == (range.trees[0].output + number) % outputs;
+}
+
+/* With 3 `turns`, 7 trees come in the order 0 3 6, 1 4, 2 5. With 1 they keep their own. */
+ROWPART_INLINE int32_t rp_tree_in_order(rp_tree_range range, uint32_t turns, uint32_t position) {
+  const uint32_t rounds = range.count / turns, longer = range.count % turns;
+  const bool is_in_longer = position < longer * (rounds + 1);
+  const uint32_t length = rounds + is_in_longer, from = is_in_longer ? position : position - longer;
+  return (int32_t)(from / length + from % length * turns);
+}
+
 /* ---- Reading rows. `format` is the job's, passed apart so that a constant folds away. ---- */
 
 /* A dense row's bin, or its float's bits. */
@@ -85,21 +99,35 @@ ROWPART_INLINE uint32_t rp_code_at(const rp_predict_job *job, rp_row_format form
   return bits;
 }
 
-ROWPART_INLINE uint32_t rp_key_of_code(const rp_predict_job *job, rp_row_format format,
-                                       int32_t feature, uint32_t code) {
+/* What one feature's codes mean. */
+typedef struct rp_coding {
+  bool is_float, has_missing_bin;
+  uint32_t missing_bin;
+  float missing_value;
+} rp_coding;
+
+ROWPART_INLINE rp_coding rp_coding_of(const rp_predict_job *job, rp_row_format format,
+                                      int32_t feature) {
   const rowpart_matrix *matrix = &job->matrix;
-  if (format == RP_ROWS_OTHER ? matrix->encoding == ROWPART_FLOAT_32 : format >= RP_ROWS_FLOATS) {
-    const float value = rp_float_of(code);
-    return rp_key_of_float(value) | -(uint32_t)(value == (float)matrix->missing_value);
-  }
+  const bool is_float =
+      format == RP_ROWS_OTHER ? matrix->encoding == ROWPART_FLOAT_32 : format >= RP_ROWS_FLOATS;
   const int64_t missing =
-      matrix->missing_bins ? matrix->missing_bins[feature] : matrix->missing_bin;
-  return rp_key_of_bin(code) | -(uint32_t)(code == missing);
+      matrix->missing_bins && !is_float ? matrix->missing_bins[feature] : matrix->missing_bin;
+  const rp_coding coding = {is_float, missing == (uint32_t)missing, (uint32_t)missing,
+                            (float)matrix->missing_value};
+  return coding;
+}
+
+ROWPART_INLINE uint32_t rp_key_of_code(rp_coding coding, uint32_t code) {
+  const float value = rp_float_of(code);
+  return coding.is_float ? rp_key_of_float(value) | -(uint32_t)(value == coding.missing_value)
+                         : rp_key_of_bin(code) |
+                               -(uint32_t)(coding.has_missing_bin & (code == coding.missing_bin));
 }
 
 ROWPART_INLINE uint32_t rp_key_at(const rp_predict_job *job, rp_row_format format, int64_t row,
                                   int32_t feature) {
-  return rp_key_of_code(job, format, feature, rp_code_at(job, format, row, feature));
+  return rp_key_of_code(rp_coding_of(job, format, feature), rp_code_at(job, format, row, feature));
 }
 
 /* Stores the key of each of the forest's features at keys[feature * stride]. */
@@ -108,8 +136,9 @@ ROWPART_INLINE void rp_stage_sparse_row(const rp_predict_job *job, int64_t row, 
   const rowpart_matrix *matrix = &job->matrix;
   const int32_t features = job->forest.features;
   for (int32_t feature = 0; feature < features; ++feature) {
-    keys[feature * stride] =
-        matrix->absent_is_zero ? rp_key_of_code(job, RP_ROWS_OTHER, feature, 0) : RP_MISSING_KEY;
+    keys[feature * stride] = matrix->absent_is_zero
+                                 ? rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature), 0)
+                                 : RP_MISSING_KEY;
   }
   const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);
   const int64_t end = rp_row_offset(matrix, row + 1);
@@ -117,7 +146,7 @@ ROWPART_INLINE void rp_stage_sparse_row(const rp_predict_job *job, int64_t row, 
     const int32_t feature = matrix->columns[entry];
     if ((uint32_t)feature >= (uint32_t)features) continue;
     keys[feature * stride] =
-        rp_key_of_code(job, RP_ROWS_OTHER, feature, rp_load_code(&entries, entry));
+        rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature), rp_load_code(&entries, entry));
   }
 }
 
@@ -141,10 +170,12 @@ ROWPART_INLINE rp_record_test rp_record_test_of(const rp_predict_job *job,
 
 ROWPART_INLINE int32_t rp_child_by_record(const rp_predict_job *job, rp_row_format format,
                                           const rp_record_test *record, int64_t row) {
-  const bool goes_left =
-      format == RP_ROWS_OTHER && job->matrix.row_offsets
-          ? rp_sparse_goes_left(&job->matrix, &record->test, record->feature, row)
-          : rp_goes_left(&record->test, rp_code_at(job, format, row, record->feature));
+  rp_test test = record->test;
+  if (format != RP_ROWS_OTHER)
+    test.is_float = format >= RP_ROWS_FLOATS; /* the same, but a constant */
+  const bool goes_left = format == RP_ROWS_OTHER && job->matrix.row_offsets
+                             ? rp_sparse_goes_left(&job->matrix, &test, record->feature, row)
+                             : rp_goes_left(&test, rp_code_at(job, format, row, record->feature));
   return record->right - goes_left;
 }
 

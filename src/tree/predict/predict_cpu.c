@@ -8,6 +8,7 @@
 typedef struct blocks {
   const rp_predict_job *job;
   rp_tree_range range;
+  uint32_t turns;
   int rows;        /* of each but the last */
   uint32_t *tiles; /* by thread */
   int64_t tile_keys;
@@ -20,11 +21,6 @@ typedef struct blocks {
    : (job)->format == RP_ROWS_FLOATS  ? function(job, RP_ROWS_FLOATS, __VA_ARGS__)  \
    : (job)->format == RP_ROWS_DOUBLES ? function(job, RP_ROWS_DOUBLES, __VA_ARGS__) \
                                       : function(job, RP_ROWS_OTHER, __VA_ARGS__))
-
-ALWAYS_INLINE void add_value(const rp_predict_job *job, int64_t row, int32_t output, float value) {
-  float *prediction = rp_prediction_at(job, row, output);
-  *prediction = rp_add_floats(*prediction, value);
-}
 
 /* ---- From the matrix ----
  *
@@ -63,7 +59,21 @@ ALWAYS_INLINE division divide(const rp_predict_job *job, rp_row_format format,
     DIVIDE(rp_child_by_record(job, format, &record, first + row) == record.right)
     return (division){record.right - 1, (int)(left - list.room)};
   }
-  DIVIDE(rp_step(node, rp_key_at(job, format, first + row, rp_feature_of(node))) - node.to_left)
+  const int32_t feature = rp_feature_of(node);
+  const rp_coding coding = rp_coding_of(job, format, feature);
+  if (coding.is_float) {
+    DIVIDE(
+        rp_goes_right(node, rp_key_of_code(coding, rp_code_at(job, format, first + row, feature))))
+  } else {
+    // Quicker than a key for each row: the missing code matters only if it would go the wrong way.
+    const int64_t missing_left = node.column % 2, last_left = node.threshold - missing_left;
+    const int64_t flipped =
+        coding.has_missing_bin && (coding.missing_bin > last_left) == missing_left
+            ? (int64_t)coding.missing_bin
+            : -1;
+#define BIN rp_code_at(job, format, first + row, feature)
+    DIVIDE((BIN > last_left) != (BIN == flipped))
+  }
   return (division){list.at + node.to_left, (int)(left - list.room)};
 }
 
@@ -83,7 +93,8 @@ static void walk_list(const blocks *all, int32_t number, int64_t first, row_list
   }
   const float value = nodes[list.at].value;
   for (int i = 0; job.predictions && i < list.count; ++i) {
-    add_value(&job, first + list.rows[i], tree.output, value);
+    float *prediction = rp_prediction_at(&job, first + list.rows[i], tree.output);
+    *prediction = rp_add_floats(*prediction, value);
   }
   for (int i = 0; job.leaves && i < list.count; ++i) {
     rp_store_leaf(&job, all->range, number, first + list.rows[i], list.at);
@@ -105,89 +116,144 @@ static void walk_block(void *state, int64_t block, int thread) {
 /* ---- From a tile ----
  *
  * A *group* of rows steps down a tree together, which hides the latency of each row's loads. Its
- * keys lie as [column][row], so each feature is there twice: as it is, and with 1 added. */
+ * keys lie as [column][row], so each feature is there twice: as it is, and with 1 added. Groups of
+ * 8 and of 32 rows were slower, and so were AVX2's gathers. */
 
-enum { GROUP_ROWS = 8 };
+enum { GROUP_ROWS = 16, FEATURE_KEYS = 2 * GROUP_ROWS };
+
+typedef struct group {
+  const uint32_t *keys;
+  int64_t first; /* row */
+  int count;     /* a short group repeats its last row */
+} group;
 
 static int64_t group_keys(const rp_predict_job *job) {
-  return 2 * (job->forest.features + INT64_C(1)) * GROUP_ROWS;
+  return (job->forest.features + INT64_C(1)) * FEATURE_KEYS;
 }
 
-/* A short group repeats its last row. */
-ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, int64_t first,
-                               int count, uint32_t *restrict keys) {
-  enum { STRIDE = 2 * GROUP_ROWS };
+ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, group rows,
+                               uint32_t *restrict keys) {
+  const bool is_sparse = format == RP_ROWS_OTHER && job->matrix.row_offsets;
   const int32_t features = job->forest.features;
+  memset(keys, 0, FEATURE_KEYS * sizeof *keys);
+  keys += FEATURE_KEYS;
   for (int i = 0; i < GROUP_ROWS; ++i) {
-    const int64_t row = first + rp_min(i, count - 1);
-    keys[i] = 0;
-    if (format == RP_ROWS_OTHER && job->matrix.row_offsets) {
-      rp_stage_sparse_row(job, row, keys + STRIDE + i, STRIDE);
-      continue;
-    }
-    for (int32_t feature = 0; feature < features; ++feature) {
-      keys[(feature + 1) * STRIDE + i] = rp_key_at(job, format, row, feature);
+    const int64_t row = rows.first + rp_min(i, rows.count - 1);
+    if (is_sparse) rp_stage_sparse_row(job, row, keys + i, FEATURE_KEYS);
+    for (int32_t feature = 0; !is_sparse && feature < features; ++feature) {
+      keys[feature * FEATURE_KEYS + i] = rp_code_at(job, format, row, feature);
     }
   }
-  for (uint32_t *pair = keys; pair <= keys + features * STRIDE; pair += STRIDE) {
-    for (int i = 0; i < GROUP_ROWS; ++i) pair[GROUP_ROWS + i] = pair[i] + 1;
+  // Codes become keys in a pass of their own, which vectorises.
+  for (int32_t feature = 0; feature < features; ++feature, keys += FEATURE_KEYS) {
+    const rp_coding coding = rp_coding_of(job, format, feature);
+#pragma omp simd
+    for (int i = 0; i < GROUP_ROWS; ++i) {
+      if (!is_sparse) keys[i] = rp_key_of_code(coding, keys[i]);
+      keys[GROUP_ROWS + i] = keys[i] + 1;
+    }
   }
+}
+
+ALWAYS_INLINE const rp_compact_node *step(const rp_compact_node *node, const uint32_t *keys) {
+  return node +
+         ((size_t)node->to_left + (keys[(size_t)node->column * GROUP_ROWS] > node->threshold));
 }
 
 /* Steps until every row has stopped. True if all are then at leaves. */
-ALWAYS_INLINE bool step_group(const rp_compact_node *nodes, const uint32_t *keys, size_t *at) {
-  for (uint32_t moves = 1; moves;) {
-    moves = 0;
-#pragma GCC unroll 8
+ALWAYS_INLINE bool step_group(const uint32_t *keys, const rp_compact_node **at) {
+  uint32_t states;
+  do {
+    states = 0;
+#pragma GCC unroll GROUP_ROWS
     for (int i = 0; i < GROUP_ROWS; ++i) {
-      const rp_compact_node *node = &nodes[at[i]];
-      moves |= node->to_left;
-      at[i] +=
-          (size_t)node->to_left + (keys[(size_t)node->column * GROUP_ROWS + i] > node->threshold);
+      at[i] = step(at[i], keys + i);
+      states |= at[i]->state;
     }
-  }
-  uint32_t columns = 0;
-#pragma GCC unroll 8
-  for (int i = 0; i < GROUP_ROWS; ++i) columns |= nodes[at[i]].column;
-  return columns == RP_LEAF_COLUMN;
+  } while (states > RP_RECORD_COLUMN);
+  return states == RP_LEAF_COLUMN;
 }
 
-static __attribute__((noinline)) size_t step_by_record(const rp_predict_job *job,
-                                                       const rowpart_tree_entry *tree, size_t at,
-                                                       int64_t row) {
-  const rp_record_test record = rp_record_test_of(job, tree, (int32_t)at);
-  return (size_t)rp_child_by_record(job, job->format, &record, row);
+/* Takes a group on from where it has stopped, to its leaves. */
+ALWAYS_INLINE void finish_group(const rp_predict_job *job, rp_row_format format,
+                                const rowpart_tree_entry *tree, group rows,
+                                const rp_compact_node **at) {
+  const rp_compact_node *nodes = job->forest.compact_nodes + tree->first_node;
+  for (;;) {
+    unsigned waiting = 0;
+    for (int i = 0; i < GROUP_ROWS; ++i)
+      waiting |= (unsigned)(at[i]->column == RP_RECORD_COLUMN) << i;
+    for (; waiting; waiting &= waiting - 1) {
+      const int i = __builtin_ctz(waiting);
+      const rp_record_test record = rp_record_test_of(job, tree, (int32_t)(at[i] - nodes));
+      at[i] =
+          nodes + rp_child_by_record(job, format, &record, rows.first + rp_min(i, rows.count - 1));
+    }
+    uint32_t states = 0;
+    for (int i = 0; i < GROUP_ROWS; ++i) states |= (at[i] = step(at[i], rows.keys + i))->state;
+    if (states == RP_LEAF_COLUMN) return;
+  }
+}
+
+/* The rest of a walk that needs records or stores leaves. */
+static __attribute__((noinline)) void walk_group_slowly(const blocks *all, int32_t number,
+                                                        group rows, const rp_compact_node **at) {
+  const rp_predict_job *job = all->job;
+  const rowpart_tree_entry *tree = &all->range.trees[number];
+  FOR_FORMAT(finish_group, job, tree, rows, at);
+  for (int i = 0; job->leaves && i < rows.count; ++i) {
+    rp_store_leaf(job, all->range, number, rows.first + i,
+                  (int32_t)(at[i] - job->forest.compact_nodes - tree->first_node));
+  }
+}
+
+/* A function of its own, so that the compiler gives the rows all the registers. */
+static __attribute__((noinline)) void walk_group(const blocks *all, int32_t number,
+                                                 const group *rows, float *sums) {
+  const rp_compact_node *root =
+                            all->job->forest.compact_nodes + all->range.trees[number].first_node,
+                        *at[GROUP_ROWS];
+#pragma GCC unroll GROUP_ROWS
+  for (int i = 0; i < GROUP_ROWS; ++i) at[i] = step(root, rows->keys + i);
+  if (step_group(rows->keys, at) && !all->job->leaves) {
+#pragma GCC unroll GROUP_ROWS
+    for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += at[i]->value;
+    return;
+  }
+  const rp_compact_node *stopped[GROUP_ROWS];
+#pragma GCC unroll GROUP_ROWS
+  for (int i = 0; i < GROUP_ROWS; ++i) stopped[i] = at[i];
+  walk_group_slowly(all, number, *rows, stopped);
+  for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += stopped[i]->value;
 }
 
 static void walk_tile(void *state, int64_t block, int thread) {
   const blocks *all = state;
   const rp_predict_job job = *all->job; /* a copy, which no store can alias */
-  const int64_t begin = block * all->rows, end = rp_min(begin + all->rows, job.matrix.rows);
-  uint32_t *const tile = all->tiles + thread * all->tile_keys, *keys = tile;
-  for (int64_t first = begin; first < end; first += GROUP_ROWS, keys += group_keys(&job)) {
-    FOR_FORMAT(stage_group, &job, first, (int)rp_min(GROUP_ROWS, end - first), keys);
+  const int64_t first = block * all->rows;
+  const int rows = (int)rp_min(all->rows, job.matrix.rows - first);
+  group groups[RP_PREDICT_CPU_TILE_ROWS / GROUP_ROWS];
+  int count = 0;
+  for (int staged = 0; staged < rows; staged += GROUP_ROWS, ++count) {
+    uint32_t *keys = all->tiles + thread * all->tile_keys + count * group_keys(&job);
+    groups[count] = (group){keys, first + staged, (int)rp_min(GROUP_ROWS, rows - staged)};
+    FOR_FORMAT(stage_group, &job, groups[count], keys);
   }
-  for (int32_t number = 0; number < all->range.count; ++number) {
-    const rowpart_tree_entry *tree = &all->range.trees[number];
-    const rp_compact_node *nodes = job.forest.compact_nodes + tree->first_node;
-    keys = tile;
-    for (int64_t first = begin; first < end; first += GROUP_ROWS, keys += group_keys(&job)) {
-      const int count = (int)rp_min(GROUP_ROWS, end - first);
-      size_t at[GROUP_ROWS] = {0};
-      while (!step_group(nodes, keys, at)) {
-#pragma GCC unroll 8
-        for (int i = 0; i < GROUP_ROWS; ++i) {
-          if (nodes[at[i]].column != RP_RECORD_COLUMN) continue;
-          at[i] = step_by_record(all->job, tree, at[i], first + rp_min(i, count - 1));
-        }
-      }
-#pragma GCC unroll 8
-      for (int i = 0; i < GROUP_ROWS; ++i) {
-        if (i >= count) break;
-        if (job.predictions) add_value(&job, first + i, tree->output, nodes[at[i]].value);
-        if (job.leaves) rp_store_leaf(&job, all->range, number, first + i, (int32_t)at[i]);
-      }
-    }
+
+  float sums[RP_PREDICT_CPU_TILE_ROWS] = {0};
+  const int summed_rows = job.predictions ? rows : 0;
+  for (int32_t position = 0; position < all->range.count;) {
+    int32_t number = rp_tree_in_order(all->range, all->turns, position);
+    const int32_t output = all->range.trees[number].output;
+    for (int i = 0; i < summed_rows; ++i) sums[i] = *rp_prediction_at(&job, first + i, output);
+    do {
+      for (int i = 0; i < count; ++i) walk_group(all, number, &groups[i], sums + i * GROUP_ROWS);
+      if (++position == all->range.count) break;
+      number = rp_tree_in_order(all->range, all->turns, position);
+    } while (all->range.trees[number].output == output);
+    // Adding -0 changes no number, and turns any NaN into the GPU's.
+    for (int i = 0; i < summed_rows; ++i)
+      *rp_prediction_at(&job, first + i, output) = rp_add_floats(sums[i], -0.0f);
   }
 }
 
@@ -208,6 +274,10 @@ static rowpart_status predict(rowpart_context *context, const void *checked_job,
   all.tiles = RP_TAKE(scratch, uint32_t, threads * all.tile_keys);
   if (!scratch->base) return ROWPART_OK;
   all.range = rp_range_of(job, true);
+  all.turns = job->forest.outputs;
+  for (int32_t number = 0; all.turns > 1 && number < all.range.count; ++number) {
+    if (!rp_is_in_turn(all.range, all.turns, number)) all.turns = 1;
+  }
   if (all.range.count) rp_parallel_for(threads, count, stages ? walk_tile : walk_block, &all);
   return ROWPART_OK;
 }

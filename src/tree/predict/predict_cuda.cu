@@ -33,8 +33,12 @@ class running_sum {
 
 // In one load, which the compiler would otherwise split by field.
 __device__ __forceinline__ rp_compact_node load_node(const rp_compact_node *node) {
+  __builtin_assume(__isGlobal(node));
   const uint2 words = *reinterpret_cast<const uint2 *>(node);
-  return {{words.x}, uint16_t(words.y), uint16_t(words.y >> 16)};
+  rp_compact_node loaded;
+  loaded.threshold = words.x;
+  loaded.state = words.y;
+  return loaded;
 }
 
 __device__ __forceinline__ int child_by_record(const rp_predict_job &job, rp_row_format format,
@@ -66,7 +70,8 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
       while (node.column != RP_LEAF_COLUMN) {
         at = rp_needs_record(Format, node)
                  ? child_by_record(job, Format, tree, at, row)
-                 : at + rp_step(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
+                 : at + node.to_left +
+                       rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
         node = load_node(nodes + at);
       }
       sum.add(node.value);
@@ -92,25 +97,14 @@ struct listed_tree {
   int32_t output;
 };
 
-// The order matters only within an output. So if the trees take the outputs in turn, a block walks
-// all those of one output first, and reads and writes each prediction once.
-__device__ int outputs_in_turn(const rp_predict_job &job, rp_tree_range range) {
-  const uint32_t outputs = job.forest.outputs;
+// For rp_tree_in_order(). The whole block must call this.
+__device__ int turns_of(rp_tree_range range, int outputs) {
   if (outputs == 1) return 1;
   bool in_turn = true;
   for (uint32_t number = threadIdx.x; number < range.count; number += blockDim.x) {
-    in_turn &= range.trees[number].output == (range.trees[0].output + number) % outputs;
+    in_turn &= rp_is_in_turn(range, outputs, number);
   }
   return __syncthreads_and(in_turn) ? outputs : 1;
-}
-
-// With 3 outputs in turn, 7 trees come in the order 0 3 6, 1 4, 2 5.
-__device__ listed_tree tree_in_order(rp_tree_range range, uint32_t outputs, uint32_t position) {
-  const uint32_t rounds = range.count / outputs, longer = range.count % outputs;
-  const bool is_in_longer = position < longer * (rounds + 1);
-  const uint32_t length = rounds + is_in_longer, from = is_in_longer ? position : position - longer;
-  const int32_t number = from / length + from % length * outputs;
-  return {range.trees[number].first_node, number, range.trees[number].output};
 }
 
 // A warp reads 4 features of 8 rows at a time. Whether the matrix is stored by row or by column,
@@ -149,7 +143,7 @@ __global__ void __launch_bounds__(most_tile_threads)
   await_previous_kernel();
   const rp_tree_range range = rp_range_of(&job, block_index() == 0 && threadIdx.x == 0);
   if (range.count == 0 || first >= job.matrix.rows) return;
-  const int outputs = outputs_in_turn(job, range);
+  const int turns = turns_of(range, job.forest.outputs);
   if (team == 0) tile[slot] = 0;
   stage_rows<Format>(job, first, rows, tile + rows);
 
@@ -159,7 +153,8 @@ __global__ void __launch_bounds__(most_tile_threads)
     const int count = min(range.count - listed, int64_t{listed_trees});
     __syncthreads();
     for (int i = threadIdx.x; i < listed_trees; i += blockDim.x) {
-      list[i] = tree_in_order(range, outputs, listed + min(i, count - 1));
+      const int number = rp_tree_in_order(range, turns, listed + min(i, count - 1));
+      list[i] = {range.trees[number].first_node, number, range.trees[number].output};
     }
     __syncthreads();
 
@@ -169,39 +164,39 @@ __global__ void __launch_bounds__(most_tile_threads)
         const listed_tree *trees = list + mine;
         const rp_compact_node *at[Trees];
         rp_compact_node nodes[Trees];
+        const auto root = [&](int i) { return job.forest.compact_nodes + trees[i].first_node; };
 #pragma unroll
-        for (int i = 0; i < Trees; ++i) at[i] = job.forest.compact_nodes + trees[i].first_node;
-        const auto position = [&](int i) {
-          return int(at[i] - job.forest.compact_nodes - trees[i].first_node);
-        };
+        for (int i = 0; i < Trees; ++i) at[i] = root(i);
         while (true) {
-          uint32_t moves = 0, columns = 0;
+          uint32_t states = 0;
 #pragma unroll
           for (int i = 0; i < Trees; ++i) {
             nodes[i] = load_node(at[i]);
-            moves |= nodes[i].to_left << 16 | nodes[i].column;
+            states |= nodes[i].state;
           }
-          columns = moves;
-          if (moves >> 16) {
+          if (states > RP_RECORD_COLUMN) {
 #pragma unroll
             for (int i = 0; i < Trees; ++i) {
-              at[i] += rp_step(nodes[i], *reinterpret_cast<const uint32_t *>(
-                                             keys + (nodes[i].column & ~1u) * (2 * rows)));
+              const uint32_t key =
+                  *reinterpret_cast<const uint32_t *>(keys + (nodes[i].column & ~1u) * (2 * rows));
+              const uint32_t left = nodes[i].to_left;
+              at[i] += rp_goes_right(nodes[i], key) ? left + 1 : left;
             }
             continue;
           }
-          if (columns == RP_LEAF_COLUMN) break;
+          if (states == RP_LEAF_COLUMN) break;
 #pragma unroll
           for (int i = 0; i < Trees; ++i) {
-            if (nodes[i].column != RP_RECORD_COLUMN) continue;
-            const int from = position(i);
-            at[i] += child_by_record(job, Format, &range.trees[trees[i].number], from, row) - from;
+            if (nodes[i].state != RP_RECORD_COLUMN) continue;
+            at[i] = root(i) + child_by_record(job, Format, &range.trees[trees[i].number],
+                                              int(at[i] - root(i)), row);
           }
         }
 #pragma unroll
         for (int i = 0; i < Trees; ++i) {
           if (mine + i >= count) break;
-          if (job.leaves && has_row) rp_store_leaf(&job, range, trees[i].number, row, position(i));
+          if (job.leaves && has_row)
+            rp_store_leaf(&job, range, trees[i].number, row, int(at[i] - root(i)));
           if (team > 0) {
             passed[((team - 1) * Trees + i) * rows] = nodes[i].value;
           } else if (adds) {
