@@ -69,11 +69,11 @@ ROWPART_API rowpart_status rowpart_forest_append(rowpart_forest *forest, const r
 
 /* The same, for the tree that a partitioner makes of `splits`: all its records since the reset, in
  * order, with their ids as they are. The root is 0, and ids are below `id_count`. The leaf with id
- * i gets values[i], which lies in the same memory as the records. Gains, hessians and weights are
- * 0.
+ * i gets values[i], which lies in the same memory as the records. Gain, hessian and weight are 0.
  *
- * A record that splits no leaf, or whose child is in use, latches ROWPART_ERROR_BATCH. Takes up to
- * 144 bytes of scratch memory for each record, and 8 for each id. */
+ * A record that splits no leaf, or whose child is in use, latches ROWPART_ERROR_BATCH. The records
+ * are taken one by one, on a GPU too. Scratch memory: up to 144 bytes a record, 8 an id, 4 a set
+ * word. */
 ROWPART_API rowpart_status rowpart_forest_append_splits(rowpart_forest *forest,
                                                         const rowpart_batch *splits,
                                                         const float *values, int64_t id_count,
@@ -117,11 +117,10 @@ static inline void rowpart_predict_options_init(rowpart_predict_options *options
  *
  *   predictions   (rows, outputs) of ROWPART_F32, or (rows) for one output. The leaves' values are
  *                 *added* to it in float, tree after tree, so fill it with the base score first.
- *   leaves        (rows, trees of the range) of ROWPART_I32, or (rows) for one tree: the leaves'
- * ids.
+ *   leaves        (rows, trees in range) of ROWPART_I32, or (rows) for one tree: the leaves' ids.
  *
  * A range that leaves the forest, or that `leaves` does not match, latches ROWPART_ERROR_DATA, and
- * then nothing is written. Takes no scratch memory. */
+ * then nothing is written. On the CPU it takes up to 256 KiB of scratch memory a thread. */
 ROWPART_API rowpart_status rowpart_forest_predict(const rowpart_forest *forest,
                                                   const rowpart_matrix *matrix,
                                                   const rowpart_predict_options *options,
@@ -171,7 +170,8 @@ ROWPART_API rowpart_status rowpart_forest_download(const rowpart_forest *forest,
                                                    rowpart_forest_table *table);
 
 /* Appends all the table's trees, or none: a bad one is ROWPART_ERROR_DATA, and is named. `cuts` is
- * as in the append options, and may be NULL. The table is only read. Waits. */
+ * as in the append options, and may be NULL. The table is only read. Waits, and ends a reservation.
+ */
 ROWPART_API rowpart_status rowpart_forest_upload(rowpart_forest *forest,
                                                  const rowpart_forest_table *table,
                                                  const rowpart_cuts *cuts);

@@ -7,7 +7,8 @@
 /* 56 bytes, in a layout that never changes. */
 typedef struct rowpart_node {
   /* `node` is its own id. At a leaf `left` and `right` are ROWPART_NO_NODE. Otherwise `left` is
-   * above its own id, and `right` is left + 1. */
+   * above its own id, and `right` is left + 1. In a forest `node` may be any id of the caller's,
+   * and `left`, `right` and `parent` are positions in the tree. */
   rowpart_split split;
   int32_t parent; /* ROWPART_NO_NODE at the root */
   int32_t depth;  /* 0 at the root */
@@ -40,7 +41,8 @@ static inline void rowpart_tree_init(rowpart_tree *tree) {
  * NULL. The stride is 1 or more.
  *
  * A node count, child, feature or set out of range latches ROWPART_ERROR_DATA, and then nothing is
- * written. Takes 16 bytes of scratch memory for each of max_nodes. */
+ * written. Takes 8 bytes of scratch memory for each of max_nodes. For many trees, or to use one
+ * often, see forest.h. */
 ROWPART_API rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *tree,
                                               const rowpart_matrix *matrix, float *predictions,
                                               int64_t stride, int32_t *leaves);

@@ -4,6 +4,7 @@
 #include "tree/predict/tuning.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
 
 typedef struct blocks {
   const rp_predict_job *job;
@@ -36,45 +37,49 @@ typedef struct row_list {
   uint16_t *rows, *room;
 } row_list;
 
+/* Rows that go left fill the room from its start, and the others from its end. */
 typedef struct division {
   int32_t left_child;
-  int lefts;
+  uint16_t *left, *right; /* the next place on each side */
 } division;
 
-/* Puts the rows that go left at the start of the room, and the others at its end. */
+ALWAYS_INLINE void place(division *sides, uint16_t row, ptrdiff_t goes_right) {
+  *sides->left = *sides->right = row;
+  sides->left += 1 - goes_right;
+  sides->right -= goes_right;
+}
+
 ALWAYS_INLINE division divide(const rp_predict_job *job, rp_row_format format,
                               const rowpart_tree_entry *tree, rp_compact_node node, int64_t first,
                               row_list list) {
-  uint16_t *left = list.room, *right = list.room + list.count - 1;
-#define DIVIDE(test)                     \
-  for (int i = 0; i < list.count; ++i) { \
-    const uint16_t row = list.rows[i];   \
-    const ptrdiff_t goes_right = (test); \
-    *left = *right = row;                \
-    left += 1 - goes_right;              \
-    right -= goes_right;                 \
-  }
+  division sides = {list.at + node.to_left, list.room, list.room + list.count - 1};
+  const uint16_t *row = list.rows, *end = list.rows + list.count;
   if (rp_needs_record(format, node)) {
     const rp_record_test record = rp_record_test_of(job, tree, list.at);
-    DIVIDE(rp_child_by_record(job, format, &record, first + row) == record.right)
-    return (division){record.right - 1, (int)(left - list.room)};
+    sides.left_child = record.right - 1;
+    for (; row < end; ++row) {
+      place(&sides, *row, rp_child_by_record(job, format, &record, first + *row) == record.right);
+    }
+    return sides;
   }
   const int32_t feature = rp_feature_of(node);
   const rp_coding coding = rp_coding_of(job, format, feature);
   if (coding.is_float) {
-    DIVIDE(
-        rp_goes_right(node, rp_key_of_code(coding, rp_code_at(job, format, first + row, feature))))
-  } else {
-    // Quicker than a key for each row: the missing code matters only if it would go the wrong way.
-    const int64_t missing_left = node.column % 2, last_left = node.threshold - missing_left;
-    const int64_t flipped =
-        coding.has_missing_bin && (coding.missing_bin > last_left) == missing_left
-            ? (int64_t)coding.missing_bin
-            : -1;
-#define BIN rp_code_at(job, format, first + row, feature)
-    DIVIDE((BIN > last_left) != (BIN == flipped))
+    for (; row < end; ++row) {
+      const uint32_t key = rp_key_of_code(coding, rp_code_at(job, format, first + *row, feature));
+      place(&sides, *row, rp_goes_right(node, key));
+    }
+    return sides;
   }
-  return (division){list.at + node.to_left, (int)(left - list.room)};
+  // Quicker than a key for each row: the missing code matters only if it would go the wrong way.
+  const int64_t missing_left = node.column % 2, last_left = node.threshold - missing_left;
+  const bool flips = coding.has_missing_bin && (coding.missing_bin > last_left) == missing_left;
+  const int64_t flipped = flips ? (int64_t)coding.missing_bin : -1;
+  for (; row < end; ++row) {
+    const int64_t bin = rp_code_at(job, format, first + *row, feature);
+    place(&sides, *row, (bin > last_left) != (bin == flipped));
+  }
+  return sides;
 }
 
 /* Calls itself for the shorter list only, so at most 12 deep. */
@@ -84,7 +89,7 @@ static void walk_list(const blocks *all, int32_t number, int64_t first, row_list
   const rp_compact_node *nodes = job.forest.compact_nodes + tree.first_node;
   while (nodes[list.at].column != RP_LEAF_COLUMN) {
     const division made = FOR_FORMAT(divide, &job, &tree, nodes[list.at], first, list);
-    const int lefts = made.lefts;
+    const int lefts = (int)(made.left - list.room);
     const row_list left = {made.left_child, lefts, list.room, list.rows};
     const row_list right = {left.at + 1, list.count - lefts, list.room + lefts, list.rows + lefts};
     const row_list shorter = left.count < right.count ? left : right;
@@ -119,7 +124,7 @@ static void walk_block(void *state, int64_t block, int thread) {
  * keys lie as [column][row], so each feature is there twice: as it is, and with 1 added. Groups of
  * 8 and of 32 rows were slower, and so were AVX2's gathers. */
 
-enum { GROUP_ROWS = 16, FEATURE_KEYS = 2 * GROUP_ROWS };
+enum { GROUP_ROWS = 16, FEATURE_KEYS = 2 * GROUP_ROWS, TOP_NODES = 7 };
 
 typedef struct group {
   const uint32_t *keys;
@@ -155,67 +160,75 @@ ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, 
   }
 }
 
-ALWAYS_INLINE const rp_compact_node *step(const rp_compact_node *node, const uint32_t *keys) {
-  return node +
-         ((size_t)node->to_left + (keys[(size_t)node->column * GROUP_ROWS] > node->threshold));
+/* The distance to the next node of the group's row `i`. */
+ALWAYS_INLINE size_t step(const rp_compact_node *node, const uint32_t *keys, int i) {
+  return (size_t)node->to_left + (keys[(size_t)node->column * GROUP_ROWS + i] > node->threshold);
 }
 
-/* Steps until every row has stopped. True if all are then at leaves. */
-ALWAYS_INLINE bool step_group(const uint32_t *keys, const rp_compact_node **at) {
+/* Takes a group to its leaves, through nodes that need their records. */
+ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format format,
+                                   const rowpart_tree_entry *tree, const group *rows,
+                                   const rp_compact_node **at) {
+  const rp_compact_node *root = job->forest.compact_nodes + tree->first_node;
+  uint32_t states;
+  do {
+    unsigned waiting = 0; /* a bit for each row, since a branch for each would be hard to predict */
+    for (int i = 0; i < GROUP_ROWS; ++i)
+      waiting |= (unsigned)(at[i]->state == RP_RECORD_COLUMN) << i;
+    for (; waiting; waiting &= waiting - 1) {
+      const int i = __builtin_ctz(waiting);
+      const rp_record_test record = rp_record_test_of(job, tree, (int32_t)(at[i] - root));
+      at[i] =
+          root + rp_child_by_record(job, format, &record, rows->first + rp_min(i, rows->count - 1));
+    }
+    states = 0;
+    for (int i = 0; i < GROUP_ROWS; ++i) {
+      at[i] += step(at[i], rows->keys, i);
+      states |= at[i]->state;
+    }
+  } while (states != RP_LEAF_COLUMN);
+}
+
+/* The rest of a walk that needs records or stores leaves. */
+NEVER_INLINE void finish_walk(const blocks *all, int32_t number, const group *rows,
+                              const rp_compact_node **at) {
+  const rp_predict_job *job = all->job;
+  const rowpart_tree_entry *tree = &all->range.trees[number];
+  const rp_compact_node *root = job->forest.compact_nodes + tree->first_node;
+  FOR_FORMAT(step_by_records, job, tree, rows, at);
+  for (int i = 0; job->leaves && i < rows->count; ++i) {
+    rp_store_leaf(job, all->range, number, rows->first + i, (int32_t)(at[i] - root));
+  }
+}
+
+/* Adds the value of each row's leaf to its sum. */
+ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group *rows, float *sums) {
+  const rowpart_tree_entry *tree = &all->range.trees[number];
+  const rp_compact_node *root = all->job->forest.compact_nodes + tree->first_node;
+  const uint32_t *keys = rows->keys;
+
+  // The first nodes test the whole group as a vector, and move the rows that are there.
+  uint32_t top[GROUP_ROWS] = {0};
+  for (uint32_t node = 0; node < TOP_NODES && node < (uint32_t)tree->node_count; ++node) {
+#pragma omp simd
+    for (int i = 0; i < GROUP_ROWS; ++i)
+      top[i] += (uint32_t)step(root + node, keys, i) & -(uint32_t)(top[i] == node);
+  }
+  // From here on `at` is only indexed by constants, so that it can stay in registers.
+  const rp_compact_node *at[GROUP_ROWS];
+#pragma GCC unroll GROUP_ROWS
+  for (int i = 0; i < GROUP_ROWS; ++i) at[i] = root + top[i];
   uint32_t states;
   do {
     states = 0;
 #pragma GCC unroll GROUP_ROWS
     for (int i = 0; i < GROUP_ROWS; ++i) {
-      at[i] = step(at[i], keys + i);
+      at[i] += step(at[i], keys, i);
       states |= at[i]->state;
     }
   } while (states > RP_RECORD_COLUMN);
-  return states == RP_LEAF_COLUMN;
-}
 
-/* Takes a group on from where it has stopped, to its leaves. */
-ALWAYS_INLINE void finish_group(const rp_predict_job *job, rp_row_format format,
-                                const rowpart_tree_entry *tree, group rows,
-                                const rp_compact_node **at) {
-  const rp_compact_node *nodes = job->forest.compact_nodes + tree->first_node;
-  for (;;) {
-    unsigned waiting = 0;
-    for (int i = 0; i < GROUP_ROWS; ++i)
-      waiting |= (unsigned)(at[i]->column == RP_RECORD_COLUMN) << i;
-    for (; waiting; waiting &= waiting - 1) {
-      const int i = __builtin_ctz(waiting);
-      const rp_record_test record = rp_record_test_of(job, tree, (int32_t)(at[i] - nodes));
-      at[i] =
-          nodes + rp_child_by_record(job, format, &record, rows.first + rp_min(i, rows.count - 1));
-    }
-    uint32_t states = 0;
-    for (int i = 0; i < GROUP_ROWS; ++i) states |= (at[i] = step(at[i], rows.keys + i))->state;
-    if (states == RP_LEAF_COLUMN) return;
-  }
-}
-
-/* The rest of a walk that needs records or stores leaves. */
-static __attribute__((noinline)) void walk_group_slowly(const blocks *all, int32_t number,
-                                                        group rows, const rp_compact_node **at) {
-  const rp_predict_job *job = all->job;
-  const rowpart_tree_entry *tree = &all->range.trees[number];
-  FOR_FORMAT(finish_group, job, tree, rows, at);
-  for (int i = 0; job->leaves && i < rows.count; ++i) {
-    rp_store_leaf(job, all->range, number, rows.first + i,
-                  (int32_t)(at[i] - job->forest.compact_nodes - tree->first_node));
-  }
-}
-
-/* A function of its own, so that the compiler gives the rows all the registers. */
-static __attribute__((noinline)) void walk_group(const blocks *all, int32_t number,
-                                                 const group *rows, float *sums) {
-  const rp_compact_node *root =
-                            all->job->forest.compact_nodes + all->range.trees[number].first_node,
-                        *at[GROUP_ROWS];
-#pragma GCC unroll GROUP_ROWS
-  for (int i = 0; i < GROUP_ROWS; ++i) at[i] = step(root, rows->keys + i);
-  if (step_group(rows->keys, at) && !all->job->leaves) {
+  if (states == RP_LEAF_COLUMN && !all->job->leaves) {
 #pragma GCC unroll GROUP_ROWS
     for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += at[i]->value;
     return;
@@ -223,8 +236,29 @@ static __attribute__((noinline)) void walk_group(const blocks *all, int32_t numb
   const rp_compact_node *stopped[GROUP_ROWS];
 #pragma GCC unroll GROUP_ROWS
   for (int i = 0; i < GROUP_ROWS; ++i) stopped[i] = at[i];
-  walk_group_slowly(all, number, *rows, stopped);
+  finish_walk(all, number, rows, stopped);
   for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += stopped[i]->value;
+}
+
+#if defined(__x86_64__)
+NEVER_INLINE __attribute__((target("avx2"))) void walk_group_avx2(const blocks *all, int32_t number,
+                                                                  const group *rows, float *sums) {
+  walk_group(all, number, rows, sums);
+}
+#endif
+
+NEVER_INLINE void walk_group_portably(const blocks *all, int32_t number, const group *rows,
+                                      float *sums) {
+  walk_group(all, number, rows, sums);
+}
+
+static void walk_groups(const blocks *all, int32_t number, const group *groups, int count,
+                        float *sums) {
+  void (*walk)(const blocks *, int32_t, const group *, float *) = walk_group_portably;
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) walk = walk_group_avx2;
+#endif
+  for (int i = 0; i < count; ++i) walk(all, number, &groups[i], sums + i * GROUP_ROWS);
 }
 
 static void walk_tile(void *state, int64_t block, int thread) {
@@ -247,7 +281,7 @@ static void walk_tile(void *state, int64_t block, int thread) {
     const int32_t output = all->range.trees[number].output;
     for (int i = 0; i < summed_rows; ++i) sums[i] = *rp_prediction_at(&job, first + i, output);
     do {
-      for (int i = 0; i < count; ++i) walk_group(all, number, &groups[i], sums + i * GROUP_ROWS);
+      walk_groups(all, number, groups, count, sums);
       if (++position == all->range.count) break;
       number = rp_tree_in_order(all->range, all->turns, position);
     } while (all->range.trees[number].output == output);
