@@ -170,8 +170,7 @@ ROWPART_API rowpart_status rowpart_forest_download(const rowpart_forest *forest,
                                                    rowpart_forest_table *table);
 
 /* Appends all the table's trees, or none: a bad one is ROWPART_ERROR_DATA, and is named. `cuts` is
- * as in the append options, and may be NULL. The table is only read. Waits, and ends a reservation.
- */
+ * as in the append options, and may be NULL. The table is only read. Waits. Ends a reservation. */
 ROWPART_API rowpart_status rowpart_forest_upload(rowpart_forest *forest,
                                                  const rowpart_forest_table *table,
                                                  const rowpart_cuts *cuts);

@@ -5,7 +5,6 @@
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/predict/append.h"
-#include "tree/predict/tuning.h"
 
 static const rp_range_faults range_faults = {
     .first_tree = {ROWPART_ERROR_DATA, "forest", "first_tree", "is outside its tree count,"},
@@ -63,12 +62,6 @@ static rowpart_status read_result(rowpart_context *context, rp_argument result, 
   return ROWPART_OK;
 }
 
-/* As far as the host knows. */
-static int64_t most_trees_in_range(const rowpart_forest *forest, const rp_predict_job *job) {
-  if (job->tree_count != ROWPART_ALL_TREES) return job->tree_count;
-  return job->first_tree < 0 ? -job->first_tree : forest->bound.trees - job->first_tree;
-}
-
 /* The job has its rows. `values` is their array, if they came as one. */
 static rowpart_status predict(const rowpart_forest *forest, rp_predict_job *job,
                               const rowpart_array *values, const rowpart_predict_options *given,
@@ -102,9 +95,9 @@ static rowpart_status predict(const rowpart_forest *forest, rp_predict_job *job,
   job->predictions = predictions ? predictions->data : NULL;
   job->leaves = leaves ? leaves->data : NULL;
   job->leaf_columns = leaves ? columns_of(leaves) : -1;
-  const int64_t trees = most_trees_in_range(forest, job);
-  job->is_worth_staging =
-      trees > 1 && trees * RP_PREDICT_STAGED_FEATURES_PER_TREE >= view->features;
+  job->most_trees = options.tree_count != ROWPART_ALL_TREES ? options.tree_count
+                    : options.first_tree < 0                ? -options.first_tree
+                                             : forest->bound.trees - options.first_tree;
   return rp_run_with_scratch(context, RP_BACKEND(context, predict)->predict, job, NULL);
 }
 
@@ -185,6 +178,7 @@ rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *
                      .predict = {.latch = context->latch,
                                  .faults = &range_faults,
                                  .tree_count = 1,
+                                 .most_trees = 1,
                                  .predictions = predictions,
                                  .prediction_strides = {stride},
                                  .leaves = leaves,

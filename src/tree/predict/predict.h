@@ -31,7 +31,7 @@ typedef struct rp_predict_job {
   rowpart_matrix matrix; /* of doubles, it says ROWPART_FLOAT_32 */
   rp_row_format format;
   int64_t first_tree, tree_count; /* as in the options */
-  bool is_worth_staging;
+  int64_t most_trees;             /* in the range, as far as the host knows */
   float *predictions;
   int64_t prediction_strides[2];
   int32_t *leaves;
@@ -194,6 +194,10 @@ ROWPART_INLINE void rp_store_leaf(const rp_predict_job *job, rp_tree_range range
   const rp_forest *forest = &job->forest;
   job->leaves[row * job->leaf_strides[0] + number * job->leaf_strides[1]] =
       forest->borrows_tree ? at : forest->nodes[range.trees[number].first_node + at].split.node;
+}
+
+static inline bool rp_is_worth_staging(const rp_predict_job *job, int features_per_tree) {
+  return job->most_trees > 1 && job->most_trees * features_per_tree >= job->forest.features;
 }
 
 typedef struct rp_predict_backend {

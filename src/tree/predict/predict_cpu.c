@@ -296,15 +296,19 @@ static rowpart_status predict(rowpart_context *context, const void *checked_job,
   const rp_predict_job *job = checked_job;
   const int64_t rows = job->matrix.rows;
   const int64_t fitting_groups = RP_PREDICT_CPU_TILE_BYTES / sizeof(uint32_t) / group_keys(job);
-  const bool stages = job->is_worth_staging && fitting_groups > 0;
-  blocks all = {.job = job, .rows = MOST_LISTED_ROWS};
+  const bool stages =
+      rp_is_worth_staging(job, RP_PREDICT_CPU_STAGED_FEATURES_PER_TREE) && fitting_groups > 0;
+  const int64_t walks = rp_min(rows, 1 << 24) * job->most_trees;
+  const int threads = rp_threads_for(walks * RP_PREDICT_CPU_ELEMENTS_PER_WALK, context->threads);
+  const int64_t share = rows / threads + 1;
+  blocks all = {.job = job, .rows = (int)rp_min(share, MOST_LISTED_ROWS)};
   if (stages) {
-    const int64_t groups = rp_min(fitting_groups, RP_PREDICT_CPU_TILE_ROWS / GROUP_ROWS);
+    const int64_t groups = rp_min(
+        fitting_groups, (rp_min(share, RP_PREDICT_CPU_TILE_ROWS) + GROUP_ROWS - 1) / GROUP_ROWS);
     all.rows = (int)groups * GROUP_ROWS;
     all.tile_keys = groups * group_keys(job);
   }
   const int64_t count = (rows + all.rows - 1) / all.rows;
-  const int threads = (int)rp_max(1, rp_min(count, context->threads));
   all.tiles = RP_TAKE(scratch, uint32_t, threads * all.tile_keys);
   if (!scratch->base) return ROWPART_OK;
   all.range = rp_range_of(job, true);

@@ -19,7 +19,10 @@ class running_sum {
     output_ = output;
     sum_ = *rp_prediction_at(&job_, row_, output);
   }
-  __device__ void add(float value) { sum_ += value; }
+  __device__ void add(int32_t output, float value) {
+    switch_to(output);
+    sum_ += value;
+  }
   __device__ void store() const {
     if (output_ >= 0) *rp_prediction_at(&job_, row_, output_) = sum_;
   }
@@ -63,7 +66,8 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
     running_sum sum(job, row);
     for (int number = 0; number < range.count; ++number) {
       const rowpart_tree_entry *tree = &range.trees[number];
-      if (job.predictions) sum.switch_to(tree->output);  // on its way during the walk
+      const int32_t output = tree->output;
+      if (job.predictions) sum.switch_to(output);  // on its way during the walk
       const rp_compact_node *nodes = job.forest.compact_nodes + tree->first_node;
       int at = 0;
       rp_compact_node node = load_node(nodes);
@@ -74,7 +78,7 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
                        rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
         node = load_node(nodes + at);
       }
-      sum.add(node.value);
+      if (job.predictions) sum.add(output, node.value);
       if (job.leaves) rp_store_leaf(&job, range, number, row, at);
     }
     sum.store();
@@ -92,7 +96,7 @@ constexpr int most_tile_threads = 1024;
 constexpr int listed_trees = 256;
 
 struct listed_tree {
-  int64_t first_node;
+  const rp_compact_node *root;
   int32_t number;  // within the range
   int32_t output;
 };
@@ -129,16 +133,61 @@ __device__ void stage_rows(const rp_predict_job &job, int64_t first, int rows, u
   }
 }
 
+// One row's column of the tile.
+struct staged_row {
+  int64_t row;
+  const char *keys;
+  uint32_t half_stride;  // in bytes, between features: a node's column counts two to a feature
+
+  __device__ uint32_t key_for(rp_compact_node node) const {
+    return *reinterpret_cast<const uint32_t *>(keys + (node.column & ~1u) * half_stride);
+  }
+};
+
+// Takes a row down several trees at once. `at` gets the leaves' addresses, and `nodes` the leaves.
+template <rp_row_format Format, int Trees>
+__device__ __forceinline__ void walk_trees(const rp_predict_job &job, rp_tree_range range,
+                                           const listed_tree *trees, staged_row staged,
+                                           const rp_compact_node *(&at)[Trees],
+                                           rp_compact_node (&nodes)[Trees]) {
+#pragma unroll
+  for (int i = 0; i < Trees; ++i) at[i] = trees[i].root;
+  while (true) {
+    uint32_t states = 0;
+#pragma unroll
+    for (int i = 0; i < Trees; ++i) {
+      nodes[i] = load_node(at[i]);
+      states |= nodes[i].state;
+    }
+    if (states > RP_RECORD_COLUMN) {
+#pragma unroll
+      for (int i = 0; i < Trees; ++i) {
+        at[i] += nodes[i].to_left + rp_goes_right(nodes[i], staged.key_for(nodes[i]));
+      }
+      continue;
+    }
+    if (states == RP_LEAF_COLUMN) return;
+#pragma unroll
+    for (int i = 0; i < Trees; ++i) {
+      if (nodes[i].state != RP_RECORD_COLUMN) continue;
+      const listed_tree tree = trees[i];
+      at[i] = tree.root + child_by_record(job, Format, &range.trees[tree.number],
+                                          int(at[i] - tree.root), staged.row);
+    }
+  }
+}
+
+// The block is `rows` threads wide, times the teams.
 template <rp_row_format Format, int Trees>
 __global__ void __launch_bounds__(most_tile_threads)
     walk_tile(const __grid_constant__ rp_predict_job job, int rows) {
   __shared__ listed_tree list[listed_trees];
   extern __shared__ uint32_t tile[];
   const int teams = blockDim.x / rows, team = threadIdx.x / rows, slot = threadIdx.x % rows;
-  const int round_trees = teams * Trees;
   float *passed = reinterpret_cast<float *>(tile) + (job.forest.features + 1) * rows + slot;
   const int64_t first = block_index() * rows, row = min(first + slot, job.matrix.rows - 1);
-  const bool has_row = first + slot < job.matrix.rows, adds = has_row && job.predictions;
+  const bool has_row = first + slot < job.matrix.rows,
+             adds = has_row && job.predictions && team == 0;
 
   await_previous_kernel();
   const rp_tree_range range = rp_range_of(&job, block_index() == 0 && threadIdx.x == 0);
@@ -147,69 +196,37 @@ __global__ void __launch_bounds__(most_tile_threads)
   if (team == 0) tile[slot] = 0;
   stage_rows<Format>(job, first, rows, tile + rows);
 
-  const char *keys = reinterpret_cast<const char *>(tile + slot);
+  const staged_row staged{row, reinterpret_cast<const char *>(tile + slot), 2u * rows};
   running_sum sum(job, row);
   for (int64_t listed = 0; listed < range.count; listed += listed_trees) {
     const int count = min(range.count - listed, int64_t{listed_trees});
     __syncthreads();
     for (int i = threadIdx.x; i < listed_trees; i += blockDim.x) {
       const int number = rp_tree_in_order(range, turns, listed + min(i, count - 1));
-      list[i] = {range.trees[number].first_node, number, range.trees[number].output};
+      const rowpart_tree_entry &tree = range.trees[number];
+      list[i] = {job.forest.compact_nodes + tree.first_node, number, tree.output};
     }
     __syncthreads();
 
-    for (int round = 0; round < count; round += round_trees) {
+    for (int round = 0; round < count; round += teams * Trees) {
       const int mine = round + team * Trees;
       if (mine < count) {
-        const listed_tree *trees = list + mine;
         const rp_compact_node *at[Trees];
-        rp_compact_node nodes[Trees];
-        const auto root = [&](int i) { return job.forest.compact_nodes + trees[i].first_node; };
+        rp_compact_node leaves[Trees];
+        walk_trees<Format>(job, range, list + mine, staged, at, leaves);
 #pragma unroll
-        for (int i = 0; i < Trees; ++i) at[i] = root(i);
-        while (true) {
-          uint32_t states = 0;
-#pragma unroll
-          for (int i = 0; i < Trees; ++i) {
-            nodes[i] = load_node(at[i]);
-            states |= nodes[i].state;
-          }
-          if (states > RP_RECORD_COLUMN) {
-#pragma unroll
-            for (int i = 0; i < Trees; ++i) {
-              const uint32_t key =
-                  *reinterpret_cast<const uint32_t *>(keys + (nodes[i].column & ~1u) * (2 * rows));
-              const uint32_t left = nodes[i].to_left;
-              at[i] += rp_goes_right(nodes[i], key) ? left + 1 : left;
-            }
-            continue;
-          }
-          if (states == RP_LEAF_COLUMN) break;
-#pragma unroll
-          for (int i = 0; i < Trees; ++i) {
-            if (nodes[i].state != RP_RECORD_COLUMN) continue;
-            at[i] = root(i) + child_by_record(job, Format, &range.trees[trees[i].number],
-                                              int(at[i] - root(i)), row);
-          }
-        }
-#pragma unroll
-        for (int i = 0; i < Trees; ++i) {
-          if (mine + i >= count) break;
+        for (int i = 0; i < Trees && mine + i < count; ++i) {
+          const listed_tree &tree = list[mine + i];
           if (job.leaves && has_row)
-            rp_store_leaf(&job, range, trees[i].number, row, int(at[i] - root(i)));
-          if (team > 0) {
-            passed[((team - 1) * Trees + i) * rows] = nodes[i].value;
-          } else if (adds) {
-            sum.switch_to(trees[i].output);
-            sum.add(nodes[i].value);
-          }
+            rp_store_leaf(&job, range, tree.number, row, int(at[i] - tree.root));
+          if (team > 0) passed[((team - 1) * Trees + i) * rows] = leaves[i].value;
+          if (adds) sum.add(tree.output, leaves[i].value);
         }
       }
       if (teams == 1) continue;
       __syncthreads();
-      for (int i = Trees; team == 0 && adds && i < min(round_trees, count - round); ++i) {
-        sum.switch_to(list[round + i].output);
-        sum.add(passed[(i - Trees) * rows]);
+      for (int i = Trees; adds && i < min(teams * Trees, count - round); ++i) {
+        sum.add(list[round + i].output, passed[(i - Trees) * rows]);
       }
       __syncthreads();
     }
@@ -242,7 +259,8 @@ void launch(queue &queue, const rp_predict_job &job) {
     shape = shape_of(shape.rows / 2, shape.teams * 2);
   }
   shape = shape_of(knob("ROWS", shape.rows), knob("TEAMS", shape.teams));
-  if (job.is_worth_staging && shape.bytes <= room && knob("STAGE", 1)) {
+  if (rp_is_worth_staging(&job, knob("PER", RP_PREDICT_GPU_STAGED_FEATURES_PER_TREE)) &&
+      shape.bytes <= room && knob("STAGE", 1)) {
     auto kernel = walk_tile<Format, 4>;
     if constexpr (Format == RP_ROWS_FLOATS) {
       if (trees == 2) kernel = walk_tile<Format, 2>;
