@@ -4,6 +4,7 @@
 #include "common/cpu/threads_cpu.h"
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
+#include "tree/predict/tuning.h"
 
 static const rp_forest_size LARGEST = {INT32_MAX, INT64_C(1) << 48, INT64_C(1) << 48};
 
@@ -79,6 +80,17 @@ rowpart_status rp_grow_forest(rowpart_forest *forest, rp_forest_size size, rp_fo
   return ROWPART_OK;
 }
 
+/* Half the forest again, so that waits get rarer. `most` can be far above a tree's real size, so
+ * within a budget there is also room for half as many trees again at that size, and always two. */
+static rp_forest_size room_until_next_wait(rp_forest_size size, rp_forest_size most) {
+  const int64_t bytes = most.nodes * (sizeof(rowpart_node) + sizeof(rp_compact_node)) +
+                        most.set_words * sizeof(uint32_t);
+  const int64_t appends = rp_max(2, rp_min(size.trees / 2, RP_FOREST_SPARE_BYTES / bytes));
+  return (rp_forest_size){rp_max(size.trees / 2, appends),
+                          rp_max(size.nodes / 2, appends * most.nodes),
+                          rp_max(size.set_words / 2, appends * most.set_words)};
+}
+
 rowpart_status rp_make_room(rowpart_forest *forest, rp_forest_size most) {
   rowpart_context *context = forest->context;
   if (RP_BACKEND(context, device)->is_capturing(context)) {
@@ -87,11 +99,9 @@ rowpart_status rp_make_room(rowpart_forest *forest, rp_forest_size most) {
   } else if (forest->reserved_appends > 0) {
     --forest->reserved_appends;
   } else if (!fits(sum_of(forest->bound, most), forest->view.capacity)) {
-    // Room for half the forest again, so that the waits get rarer however loose `most` is.
     rp_forest_size size;
     RP_TRY(rp_read_forest_size(forest, &size));
-    const rp_forest_size half = {size.trees / 2, size.nodes / 2, size.set_words / 2};
-    RP_TRY(rp_grow_forest(forest, size, sum_of(half, sum_of(most, most))));
+    RP_TRY(rp_grow_forest(forest, size, room_until_next_wait(size, most)));
   }
   forest->bound = least_of(sum_of(forest->bound, most), forest->view.capacity);
   return ROWPART_OK;

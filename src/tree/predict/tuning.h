@@ -3,6 +3,9 @@
 #define RP_TREE_PREDICT_TUNING_H
 
 enum {
+  /* What a forest may hold for trees that turn out smaller than their max_nodes. */
+  RP_FOREST_SPARE_BYTES = 8 << 20,
+
   /* Staging this many features costs about what it saves on one tree. */
   RP_PREDICT_CPU_STAGED_FEATURES_PER_TREE = 32,
   RP_PREDICT_GPU_STAGED_FEATURES_PER_TREE = 8,

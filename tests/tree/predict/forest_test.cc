@@ -69,7 +69,7 @@ TEST_P(ForestTest, TakesMemoryByRealNodesAndSeldomGrows) {
   const int before = context().allocations();
   for (int i = 0; i < 2000; ++i) ASSERT_OK(rowpart_forest_append(forest(), &device.view, nullptr));
   EXPECT_LT(context().allocations() - before, 60);
-  EXPECT_LT(context().device_bytes(), 3u * 64 * (2000 * 21 + 20000));
+  EXPECT_LT(context().device_bytes(), 16u << 20);  // not 2,000 x 20,000 nodes
   trees_.assign(2000, tree);
   ExpectTrees();
 }
