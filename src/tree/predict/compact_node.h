@@ -42,9 +42,18 @@ ROWPART_INLINE uint32_t rp_key_of_float(float value) {
   return rp_key32(floats, bits);
 }
 
+/* The bits of a float with that key. */
+ROWPART_INLINE uint32_t rp_float_bits_of(uint32_t key) {
+  const uint32_t sign = UINT32_C(1) << 31;
+  return key < sign ? sign | (sign - key) : key - sign;
+}
+
+/* The two highest bins share a key. */
 ROWPART_INLINE uint32_t rp_key_of_bin(uint32_t bin) { return bin - (bin == RP_MISSING_KEY); }
 
-ROWPART_INLINE int32_t rp_feature_of(rp_compact_node node) { return node.column / 2 - 1; }
+ROWPART_INLINE uint32_t rp_feature_of(rp_compact_node node) {
+  return (uint16_t)node.state / 2u - 1;
+}
 
 ROWPART_INLINE bool rp_goes_right(rp_compact_node node, uint32_t key) {
   return key + node.column % 2u > node.threshold;

@@ -95,6 +95,7 @@ rowpart_status rp_make_room(rowpart_forest *forest, rp_forest_size most) {
   rowpart_context *context = forest->context;
   if (RP_BACKEND(context, device)->is_capturing(context)) {
     forest->is_in_graph = true;
+    forest->reserved_appends = 0; /* replays may take their room */
     forest->bound = forest->view.capacity;
   } else if (forest->reserved_appends > 0) {
     --forest->reserved_appends;

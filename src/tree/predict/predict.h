@@ -10,6 +10,7 @@
 #include "tree/data/add_floats.h"
 #include "tree/data/go_left.h"
 #include "tree/predict/forest.h"
+#include "tree/predict/tuning.h"
 
 /* How rows are stored. Loops are compiled for each. */
 typedef enum rp_row_format {
@@ -81,15 +82,20 @@ ROWPART_INLINE int32_t rp_tree_in_order(rp_tree_range range, uint32_t turns, uin
 
 /* ---- Reading rows. `format` is the job's, passed apart so that a constant folds away. ---- */
 
+ROWPART_INLINE bool rp_holds_floats(const rp_predict_job *job, rp_row_format format) {
+  return format == RP_ROWS_OTHER ? job->matrix.encoding == ROWPART_FLOAT_32
+                                 : format == RP_ROWS_FLOATS || format == RP_ROWS_DOUBLES;
+}
+
 /* A dense row's bin, or its float's bits. */
 ROWPART_INLINE uint32_t rp_code_at(const rp_predict_job *job, rp_row_format format, int64_t row,
-                                   int32_t feature) {
+                                   uint32_t feature) {
   const rowpart_matrix *matrix = &job->matrix;
   const int64_t at = row * matrix->row_stride + feature * matrix->feature_stride;
   if (format == RP_ROWS_BINS_8) return ((const uint8_t *)matrix->elements)[at];
   if (format == RP_ROWS_BINS_16) return ((const uint16_t *)matrix->elements)[at];
   if (format == RP_ROWS_OTHER) {
-    const rp_column column = rp_column_of(matrix, matrix->encoding, feature);
+    const rp_column column = rp_column_of(matrix, matrix->encoding, (int32_t)feature);
     return rp_load_code(&column, row);
   }
   const float value = format == RP_ROWS_FLOATS ? ((const float *)matrix->elements)[at]
@@ -107,10 +113,9 @@ typedef struct rp_coding {
 } rp_coding;
 
 ROWPART_INLINE rp_coding rp_coding_of(const rp_predict_job *job, rp_row_format format,
-                                      int32_t feature) {
+                                      uint32_t feature) {
   const rowpart_matrix *matrix = &job->matrix;
-  const bool is_float =
-      format == RP_ROWS_OTHER ? matrix->encoding == ROWPART_FLOAT_32 : format >= RP_ROWS_FLOATS;
+  const bool is_float = rp_holds_floats(job, format);
   const int64_t missing =
       matrix->missing_bins && !is_float ? matrix->missing_bins[feature] : matrix->missing_bin;
   const rp_coding coding = {is_float, missing == (uint32_t)missing, (uint32_t)missing,
@@ -126,7 +131,7 @@ ROWPART_INLINE uint32_t rp_key_of_code(rp_coding coding, uint32_t code) {
 }
 
 ROWPART_INLINE uint32_t rp_key_at(const rp_predict_job *job, rp_row_format format, int64_t row,
-                                  int32_t feature) {
+                                  uint32_t feature) {
   return rp_key_of_code(rp_coding_of(job, format, feature), rp_code_at(job, format, row, feature));
 }
 
@@ -158,30 +163,42 @@ typedef struct rp_record_test {
   int32_t feature, right;
 } rp_record_test;
 
-ROWPART_INLINE rp_record_test rp_record_test_of(const rp_predict_job *job,
+ROWPART_INLINE rp_record_test rp_record_test_of(const rp_predict_job *job, rp_row_format format,
                                                 const rowpart_tree_entry *tree, int32_t at) {
   const rowpart_split *split = &job->forest.nodes[tree->first_node + at].split;
   const uint32_t *set_words = job->forest.set_words;
   if (tree->first_set_word) set_words += tree->first_set_word; /* it can be NULL otherwise */
-  const rp_record_test record = {rp_test_of(&job->matrix, split, set_words), split->feature,
-                                 split->right};
+  rp_record_test record = {rp_test_of(&job->matrix, split, set_words), split->feature,
+                           split->right};
+  record.test.is_float = rp_holds_floats(job, format); /* the same, but it folds */
   return record;
 }
 
 ROWPART_INLINE int32_t rp_child_by_record(const rp_predict_job *job, rp_row_format format,
                                           const rp_record_test *record, int64_t row) {
-  rp_test test = record->test;
-  if (format != RP_ROWS_OTHER)
-    test.is_float = format >= RP_ROWS_FLOATS; /* the same, but a constant */
-  const bool goes_left = format == RP_ROWS_OTHER && job->matrix.row_offsets
-                             ? rp_sparse_goes_left(&job->matrix, &test, record->feature, row)
-                             : rp_goes_left(&test, rp_code_at(job, format, row, record->feature));
+  const bool goes_left =
+      format == RP_ROWS_OTHER && job->matrix.row_offsets
+          ? rp_sparse_goes_left(&job->matrix, &record->test, record->feature, row)
+          : rp_goes_left(&record->test, rp_code_at(job, format, row, record->feature));
   return record->right - goes_left;
 }
 
-/* Whether a node that is no leaf needs its record, for a row that is not staged. */
-ROWPART_INLINE bool rp_needs_record(rp_row_format format, rp_compact_node node) {
-  return format == RP_ROWS_OTHER || node.to_left == 0;
+/* The same for a staged row, whose keys are at keys[feature * stride]. */
+ROWPART_INLINE int32_t rp_staged_child_by_record(const rp_predict_job *job, rp_row_format format,
+                                                 const rp_record_test *record, int64_t row,
+                                                 const uint32_t *keys, int stride) {
+  const rp_test *test = &record->test;
+  const uint32_t key = keys[record->feature * stride];
+  if (format == RP_ROWS_OTHER && key == rp_key_of_bin(UINT32_MAX)) {
+    return rp_child_by_record(job, format, record, row);
+  }
+  const bool passes = rp_passes(test, test->is_float ? rp_float_bits_of(key) : key);
+  return record->right - (int32_t)rp_join(test, key == RP_MISSING_KEY, passes);
+}
+
+/* Whether a row that is not staged stops at a node: it is a leaf, or its record must decide. */
+ROWPART_INLINE bool rp_stops_at(rp_row_format format, rp_compact_node node) {
+  return format == RP_ROWS_OTHER || node.state <= RP_RECORD_COLUMN;
 }
 
 ROWPART_INLINE float *rp_prediction_at(const rp_predict_job *job, int64_t row, int32_t output) {
@@ -196,8 +213,9 @@ ROWPART_INLINE void rp_store_leaf(const rp_predict_job *job, rp_tree_range range
       forest->borrows_tree ? at : forest->nodes[range.trees[number].first_node + at].split.node;
 }
 
-static inline bool rp_is_worth_staging(const rp_predict_job *job, int features_per_tree) {
-  return job->most_trees > 1 && job->most_trees * features_per_tree >= job->forest.features;
+static inline bool rp_is_worth_staging(const rp_predict_job *job) {
+  return job->most_trees >= RP_PREDICT_FEWEST_STAGED_TREES &&
+         job->most_trees * RP_PREDICT_STAGED_FEATURES_PER_TREE >= job->forest.features;
 }
 
 typedef struct rp_predict_backend {

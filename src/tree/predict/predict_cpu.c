@@ -54,15 +54,15 @@ ALWAYS_INLINE division divide(const rp_predict_job *job, rp_row_format format,
                               row_list list) {
   division sides = {list.at + node.to_left, list.room, list.room + list.count - 1};
   const uint16_t *row = list.rows, *end = list.rows + list.count;
-  if (rp_needs_record(format, node)) {
-    const rp_record_test record = rp_record_test_of(job, tree, list.at);
+  if (rp_stops_at(format, node)) {
+    const rp_record_test record = rp_record_test_of(job, format, tree, list.at);
     sides.left_child = record.right - 1;
     for (; row < end; ++row) {
       place(&sides, *row, rp_child_by_record(job, format, &record, first + *row) == record.right);
     }
     return sides;
   }
-  const int32_t feature = rp_feature_of(node);
+  const uint32_t feature = rp_feature_of(node);
   const rp_coding coding = rp_coding_of(job, format, feature);
   if (coding.is_float) {
     for (; row < end; ++row) {
@@ -177,9 +177,10 @@ ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format form
       waiting |= (unsigned)(at[i]->state == RP_RECORD_COLUMN) << i;
     for (; waiting; waiting &= waiting - 1) {
       const int i = __builtin_ctz(waiting);
-      const rp_record_test record = rp_record_test_of(job, tree, (int32_t)(at[i] - root));
-      at[i] =
-          root + rp_child_by_record(job, format, &record, rows->first + rp_min(i, rows->count - 1));
+      const rp_record_test record = rp_record_test_of(job, format, tree, (int32_t)(at[i] - root));
+      const int64_t row = rows->first + rp_min(i, rows->count - 1);
+      at[i] = root + rp_staged_child_by_record(job, format, &record, row,
+                                               rows->keys + FEATURE_KEYS + i, FEATURE_KEYS);
     }
     states = 0;
     for (int i = 0; i < GROUP_ROWS; ++i) {
@@ -296,8 +297,7 @@ static rowpart_status predict(rowpart_context *context, const void *checked_job,
   const rp_predict_job *job = checked_job;
   const int64_t rows = job->matrix.rows;
   const int64_t fitting_groups = RP_PREDICT_CPU_TILE_BYTES / sizeof(uint32_t) / group_keys(job);
-  const bool stages =
-      rp_is_worth_staging(job, RP_PREDICT_CPU_STAGED_FEATURES_PER_TREE) && fitting_groups > 0;
+  const bool stages = rp_is_worth_staging(job) && fitting_groups > 0;
   const int64_t walks = rp_min(rows, 1 << 24) * job->most_trees;
   const int threads = rp_threads_for(walks * RP_PREDICT_CPU_ELEMENTS_PER_WALK, context->threads);
   const int64_t share = rows / threads + 1;

@@ -1,38 +1,9 @@
 // A thread walks one row. Nodes are read through the L1 cache, so a tree can have any size.
-#include <cstdlib>
-
-#include "common/cuda/warp.cuh"
+#include "common/cuda/queue.cuh"
 #include "tree/predict/predict.h"
-#include "tree/predict/tuning.h"
 
 namespace rp {
 namespace {
-
-// A row's prediction for one output, in a register while trees add to it.
-class running_sum {
- public:
-  __device__ running_sum(const rp_predict_job &job, int64_t row) : job_(job), row_(row) {}
-
-  __device__ void switch_to(int32_t output) {
-    if (output == output_) return;
-    store();
-    output_ = output;
-    sum_ = *rp_prediction_at(&job_, row_, output);
-  }
-  __device__ void add(int32_t output, float value) {
-    switch_to(output);
-    sum_ += value;
-  }
-  __device__ void store() const {
-    if (output_ >= 0) *rp_prediction_at(&job_, row_, output_) = sum_;
-  }
-
- private:
-  const rp_predict_job &job_;
-  int64_t row_;
-  int32_t output_ = -1;
-  float sum_ = 0;
-};
 
 // In one load, which the compiler would otherwise split by field.
 __device__ __forceinline__ rp_compact_node load_node(const rp_compact_node *node) {
@@ -44,13 +15,6 @@ __device__ __forceinline__ rp_compact_node load_node(const rp_compact_node *node
   return loaded;
 }
 
-__device__ __forceinline__ int child_by_record(const rp_predict_job &job, rp_row_format format,
-                                               const rowpart_tree_entry *tree, int at,
-                                               int64_t row) {
-  const rp_record_test record = rp_record_test_of(&job, tree, at);
-  return rp_child_by_record(&job, format, &record, row);
-}
-
 // ---- From the matrix ----
 
 constexpr int direct_threads = 256;
@@ -60,28 +24,30 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
     walk_rows(const __grid_constant__ rp_predict_job job) {
   await_previous_kernel();
   const rp_tree_range range = rp_range_of(&job, blockIdx.x == 0 && threadIdx.x == 0);
-  if (range.count == 0) return;
-  for (int64_t row = blockIdx.x * direct_threads + threadIdx.x; row < job.matrix.rows;
-       row += gridDim.x * direct_threads) {
-    running_sum sum(job, row);
-    for (int number = 0; number < range.count; ++number) {
-      const rowpart_tree_entry *tree = &range.trees[number];
-      const int32_t output = tree->output;
-      if (job.predictions) sum.switch_to(output);  // on its way during the walk
-      const rp_compact_node *nodes = job.forest.compact_nodes + tree->first_node;
-      int at = 0;
-      rp_compact_node node = load_node(nodes);
-      while (node.column != RP_LEAF_COLUMN) {
-        at = rp_needs_record(Format, node)
-                 ? child_by_record(job, Format, tree, at, row)
-                 : at + node.to_left +
-                       rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
-        node = load_node(nodes + at);
+  for (int number = 0; number < range.count; ++number) {
+    const rowpart_tree_entry *tree = &range.trees[number];
+    const rp_compact_node *root = job.forest.compact_nodes + tree->first_node;
+    const int32_t output = tree->output;
+    for (int64_t row = blockIdx.x * direct_threads + threadIdx.x; row < job.matrix.rows;
+         row += gridDim.x * direct_threads) {
+      // It is on its way during the walk.
+      const float prediction = job.predictions ? *rp_prediction_at(&job, row, output) : 0;
+      uint32_t at = 0;
+      rp_compact_node node = load_node(root);
+      while (true) {
+        while (!rp_stops_at(Format, node)) {
+          at +=
+              node.to_left + rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
+          node = load_node(root + at);
+        }
+        if (node.state == RP_LEAF_COLUMN) break;
+        const rp_record_test record = rp_record_test_of(&job, Format, tree, at);
+        at = rp_child_by_record(&job, Format, &record, row);
+        node = load_node(root + at);
       }
-      if (job.predictions) sum.add(output, node.value);
+      if (job.predictions) *rp_prediction_at(&job, row, output) = prediction + node.value;
       if (job.leaves) rp_store_leaf(&job, range, number, row, at);
     }
-    sum.store();
   }
 }
 
@@ -93,12 +59,40 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
 // pass their leaves' values to the first team, which adds them in order.
 
 constexpr int most_tile_threads = 1024;
-constexpr int listed_trees = 256;
+constexpr int most_teams = most_tile_threads / warp_threads;
+constexpr int fewest_tile_rows = 8;
+constexpr int thread_trees = RP_PREDICT_GPU_THREAD_TREES;
+constexpr int listed_trees = 256;  // in shared memory at a time
+static_assert(listed_trees % (most_teams * thread_trees) == 0);
 
 struct listed_tree {
   const rp_compact_node *root;
   int32_t number;  // within the range
   int32_t output;
+};
+
+// A row's prediction for one output, in a register while trees add to it.
+class running_sum {
+ public:
+  __device__ running_sum(const rp_predict_job &job, int64_t row) : job_(job), row_(row) {}
+
+  __device__ void add(int32_t output, float value) {
+    if (output != output_) {
+      store();
+      output_ = output;
+      sum_ = *rp_prediction_at(&job_, row_, output);
+    }
+    sum_ += value;
+  }
+  __device__ void store() const {
+    if (output_ >= 0) *rp_prediction_at(&job_, row_, output_) = sum_;
+  }
+
+ private:
+  const rp_predict_job &job_;
+  int64_t row_;
+  int32_t output_ = -1;
+  float sum_ = 0;
 };
 
 // For rp_tree_in_order(). The whole block must call this.
@@ -133,52 +127,64 @@ __device__ void stage_rows(const rp_predict_job &job, int64_t first, int rows, u
   }
 }
 
-// One row's column of the tile.
 struct staged_row {
   int64_t row;
-  const char *keys;
-  uint32_t half_stride;  // in bytes, between features: a node's column counts two to a feature
+  const uint32_t *keys;  // from the feature before the first
+  uint32_t stride;
 
-  __device__ uint32_t key_for(rp_compact_node node) const {
-    return *reinterpret_cast<const uint32_t *>(keys + (node.column & ~1u) * half_stride);
+  __device__ const rp_compact_node *step(const rp_compact_node *at, rp_compact_node node) const {
+    // column / 2 * stride, in bytes, which saves the shift.
+    const char *key = reinterpret_cast<const char *>(keys) + (node.column & ~1u) * (2 * stride);
+    return at + (node.to_left + rp_goes_right(node, *reinterpret_cast<const uint32_t *>(key)));
   }
 };
 
-// Takes a row down several trees at once. `at` gets the leaves' addresses, and `nodes` the leaves.
-template <rp_row_format Format, int Trees>
-__device__ __forceinline__ void walk_trees(const rp_predict_job &job, rp_tree_range range,
-                                           const listed_tree *trees, staged_row staged,
-                                           const rp_compact_node *(&at)[Trees],
-                                           rp_compact_node (&nodes)[Trees]) {
-#pragma unroll
-  for (int i = 0; i < Trees; ++i) at[i] = trees[i].root;
-  while (true) {
+// Where a row is in each of a thread's trees.
+struct walks {
+  const rp_compact_node *at[thread_trees];
+  rp_compact_node nodes[thread_trees];
+
+  // Returns their joined state.
+  __device__ uint32_t load() {
     uint32_t states = 0;
 #pragma unroll
-    for (int i = 0; i < Trees; ++i) {
+    for (int i = 0; i < thread_trees; ++i) {
       nodes[i] = load_node(at[i]);
       states |= nodes[i].state;
     }
-    if (states > RP_RECORD_COLUMN) {
+    return states;
+  }
+};
+
+template <rp_row_format Format>
+__device__ __forceinline__ walks walk_to_leaves(const rp_predict_job &job, rp_tree_range range,
+                                                const listed_tree *trees, staged_row staged) {
+  walks all;
 #pragma unroll
-      for (int i = 0; i < Trees; ++i) {
-        at[i] += nodes[i].to_left + rp_goes_right(nodes[i], staged.key_for(nodes[i]));
-      }
-      continue;
-    }
-    if (states == RP_LEAF_COLUMN) return;
+  for (int i = 0; i < thread_trees; ++i) all.at[i] = trees[i].root;
+  uint32_t states;
+  while ((states = all.load()) > RP_RECORD_COLUMN) {
 #pragma unroll
-    for (int i = 0; i < Trees; ++i) {
-      if (nodes[i].state != RP_RECORD_COLUMN) continue;
+    for (int i = 0; i < thread_trees; ++i) all.at[i] = staged.step(all.at[i], all.nodes[i]);
+  }
+  // Where one node needs its record, more are likely to.
+  for (; states != RP_LEAF_COLUMN; states = all.load()) {
+#pragma unroll
+    for (int i = 0; i < thread_trees; ++i) {
+      all.at[i] = staged.step(all.at[i], all.nodes[i]);
+      if (all.nodes[i].state != RP_RECORD_COLUMN) continue;
       const listed_tree tree = trees[i];
-      at[i] = tree.root + child_by_record(job, Format, &range.trees[tree.number],
-                                          int(at[i] - tree.root), staged.row);
+      const rp_record_test record =
+          rp_record_test_of(&job, Format, &range.trees[tree.number], int(all.at[i] - tree.root));
+      all.at[i] = tree.root + rp_staged_child_by_record(&job, Format, &record, staged.row,
+                                                        staged.keys + staged.stride, staged.stride);
     }
   }
+  return all;
 }
 
 // The block is `rows` threads wide, times the teams.
-template <rp_row_format Format, int Trees>
+template <rp_row_format Format>
 __global__ void __launch_bounds__(most_tile_threads)
     walk_tile(const __grid_constant__ rp_predict_job job, int rows) {
   __shared__ listed_tree list[listed_trees];
@@ -196,7 +202,7 @@ __global__ void __launch_bounds__(most_tile_threads)
   if (team == 0) tile[slot] = 0;
   stage_rows<Format>(job, first, rows, tile + rows);
 
-  const staged_row staged{row, reinterpret_cast<const char *>(tile + slot), 2u * rows};
+  const staged_row staged{row, tile + slot, uint32_t(rows)};
   running_sum sum(job, row);
   for (int64_t listed = 0; listed < range.count; listed += listed_trees) {
     const int count = min(range.count - listed, int64_t{listed_trees});
@@ -208,25 +214,23 @@ __global__ void __launch_bounds__(most_tile_threads)
     }
     __syncthreads();
 
-    for (int round = 0; round < count; round += teams * Trees) {
-      const int mine = round + team * Trees;
+    for (int round = 0; round < count; round += teams * thread_trees) {
+      const int mine = round + team * thread_trees;
       if (mine < count) {
-        const rp_compact_node *at[Trees];
-        rp_compact_node leaves[Trees];
-        walk_trees<Format>(job, range, list + mine, staged, at, leaves);
+        const walks ended = walk_to_leaves<Format>(job, range, list + mine, staged);
 #pragma unroll
-        for (int i = 0; i < Trees && mine + i < count; ++i) {
+        for (int i = 0; i < thread_trees && mine + i < count; ++i) {
           const listed_tree &tree = list[mine + i];
           if (job.leaves && has_row)
-            rp_store_leaf(&job, range, tree.number, row, int(at[i] - tree.root));
-          if (team > 0) passed[((team - 1) * Trees + i) * rows] = leaves[i].value;
-          if (adds) sum.add(tree.output, leaves[i].value);
+            rp_store_leaf(&job, range, tree.number, row, int(ended.at[i] - tree.root));
+          if (team > 0) passed[((team - 1) * thread_trees + i) * rows] = ended.nodes[i].value;
+          if (adds) sum.add(tree.output, ended.nodes[i].value);
         }
       }
       if (teams == 1) continue;
       __syncthreads();
-      for (int i = Trees; adds && i < min(teams * Trees, count - round); ++i) {
-        sum.add(list[round + i].output, passed[(i - Trees) * rows]);
+      for (int i = thread_trees; adds && i < min(teams * thread_trees, count - round); ++i) {
+        sum.add(list[round + i].output, passed[(i - thread_trees) * rows]);
       }
       __syncthreads();
     }
@@ -234,48 +238,38 @@ __global__ void __launch_bounds__(most_tile_threads)
   sum.store();
 }
 
-int knob(const char *name, int otherwise) {
-  const char *text = getenv(name);
-  return text ? atoi(text) : otherwise;
-}
-
 struct tile_shape {
   int rows, teams;
-  size_t bytes;
+  size_t bytes;  // 0 if none fits
 };
 
+tile_shape choose_tile(const rp_gpu &gpu, const rp_predict_job &job) {
+  const size_t row_bytes = (job.forest.features + size_t{1}) * sizeof(uint32_t);
+  // Half of a multiprocessor's memory is left to the L1 cache, for the nodes.
+  const int64_t resident_rows =
+      std::min<int64_t>(gpu.shared_bytes / 2 / row_bytes, job.matrix.rows / gpu.multiprocessors);
+  int teams = 1;
+  while (teams < most_teams && resident_rows * teams < RP_PREDICT_GPU_BUSY_THREADS) teams *= 2;
+  const size_t passed_bytes = (teams - 1) * thread_trees * sizeof(float);
+  for (int rows = std::max(RP_PREDICT_GPU_TILE_ROWS / teams, warp_threads);
+       rows >= fewest_tile_rows; rows /= 2) {
+    const size_t bytes = rows * (row_bytes + passed_bytes);
+    if (bytes + listed_trees * sizeof(listed_tree) <= gpu.shared_bytes) return {rows, teams, bytes};
+  }
+  return {};
+}
+
+// Even with no rows, one block checks the range.
 template <rp_row_format Format>
 void launch(queue &queue, const rp_predict_job &job) {
-  const int64_t rows = job.matrix.rows;
-  const int trees = knob("TREES", 4);
-  const auto shape_of = [&](int tile_rows, int teams) {
-    return tile_shape{tile_rows, teams,
-                      (job.forest.features + size_t(1) + (teams - 1) * trees) * tile_rows * 4};
-  };
-  const size_t room = queue.gpu().shared_bytes - sizeof(listed_tree) * listed_trees;
-  tile_shape shape = shape_of(256, 1);
-  while (shape.rows > warp_threads &&
-         (shape.bytes > 40000 || rows < shape.rows * queue.gpu().multiprocessors)) {
-    shape = shape_of(shape.rows / 2, shape.teams * 2);
-  }
-  shape = shape_of(knob("ROWS", shape.rows), knob("TEAMS", shape.teams));
-  if (rp_is_worth_staging(&job, knob("PER", RP_PREDICT_GPU_STAGED_FEATURES_PER_TREE)) &&
-      shape.bytes <= room && knob("STAGE", 1)) {
-    auto kernel = walk_tile<Format, 4>;
-    if constexpr (Format == RP_ROWS_FLOATS) {
-      if (trees == 2) kernel = walk_tile<Format, 2>;
-      if (trees == 8) kernel = walk_tile<Format, 8>;
-      cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                           knob("CARVE", -1));
-    }
-    queue.chain(
-        kernel,
-        {std::max<int64_t>(1, ceil_div(rows, shape.rows)), shape.rows * shape.teams, shape.bytes},
-        job, shape.rows);
+  const int64_t rows = std::max<int64_t>(job.matrix.rows, 1);
+  const tile_shape tile = choose_tile(queue.gpu(), job);
+  if (tile.bytes && rp_is_worth_staging(&job)) {
+    queue.chain(walk_tile<Format>, {ceil_div(rows, tile.rows), tile.rows * tile.teams, tile.bytes},
+                job, tile.rows);
   } else {
-    // Even with no rows, one block checks the range.
-    const int64_t blocks = std::clamp<int64_t>(ceil_div(rows, direct_threads), 1,
-                                               queue.blocks_to_fill(direct_threads));
+    const int64_t blocks =
+        std::min(ceil_div(rows, direct_threads), queue.blocks_to_fill(direct_threads));
     queue.chain(walk_rows<Format>, {blocks, direct_threads}, job);
   }
 }

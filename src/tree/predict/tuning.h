@@ -1,4 +1,4 @@
-/* The measured constants of prediction. None changes a result. */
+/* The measured constants of forests. None changes a result. */
 #ifndef RP_TREE_PREDICT_TUNING_H
 #define RP_TREE_PREDICT_TUNING_H
 
@@ -6,15 +6,23 @@ enum {
   /* What a forest may hold for trees that turn out smaller than their max_nodes. */
   RP_FOREST_SPARE_BYTES = 8 << 20,
 
-  /* Staging this many features costs about what it saves on one tree. */
-  RP_PREDICT_CPU_STAGED_FEATURES_PER_TREE = 32,
-  RP_PREDICT_GPU_STAGED_FEATURES_PER_TREE = 8,
+  /* On both back ends, staging 28 or 100 features pays from 3 to 5 trees. */
+  RP_PREDICT_FEWEST_STAGED_TREES = 4,
+  RP_PREDICT_STAGED_FEATURES_PER_TREE = 32,
 
   /* A CPU thread's tile. Each tree is read once for all its rows. */
   RP_PREDICT_CPU_TILE_BYTES = 256 << 10,
   RP_PREDICT_CPU_TILE_ROWS = 256,
   /* A row's walk down a tree, as work for rp_threads_for(). */
   RP_PREDICT_CPU_ELEMENTS_PER_WALK = 8,
+
+  /* On an H100, 1M x 28 through 100 trees of depth 8 took 0.92, 0.74 and 0.79 ms with 2, 4 and 8
+   * trees to a thread, and 0.79 ms with tiles of 256 rows. */
+  RP_PREDICT_GPU_THREAD_TREES = 4,
+  RP_PREDICT_GPU_TILE_ROWS = 128,
+  /* Teams are added until a multiprocessor has this many threads. 200,000 x 100 through 1,000 trees
+   * took 2.9, 2.2, 1.6 and 1.9 ms with 1, 2, 4 and 8. */
+  RP_PREDICT_GPU_BUSY_THREADS = 768
 };
 
 #endif

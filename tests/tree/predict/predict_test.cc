@@ -171,7 +171,7 @@ TEST_P(PredictTest, TakesAnyNumberOfRows) {
 
 // The tiles shrink as rows grow, until none fits. The last two lie about the 16 bits of a column.
 TEST_P(PredictTest, TakesRowsOfAnyLength) {
-  for (const int features : {30, 60, 130, 300, 400, 1600, 1900, 4095, 4096, 32767, 32769}) {
+  for (const int features : {30, 60, 130, 400, 1200, 1400, 2047, 2048, 7000, 7200, 32767, 32769}) {
     Create(features, 3);
     AddRandomTrees(features / 8 + 2, 4);
     std::vector<HostTree> last(2);
