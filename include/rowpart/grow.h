@@ -31,6 +31,9 @@ typedef struct rowpart_grower_options {
    * grow their trees in step, with the same layout, options and feature masks. Default NULL. */
   rowpart_reduce_hook reduce;
   void *reduce_state; /* must outlive the grower */
+  /* For rowpart_grower_partitioner(). Growth then also partitions the rows of its last splits, and
+   * leaf-wise a GPU makes one split at a time. The tree is the same. Default false. */
+  bool lends_partition;
 } rowpart_grower_options;
 
 static inline void rowpart_grower_options_init(rowpart_grower_options *options) {
@@ -94,5 +97,13 @@ static inline void rowpart_training_set_init(rowpart_training_set *set,
  * in step. After any other failure they are out of step, and the caller must end them all. */
 ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
                                              const rowpart_training_set *set, rowpart_tree *tree);
+
+/* The grower's own partitioner, or NULL without `lends_partition`. After rowpart_grow_tree() its
+ * nodes are the tree's, under the same ids, and each leaf holds its rows in the bag's order,
+ * repeats included. It has no positions.
+ *
+ * Every call gives the same handle, which lasts as long as the grower: do not destroy it. Any other
+ * call is allowed, since the next tree resets it. */
+ROWPART_API rowpart_partitioner *rowpart_grower_partitioner(const rowpart_grower *grower);
 
 #endif

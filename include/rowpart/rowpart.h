@@ -28,6 +28,7 @@
 #include "rowpart/layout.h"
 #include "rowpart/matrix.h"
 #include "rowpart/partitioner.h"
+#include "rowpart/quantile.h"
 #include "rowpart/rank.h"
 #include "rowpart/reduce.h"
 #include "rowpart/scale.h"
