@@ -66,7 +66,10 @@ ROWPART_INLINE void rp_split_node(const rp_growth *growth, const rp_progress *be
   growth->nodes[node].gain = best->gain;
   growth->gains[node] = RP_ILLEGAL;
   if (parent.depth + 1 == growth->max_depth || split.right + 1 == growth->max_nodes) {
-    rp_leave_idle(growth, pair); /* nothing needs the rows of children that cannot split */
+    /* Children that cannot split need no histograms. */
+    const rp_sibling_pair idle = rp_idle_pair();
+    rp_store_pair(growth, pair, &idle,
+                  growth->lends_partition ? split : rp_childless(ROWPART_NO_NODE));
     return;
   }
 

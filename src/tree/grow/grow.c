@@ -71,15 +71,24 @@ static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
   return RP_BACKEND(context, step)->start(context, &grower->growth);
 }
 
-static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
-                                          int32_t width) {
+static rowpart_status partition(rowpart_grower *grower, const tree_job *job, int32_t width) {
   const rp_growth *growth = &grower->growth;
   rowpart_batch batch;
   rowpart_batch_init(&batch, growth->splits, width, ROWPART_MEMORY_DEVICE);
   batch.set_words = growth->set_words;
   batch.set_word_count = (int64_t)grower->node_capacity * growth->layout.set_words;
-  RP_TRY(rowpart_partitioner_split(grower->partitioner, &batch, &job->columns));
+  return rowpart_partitioner_split(grower->partitioner, &batch, &job->columns);
+}
 
+/* No step follows the last to partition its splits. */
+static rowpart_status finish_partition(rowpart_grower *grower, const tree_job *job, int32_t width) {
+  return grower->growth.lends_partition ? partition(grower, job, width) : ROWPART_OK;
+}
+
+static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
+                                          int32_t width) {
+  const rp_growth *growth = &grower->growth;
+  RP_TRY(partition(grower, job, width));
   rp_histogram_job children = job->histograms;
   children.batch.nodes = growth->built_nodes;
   children.batch.count = width * growth->builds_per_split;
@@ -93,14 +102,15 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
 /* Queues every step that the limits allow, and never waits. */
 static rowpart_status grow_queued(rowpart_grower *grower, const tree_job *job) {
   const rp_step_backend *backend = RP_BACKEND(grower->context, step);
-  for (int32_t step = 0, width = 1; step < grower->steps; ++step) {
+  int32_t width = 1;
+  for (int32_t step = 0; step < grower->steps; ++step) {
     const int32_t next_width =
         step < grower->wide_steps ? rp_level_width(step, grower->widest_step) : 1;
     if (step > 0) RP_TRY(partition_and_build(grower, job, width));
     RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
     width = next_width;
   }
-  return ROWPART_OK;
+  return finish_partition(grower, job, width);
 }
 
 /* Waits after each step, to learn whether the tree is finished and how wide the next step is. */
@@ -113,10 +123,11 @@ static rowpart_status grow_host_synced(rowpart_grower *grower, const tree_job *j
     RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
     const int32_t earlier_count = seen.node_count;
     RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
-    if (seen.is_finished) return ROWPART_OK;
+    const int32_t splits = (seen.node_count - earlier_count) / 2;
+    if (seen.is_finished) return finish_partition(grower, job, splits);
 
     RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)grower->widest_step));
-    width = seen.node_count > earlier_count ? (seen.node_count - earlier_count) / 2 : 1;
+    width = splits ? splits : 1;
     RP_TRY(partition_and_build(grower, job, width));
   }
 }

@@ -228,21 +228,23 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
   void *block;
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rowpart_grower), &block));
   rowpart_grower *made = block;
-  *made =
-      (rowpart_grower){.context = context,
-                       .layout = layout,
-                       .max_rows = max_rows,
-                       /* Workers must take the same steps whatever their devices. */
-                       .may_look_ahead = may_look_ahead && !chosen.reduce,
-                       .reduce = chosen.reduce,
-                       .reduce_state = chosen.reduce_state,
-                       .growth = {.latch = context->latch,
-                                  .failed_elsewhere = &failed_elsewhere,
-                                  .layout = layout->view,
-                                  .rules = chosen.rules,
-                                  .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
-                                  .eta = chosen.eta,
-                                  .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
+  *made = (rowpart_grower){
+      .context = context,
+      .layout = layout,
+      .max_rows = max_rows,
+      /* Workers must take the same steps whatever their devices, and a lent
+       * partition must be the tree's own, not a draft's. */
+      .may_look_ahead = may_look_ahead && !chosen.reduce && !chosen.lends_partition,
+      .reduce = chosen.reduce,
+      .reduce_state = chosen.reduce_state,
+      .growth = {.latch = context->latch,
+                 .failed_elsewhere = &failed_elsewhere,
+                 .layout = layout->view,
+                 .rules = chosen.rules,
+                 .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
+                 .lends_partition = chosen.lends_partition,
+                 .eta = chosen.eta,
+                 .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
   const rowpart_status status = set_up(made, &chosen);
   if (status == ROWPART_OK) {
     *grower = made;
@@ -271,3 +273,7 @@ void rowpart_grower_destroy(rowpart_grower *grower) {
 }
 
 bool rowpart_grower_waits(const rowpart_grower *grower) { return grower && grower->steps == 0; }
+
+rowpart_partitioner *rowpart_grower_partitioner(const rowpart_grower *grower) {
+  return grower && grower->growth.lends_partition ? grower->partitioner : NULL;
+}

@@ -89,6 +89,7 @@ typedef struct rp_growth {
   rp_layout layout;
   rowpart_split_rules rules;
   bool is_leafwise;
+  bool lends_partition; /* so even children that cannot split need their rows */
   float eta;
   int32_t max_depth, max_nodes;
   int32_t kept_slots;       /* the temporary slots, two for each pair, come after these */
