@@ -23,7 +23,12 @@ static uint32_t copy_slots(const rp_quantile_job *shared_job, rowpart_segment sl
   const rp_quantile_job job = *shared_job;  // so that no store can alias it
   const uint32_t base_row = job.tree.root->base_row;
   uint32_t highest = 0;
-  for (uint32_t i = 0; i < slots.count; ++i) {
+  for (uint32_t i = 0, fetched = 0; i < slots.count; ++i) {
+    for (; fetched < slots.count && fetched <= i + RP_QUANTILE_PREFETCHED_ROWS; ++fetched) {
+      const uint32_t ahead = rowpart_leaf_row(&job.tree, slots, fetched) - base_row;
+      __builtin_prefetch(job.values + ahead);
+      if (job.weights) __builtin_prefetch(job.weights + ahead);
+    }
     const rp_weighted_row row =
         rp_load_weighted_row(&job, rowpart_leaf_row(&job.tree, slots, i), base_row);
     if (!rp_is_good_value(row.value)) mark(&job.header->bad_value, row.row);

@@ -12,7 +12,10 @@ enum {
    * would exchange many histograms, and a CPU's leaves that have few slots. */
   RP_QUANTILE_NARROW_DIGIT_BITS = 4,
   RP_QUANTILE_MOST_WIDE_EXCHANGED = 8192,
-  RP_QUANTILE_FEWEST_SLOTS_FOR_WIDE = 128
+  RP_QUANTILE_FEWEST_SLOTS_FOR_WIDE = 128,
+
+  /* How far ahead a CPU asks for a leaf's rows, which lie far apart. */
+  RP_QUANTILE_PREFETCHED_ROWS = 32
 };
 
 #endif
