@@ -8,7 +8,7 @@
  *
  *     values 1 2 4 8, alpha 0.5      no weights: 3      weights 1 1 1 1: 2      1 1 1 5: 8
  *
- * XGBoost up to 3.2 sets its leaves by these rules. A row that a bag repeats counts each time.
+ * XGBoost up to 3.3 sets its leaves by these rules. A row that a bag repeats counts each time.
  */
 #ifndef ROWPART_QUANTILE_H
 #define ROWPART_QUANTILE_H

@@ -3,6 +3,7 @@
 
 #include "common/cpu/threads_cpu.h"
 #include "common/runtime/memory.h"
+#include "common/runtime/workers.h"
 
 static const rp_quantile_faults faults = {
     .row_outside = {ROWPART_ERROR_DATA, "leaf quantiles", "row",
@@ -21,19 +22,9 @@ static const rp_quantile_faults faults = {
 
 typedef struct quantile_call {
   rp_quantile_job job;
-  rowpart_quantile_options options;
+  rp_workers workers;
   int64_t max_slots;
 } quantile_call;
-
-static rowpart_status reduce(rowpart_context *context, const quantile_call *call, void *values,
-                             int64_t count, rowpart_reduction operation) {
-  const rowpart_quantile_options *options = &call->options;
-  if (!options->reduce) return ROWPART_OK;
-  const int failure =
-      options->reduce(options->reduce_state, values, count, operation, context->stream);
-  RP_REQUIRE(context, !failure, ROWPART_ERROR_WORKERS, "the reduce hook returned %d", failure);
-  return ROWPART_OK;
-}
 
 static rowpart_status find_quantiles(rowpart_context *context, const void *checked_call,
                                      rp_arena *scratch) {
@@ -57,15 +48,16 @@ static rowpart_status find_quantiles(rowpart_context *context, const void *check
   const rp_quantile_backend *backend = RP_BACKEND(context, quantile);
   RP_TRY(rowpart_fill(context, scratch->base, 0, zeroed_bytes));
   RP_TRY(backend->start(context, &job));
-  RP_TRY(reduce(context, call, maxima, RP_WORKER_FLAGS + nodes, ROWPART_REDUCE_MAX));
+  RP_TRY(rp_reduce(&call->workers, maxima, (RP_WORKER_FLAGS + nodes) * sizeof *maxima,
+                   ROWPART_REDUCE_MAX));
   for (rp_digit digit = rp_first_digit(job.digit_bits); digit.shift >= 0;
        digit.shift -= digit.bits) {
     RP_TRY(backend->sum(context, &job, digit));
-    RP_TRY(reduce(context, call, job.histograms, bins, ROWPART_REDUCE_SUM));
+    RP_TRY(rp_reduce(&call->workers, job.histograms, bins * sizeof(int64_t), ROWPART_REDUCE_SUM));
     RP_TRY(backend->descend(context, &job, digit));
   }
   RP_TRY(backend->find_next(context, &job));
-  RP_TRY(reduce(context, call, job.next_keys, nodes, ROWPART_REDUCE_MAX));
+  RP_TRY(rp_reduce(&call->workers, job.next_keys, nodes * sizeof(int64_t), ROWPART_REDUCE_MAX));
   return backend->publish(context, &job);
 }
 
@@ -103,7 +95,7 @@ rowpart_status rowpart_leaf_quantiles(const rowpart_partitioner *partitioner, co
               .digit_bits = exchanges_many ? RP_QUANTILE_NARROW_DIGIT_BITS : RP_QUANTILE_DIGIT_BITS,
               .most_histograms = histograms,
               .most_tiles = histograms ? histograms + slots / RP_QUANTILE_TILE_SLOTS : 0},
-      .options = chosen,
+      .workers = {context, chosen.reduce, chosen.reduce_state},
       .max_slots = slots};
   RP_TRY(rowpart_partitioner_device_view(partitioner, &call.job.tree));
   return rp_run_with_scratch(context, find_quantiles, &call, NULL);

@@ -102,7 +102,7 @@ static void list_tiles(const rp_quantile_job *job, int32_t node, rowpart_segment
 static void start_leaves(const rp_quantile_job *job, int threads) {
   enum { NODES_PER_BATCH = 16 };
 #pragma omp parallel for schedule(dynamic, NODES_PER_BATCH) num_threads(threads)
-  for (int32_t node = 0; node < job->tree.max_nodes; ++node) {
+  for (int32_t node = 0; node < (int32_t)job->tree.max_nodes; ++node) {
     const rowpart_segment leaf = job->tree.segments[node];
     if (leaf.state != ROWPART_NODE_LEAF) continue;
     if (node >= job->node_count) {

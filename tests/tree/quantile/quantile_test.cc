@@ -175,7 +175,7 @@ class QuantileTest : public PartitionerTest {
 };
 RUN_ON(QuantileTest, kCpuOneThread, kCpuThreeThreads, kCuda);
 
-// The leaves of XGBoost 3.2 for these residuals.
+// The leaves of XGBoost 3.3 for these residuals.
 TEST_P(QuantileTest, GivesXGBoostsLeaves) {
   const Floats odd = {-49, -48, -46, -42, -34}, even = {50, 150, 350, 750};
   EXPECT_EQ(OfOneLeaf(odd, {}, 0.5), -46);
