@@ -27,7 +27,7 @@ typedef struct boost_result {
 
 /* The labels are as code_labels() leaves them. `validation` may be NULL. Free the result whether
  * or not this succeeds. */
-bool boost(binned_table *binned, const dataset *data, const dataset *validation,
+bool boost(const binned_table *binned, const dataset *data, const dataset *validation,
            const boost_options *options, progress_callback progress, boost_result *result,
            failure *why);
 

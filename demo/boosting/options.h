@@ -7,8 +7,9 @@
 
 typedef struct boost_options {
   objective goal;
-  float base_score; /* NaN for the best constant */
-  int64_t rounds;
+  float quantile_alpha; /* of the objectives whose leaves are quantiles */
+  float base_score;     /* NaN for the best constant */
+  int64_t rounds, max_bin;
   rowpart_grower_options tree;
   const int8_t *monotone; /* for the first features; the rest are free */
   int64_t monotone_count;
@@ -19,14 +20,16 @@ typedef struct boost_options {
   reducer all_reduce;
 } boost_options;
 
-enum { DEFAULT_MAX_BIN = 256 };
+enum { HIGHEST_MAX_BIN = 65534 };
 
 /* XGBoost's defaults, and 100 rounds. */
 static inline boost_options default_boost_options(void) {
   boost_options options;
   memset(&options, 0, sizeof options);
+  options.quantile_alpha = 0.5f;
   options.base_score = NAN;
   options.rounds = 100;
+  options.max_bin = 256;
   options.subsample = options.colsample = 1;
   rowpart_grower_options_init(&options.tree);
   return options;

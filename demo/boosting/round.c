@@ -1,96 +1,107 @@
 #include "boosting/round.h"
 
 #include "kernels/kernels.h"
+#include "support/float_text.h"
 #include "support/heap.h"
 
-static rowpart_status create_layout(learner *self) {
-  const binned_table *binned = self->binned;
-  int32_t *counts = NEW_ARRAY(int32_t, binned->features);
-  bool *categorical = NEW_ARRAY(bool, binned->features);
-  int8_t *monotone = NEW_ARRAY(int8_t, binned->features);
-  for (int64_t feature = 0; feature < binned->features; ++feature) {
-    counts[feature] = binned->bins[feature].count;
-    categorical[feature] = binned->bins[feature].is_categorical;
-    if (feature < self->options->monotone_count) {
-      monotone[feature] = self->options->monotone[feature];
-    }
+/* Stores the quantile of each leaf of the grower's partition in `leaves.values`. */
+static rowpart_status find_quantiles(learner *self, const float *values, const float *weights,
+                                     int64_t nodes) {
+  if (nodes > self->leaves.nodes) {
+    self->leaves.values = POOL_ARRAY(&self->memory, float, nodes);
+    self->leaves.nodes = nodes;
+    TRY(self->memory.status);
   }
-  rowpart_features features;
-  rowpart_features_init(&features, counts, binned->features);
-  features.categorical = categorical;
-  features.monotone = monotone;
-  const rowpart_status status =
-      rowpart_layout_create(self->memory.context, &features, &self->layout);
-  free(counts);
-  free(categorical);
-  free(monotone);
-  return status;
+  rowpart_quantile_options options;
+  rowpart_quantile_options_init(&options);
+  // As it was typed: the float nearest 0.3 is higher, and would skip the third of ten equal
+  // weights.
+  options.alpha = strtod(format_float(self->options->quantile_alpha).text, NULL);
+  options.weights = weights;
+  options.reduce = self->options->all_reduce.reduce;
+  options.reduce_state = self->options->all_reduce.state;
+  return rowpart_leaf_quantiles(rowpart_grower_partitioner(self->grower), values,
+                                self->training.job.rows, &options, self->leaves.values, nodes);
 }
 
-/* Uploads one value and doubles the filled part by device copies, which beats uploading them all.
- */
-static rowpart_status fill_floats(rowpart_context *context, float *array, int64_t count,
-                                  float value) {
-  if (count > 0) TRY(rowpart_upload(context, array, &value, sizeof value));
-  for (int64_t done = 1; done < count; done *= 2) {
-    const int64_t step = done < count - done ? done : count - done;
-    TRY(rowpart_copy(context, array + done, array, step * sizeof value));
+static rowpart_status find_best_constants(learner *self, const dataset *data, float *scores) {
+  rowpart_context *context = self->memory.context;
+  const loss_job *job = &self->training.job;
+  if (!has_quantile_leaves(job->goal)) {
+    find_base_scores(job->goal, data, rowpart_context_threads(context), scores);
+    return ROWPART_OK;
   }
-  return ROWPART_OK;
+  TRY(rowpart_partitioner_reset(rowpart_grower_partitioner(self->grower), job->rows, 0));
+  TRY(find_quantiles(self, job->labels, job->weights, 1));
+  return rowpart_download(context, scores, self->leaves.values, sizeof *scores);
 }
 
-static rowpart_status score_rows(learner *self, const dataset *data, const model *start,
-                                 scored_rows *scored) {
+static rowpart_status take_rows(learner *self, const dataset *data, exact_sum *loss,
+                                scored_rows *scored) {
   pool *memory = &self->memory;
   const int64_t rows = data->features.rows;
   scored->weight = weight_of(data);
-  scored->margins = POOL_ARRAY(memory, float, self->outputs *rows);
   loss_job *job = &scored->job;
-  *job = (loss_job){
-      .goal = start->goal, .rows = rows, .outputs = self->outputs, .margins = scored->margins};
+  *job = (loss_job){.goal = self->options->goal,
+                    .rows = rows,
+                    .outputs = self->outputs,
+                    .quantile_alpha = self->options->quantile_alpha,
+                    .loss = loss};
   job->labels = on_device(memory, data->labels, rows * sizeof(float));
   job->weights = on_device(memory, data->weights, rows * sizeof(float));
   job->pairs = POOL_ARRAY(memory, rowpart_pair, self->outputs * rows);
-  job->loss = POOL_ARRAY(memory, exact_sum, 1);
-  TRY(memory->status);
-  for (int64_t k = 0; k < self->outputs; ++k) {
-    TRY(fill_floats(memory->context, scored->margins + k * rows, rows, base_margin(start, k)));
-  }
+  if (has_quantile_leaves(job->goal)) job->residuals = POOL_ARRAY(memory, float, rows);
+  return memory->status;
+}
+
+static rowpart_status start_scoring(learner *self, const model *start, scored_rows *scored) {
+  TRY(start_margins(&self->memory, start, scored->job.rows, &scored->margins));
+  scored->job.margins = scored->margins.data;
   return ROWPART_OK;
 }
 
 uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t output) {
-  return (uint8_t *)sampling + self->outputs * sizeof(uint64_t) + output * self->binned->features;
+  return (uint8_t *)sampling + self->outputs * sizeof(uint64_t) + output * self->features;
 }
 
-rowpart_status create_learner(binned_table *binned, const dataset *data, const dataset *validation,
-                              const boost_options *options, const model *start, learner *self) {
-  rowpart_context *context = binned->memory.context;
-  *self = (learner){.memory = {.context = context},
+rowpart_status create_learner(const binned_table *binned, const dataset *data,
+                              const dataset *validation, const boost_options *options, model *start,
+                              learner *self) {
+  *self = (learner){.memory = {.context = binned->context},
                     .options = options,
                     .binned = binned,
                     .outputs = start->outputs,
-                    .training.matrix = binned->by_row,
-                    .results = {.context = context},
-                    .trees = NEW_ARRAY(rowpart_tree, start->outputs)};
-  TRY(create_layout(self));
+                    .features = data->features.columns,
+                    .has_validation = validation,
+                    .leaves.eta = options->tree.eta};
+  rowpart_tree_init(&self->grown);
   rowpart_grower_options growing = options->tree;
   growing.reduce = options->all_reduce.reduce;
   growing.reduce_state = options->all_reduce.state;
-  TRY(rowpart_grower_create(self->layout, data->features.rows, &growing, &self->grower));
-  TRY(score_rows(self, data, start, &self->training));
+  growing.lends_partition = has_quantile_leaves(options->goal);
+  TRY(rowpart_grower_create(rowpart_cuts_layout(binned->cuts), data->features.rows, &growing,
+                            &self->grower));
+  TRY(create_forest(binned->context, start, &self->forest));
+  self->losses = POOL_ARRAY(&self->memory, round_losses, 1);
+  TRY(self->memory.status);
+  TRY(take_rows(self, data, &self->losses->training, &self->training));
+  if (isnan(options->base_score)) TRY(find_best_constants(self, data, start->base_scores));
+  TRY(start_scoring(self, start, &self->training));
   if (validation) {
-    TRY(bin_with_same_cuts(binned, &validation->features, &self->validation.matrix));
-    TRY(score_rows(self, validation, start, &self->validation));
+    self->validation_values = values_on_device(&self->memory, &validation->features);
+    TRY(take_rows(self, validation, &self->losses->validation, &self->validation));
+    TRY(start_scoring(self, start, &self->validation));
   }
   if (options->subsample < 1 || options->colsample < 1) {
-    self->sampling_bytes = self->outputs * (sizeof(uint64_t) + binned->features);
+    self->sampling_bytes = self->outputs * (sizeof(uint64_t) + self->features);
     self->sampling = pool_allocate(&self->memory, self->sampling_bytes);
   }
   if (options->subsample < 1) {
     self->training.job.row_keys = self->sampling;
     self->training.job.row_numbers =
         on_device(&self->memory, data->row_numbers, data->features.rows * sizeof(uint32_t));
+    if (growing.lends_partition)
+      self->training.job.drawn_weights = POOL_ARRAY(&self->memory, float, data->features.rows);
   }
   self->training.job.subsample = options->subsample;
   return self->memory.status;
@@ -113,70 +124,66 @@ void draw_sampling(const learner *self, int64_t round, void *sampling) {
     const uint64_t row_key = sampling_key(options->seed, next_tree, SAMPLED_ROWS);
     memcpy((char *)sampling + k * sizeof row_key, &row_key, sizeof row_key);
     draw_features(sampling_key(options->seed, next_tree - self->outputs, SAMPLED_FEATURES),
-                  options->colsample, self->binned->features, feature_mask_in(self, sampling, k));
+                  options->colsample, self->features, feature_mask_in(self, sampling, k));
   }
-}
-
-static rowpart_status queue_loss(learner *self, const loss_job *job) {
-  rowpart_context *context = self->memory.context;
-  TRY(rowpart_fill(context, job->loss, 0, sizeof *job->loss));
-  TRY(kernels_of(context)->compute_loss(context, job));
-  TRY(sum_on_device(&self->options->all_reduce, context, job->loss, sizeof *job->loss));
-  return append_result(&self->results, job->loss, sizeof *job->loss);
 }
 
 rowpart_status queue_losses(learner *self) {
-  TRY(queue_loss(self, &self->training.job));
-  return self->validation.margins ? queue_loss(self, &self->validation.job) : ROWPART_OK;
+  rowpart_context *context = self->memory.context;
+  TRY(rowpart_fill(context, self->losses, 0, sizeof *self->losses));
+  TRY(kernels_of(context)->compute_loss(context, &self->training.job));
+  if (self->has_validation) TRY(kernels_of(context)->compute_loss(context, &self->validation.job));
+  return sum_on_device(&self->options->all_reduce, context, self->losses, sizeof *self->losses);
 }
 
-static rowpart_status apply_tree(learner *self, int64_t output, scored_rows *scored) {
-  return rowpart_apply_tree(self->memory.context, &self->trees[output], &scored->matrix,
-                            scored->margins + output * scored->job.rows, 1, NULL);
-}
-
-/* A deep tree reserves far more nodes than it uses. The CPU can read the count without waiting, and
- * so copies only the used ones. */
-static void trim_view(rowpart_tree *grown) {
-  grown->max_nodes = *grown->node_count;
-  grown->set_word_count = 0;
-  for (const rowpart_node *at = grown->nodes; at < grown->nodes + grown->max_nodes; ++at) {
-    if (is_leaf(at) || !(at->split.flags & ROWPART_SPLIT_CATEGORICAL)) continue;
-    const int64_t end = (int64_t)at->split.set.offset + at->split.set.words;
-    if (end > grown->set_word_count) grown->set_word_count = end;
-  }
-}
-
-static rowpart_status queue_tree(learner *self, int64_t output) {
+/* Gives the latest tree's leaves their quantiles, and adds those to the training margins. */
+static rowpart_status refit_leaves(learner *self) {
+  rowpart_context *context = self->memory.context;
   const loss_job *job = &self->training.job;
+  const shrink_job *leaves = &self->leaves;
+  TRY(find_quantiles(self, job->residuals, job->drawn_weights ? job->drawn_weights : job->weights,
+                     self->grown.max_nodes));
+  TRY(kernels_of(context)->shrink_leaves(context, leaves));
+  TRY(rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes));
+  return rowpart_partitioner_add_leaf_values(rowpart_grower_partitioner(self->grower),
+                                             leaves->values, leaves->nodes,
+                                             self->training.margins.data, job->rows, 1);
+}
+
+static rowpart_status queue_tree(learner *self, int32_t output) {
+  const loss_job *job = &self->training.job;
+  const rowpart_bins *bins = self->binned->bins;
   rowpart_training_set set;
-  rowpart_training_set_init(&set, &self->binned->by_row, job->pairs + output * job->rows);
-  set.column_major = &self->binned->by_feature;
+  rowpart_training_set_init(&set, rowpart_bins_matrix(bins), job->pairs + output * job->rows);
+  set.column_major = rowpart_bins_column_major(bins);
   if (self->options->colsample < 1)
     set.feature_mask = feature_mask_in(self, self->sampling, output);
+  TRY(rowpart_grow_tree(self->grower, &set, &self->grown));
 
-  rowpart_tree *grown = &self->trees[output];
-  rowpart_tree_init(grown);
-  TRY(rowpart_grow_tree(self->grower, &set, grown));
-  TRY(apply_tree(self, output, &self->training));
-  if (self->validation.margins) TRY(apply_tree(self, output, &self->validation));
-
-  if (rowpart_context_device(self->memory.context) == ROWPART_DEVICE_CPU) trim_view(grown);
-  TRY(append_result(&self->results, grown->node_count, sizeof(int32_t)));
-  TRY(append_result(&self->results, grown->nodes, grown->max_nodes * sizeof(rowpart_node)));
-  return append_result(&self->results, grown->set_words, grown->set_word_count * sizeof(uint32_t));
+  rowpart_append_options appending;
+  rowpart_append_options_init(&appending);
+  appending.output = output;
+  appending.cuts = self->binned->cuts;
+  TRY(rowpart_forest_append(self->forest, &self->grown, &appending));
+  if (has_quantile_leaves(job->goal)) return refit_leaves(self);
+  return rowpart_apply_tree(self->memory.context, &self->grown, set.matrix,
+                            (float *)self->training.margins.data + output * job->rows, 1, NULL);
 }
 
 rowpart_status queue_round(learner *self) {
-  self->results.size = 0;
-  for (int64_t output = 0; output < self->outputs; ++output) TRY(queue_tree(self, output));
+  for (int32_t output = 0; output < self->outputs; ++output) TRY(queue_tree(self, output));
+  if (self->has_validation) {
+    rowpart_predict_options latest;
+    rowpart_predict_options_init(&latest);
+    latest.first_tree = -self->outputs;
+    TRY(rowpart_forest_predict_array(self->forest, &self->validation_values, &latest,
+                                     &self->validation.margins, NULL));
+  }
   return queue_losses(self);
 }
 
 void free_learner(learner *self) {
+  rowpart_forest_destroy(self->forest);
   rowpart_grower_destroy(self->grower);
-  rowpart_layout_destroy(self->layout);
-  free_result_buffer(&self->results);
   free_pool(&self->memory);
-  free(self->trees);
 }

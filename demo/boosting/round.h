@@ -4,41 +4,47 @@
 #define DEMO_BOOSTING_ROUND_H
 
 #include "boosting/bins.h"
-#include "boosting/options.h"
-#include "device/result_buffer.h"
-#include "model/model.h"
+#include "model/predict.h"
 
 /* The training or the validation rows. Each new tree is added to their margins. */
 typedef struct scored_rows {
-  rowpart_matrix matrix;
-  float *margins;
+  rowpart_array margins;
   loss_job job;
   double weight; /* of all the rows */
 } scored_rows;
+
+/* The sums of a round's losses. */
+typedef struct round_losses {
+  exact_sum training, validation;
+} round_losses;
 
 typedef struct learner {
   pool memory;
   const boost_options *options;
   const binned_table *binned;
-  int64_t outputs;
-  rowpart_layout *layout;
+  int64_t outputs, features;
   rowpart_grower *grower;
-  scored_rows training, validation; /* without a validation file, its margins are NULL */
+  rowpart_tree grown; /* the latest */
+  rowpart_forest *forest;
+  scored_rows training, validation;
+  bool has_validation;
+  rowpart_array validation_values;
+  round_losses *losses; /* the latest, in device memory */
+
+  /* For leaves that are quantiles: their values by node, in device memory. */
+  shrink_job leaves;
 
   /* A round's random choices: a row-sampling key for each output, then a feature mask for each.
    * They are in device memory, so that a captured graph can be replayed with new ones. */
   void *sampling;
   size_t sampling_bytes; /* 0 without sampling */
-
-  /* What the latest round made. For each output: the tree's node count, nodes and set words, with
-   * the lengths in `trees`. Then the exact_sum of the training loss, and of any validation loss. */
-  result_buffer results;
-  rowpart_tree *trees;
 } learner;
 
-/* The margins start from the model's base scores. Free the learner whether or not this succeeds. */
-rowpart_status create_learner(binned_table *binned, const dataset *data, const dataset *validation,
-                              const boost_options *options, const model *start, learner *self);
+/* The margins start from the model's base scores, which this finds if they are NaN. Free the
+ * learner whether or not it succeeds. */
+rowpart_status create_learner(const binned_table *binned, const dataset *data,
+                              const dataset *validation, const boost_options *options, model *start,
+                              learner *self);
 
 /* Writes a round's random choices, `sampling_bytes` of them, to host memory. */
 void draw_sampling(const learner *self, int64_t round, void *sampling);
@@ -49,7 +55,7 @@ uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t output);
 /* Round 0, which has the loss but no trees. */
 rowpart_status queue_losses(learner *self);
 
-/* Every later round. Waits only if the grower does. */
+/* Every later round. Waits only if the grower does, or the forest has to grow. */
 rowpart_status queue_round(learner *self);
 
 void free_learner(learner *self);

@@ -110,7 +110,7 @@ static bool choose_rounds(model *trained, int64_t wanted, failure *why) {
     return REFUSE(why, "--rounds is %" PRId64 ", but the model has only %" PRId64, rounds,
                   trained->rounds);
   }
-  keep_trees(trained, trained->round_ends[rounds - 1]);
+  trained->forest.tree_count = trained->round_ends[rounds - 1];
   return true;
 }
 
@@ -130,10 +130,8 @@ static bool read_files(prediction *self, failure *why) {
   const predict_options *options = self->options;
   if (!load_model(options->model_path, &self->trained, why))
     return prefix_path(file_name(options->model_path), why);
-  if (options->prints_classes && self->trained.goal == SQUARED_ERROR) {
-    return REFUSE(why, "--classes needs a model of classes, but this one is %s",
-                  objective_names[SQUARED_ERROR]);
-  }
+  if (options->prints_classes && is_regression(self->trained.goal))
+    return REFUSE(why, "--classes needs a model of classes, but this one is of regression");
   if (!choose_rounds(&self->trained, options->rounds, why)) return false;
   const schema *columns = &self->trained.columns;
   if (!load_features(options->data_path, options->common.text, options->columns, columns,

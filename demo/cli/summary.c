@@ -17,7 +17,7 @@ rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_
             trained->goal == SQUARED_ERROR ? "RMSE" : metric_names[trained->goal],
             is_validated ? result->kept.validation : result->kept.training);
   link_margins(trained->goal, trained->outputs, data->features.rows, result->margins);
-  if (trained->goal != SQUARED_ERROR) {
+  if (!is_regression(trained->goal)) {
     list_item(&figures, "accuracy %.4f", accuracy_of(data, trained->outputs, result->margins));
   }
   double auc = NAN;
@@ -30,8 +30,9 @@ rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_
 void say_features_by_gain(const model *trained) {
   const schema *columns = &trained->columns;
   double *gains = NEW_ARRAY(double, columns->features), total = 0;
-  for (const tree *grown = trained->trees; grown < trained->trees + trained->tree_count; ++grown) {
-    for (const rowpart_node *node = grown->nodes; node < grown->nodes + grown->count; ++node) {
+  for (int64_t id = 0; id < trained->forest.tree_count; ++id) {
+    const tree grown = tree_of(trained, id);
+    for (const rowpart_node *node = grown.nodes; node < grown.nodes + grown.count; ++node) {
       if (is_leaf(node)) continue;
       gains[node->split.feature] += node->gain;
       total += node->gain;

@@ -1,5 +1,6 @@
 #include "cli/train.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -121,19 +122,14 @@ static bool fit_threads(training *self, failure *why) {
 
 /* The grower needs room for a few histograms, however large they are, and has no use for many more
  * than there are rows. */
-static bool fit_histograms(training *self, failure *why) {
+static void fit_histograms(training *self) {
   enum { FEWEST_HISTOGRAMS = 5 };
-  int64_t bins = 0;
-  for (int64_t i = 0; i < self->binned.features; ++i) bins += self->binned.bins[i].count;
-  const size_t each = (bins + 1) * sizeof(rowpart_sums);
+  const size_t each =
+      rowpart_layout_entries(rowpart_cuts_layout(self->binned.cuts)) * sizeof(rowpart_sums);
   size_t *budget = &self->boosting.tree.histogram_bytes;
   const size_t useful = FEWEST_HISTOGRAMS + 2 * rows_in_all(&self->data.features);
   if (*budget / each > useful) *budget = useful * each;
   if (*budget / each < FEWEST_HISTOGRAMS) *budget = FEWEST_HISTOGRAMS * each;
-  return bins <= ROWPART_MAX_TOTAL_BINS ||
-         REFUSE(why,
-                "the features have %" PRId64 " bins in all, and the most is %d; lower --max-bin",
-                bins, ROWPART_MAX_TOTAL_BINS);
 }
 
 static bool fit(training *self, failure *why) {
@@ -144,9 +140,9 @@ static bool fit(training *self, failure *why) {
   reducer *all_reduce = &self->boosting.all_reduce;
   open_reducer(context, all_reduce);
   const double start = seconds_now();
-  const rowpart_status status =
-      bin_table(context, &self->data.features, (int32_t)self->options->max_bin, &self->binned);
-  if (!succeeded(context, status, why) || !fit_histograms(self, why)) return false;
+  if (!succeeded(context, bin_table(context, &self->data, &self->boosting, &self->binned), why))
+    return false;
+  fit_histograms(self);
   self->binning_seconds = seconds_now() - start;
   self->binning_bytes = read_and_reset_peak_bytes(&self->processor);
 

@@ -12,6 +12,7 @@ typedef struct settings {
   train_options options;
   int goal, policy;
   int64_t max_depth, max_leaves;
+  float quantile_alpha;
   const char *monotone;
 } settings;
 
@@ -35,8 +36,11 @@ static flag_table flags_into(settings *set) {
        WHOLE(boosting->explained, 1, 1e4)},
       {"--model", "FILE", "where to write the model, as XGBoost's JSON",
        .text = &options->model_path},
-      {"--objective", "NAME", "reg:squarederror, binary:logistic or multi:softprob",
+      {"--objective", "NAME",
+       "reg:squarederror, reg:absoluteerror, reg:quantileerror, binary:logistic or multi:softprob",
        .choice = &set->goal, .choices = objective_names},
+      {"--quantile-alpha", "X", "the quantile that reg:quantileerror predicts (default 0.5)",
+       .real = &set->quantile_alpha, .highest = 1},
       {"--rounds", "N", "rounds of boosting (default 100)", WHOLE(boosting->rounds, 1, 1e6)},
       {"--eta", "X", "learning rate (default 0.3)", NOT_NEGATIVE(boosting->tree.eta)},
       {"--max-depth", "N", "deepest level; 0 is unlimited (default 6)",
@@ -54,7 +58,7 @@ static flag_table flags_into(settings *set) {
       {"--max-delta-step", "X", "largest leaf weight (default 0: no limit)",
        NOT_NEGATIVE(rules->max_delta_step)},
       {"--max-bin", "N", "most bins of a feature (default 256)",
-       WHOLE(options->max_bin, 2, HIGHEST_MAX_BIN)},
+       WHOLE(boosting->max_bin, 2, HIGHEST_MAX_BIN)},
       {"--subsample", "X", "fraction of the rows that a tree sees (default 1)",
        SHARE(boosting->subsample)},
       {"--colsample-bytree", "X", "fraction of the features that a tree sees (default 1)",
@@ -62,7 +66,7 @@ static flag_table flags_into(settings *set) {
       {"--seed", "N", "seed of the sampling (default 0)", WHOLE(boosting->seed, -9e15, 9e15)},
       {"--monotone-constraints", "LIST", "1, -1 or 0 by feature, as in 1,-1,0 (default: none)",
        .text = &set->monotone},
-      {"--base-score", "X", "starting prediction (default: the mean label)",
+      {"--base-score", "X", "starting prediction (default: the best constant)",
        .real = &boosting->base_score, .lowest = -LARGEST_LABEL, .highest = LARGEST_LABEL},
   }};
 }
@@ -77,6 +81,10 @@ static bool parse_constraints(const char *list, boost_options *boosting, failure
     if (end == next || sign < -1 || sign > 1 || !strchr(",)]", *end)) {
       return REFUSE(why, "--monotone-constraints is \"%s\", but must be a list like 1,-1,0", list);
     }
+    if (sign && has_quantile_leaves(boosting->goal)) {
+      return REFUSE(why, "--monotone-constraints cannot hold under %s, whose leaves are quantiles",
+                    objective_names[boosting->goal]);
+    }
     signs[boosting->monotone_count++] = (int8_t)sign;
     next = end + (*end == ',');
   }
@@ -85,8 +93,8 @@ static bool parse_constraints(const char *list, boost_options *boosting, failure
 
 bool parse_train_options(int count, char *const *arguments, train_options *options, failure *why) {
   *options = (train_options){0};
-  settings set = {.options = {.max_bin = DEFAULT_MAX_BIN, .boosting = default_boost_options()},
-                  .goal = UNSET};
+  settings set = {
+      .options = {.boosting = default_boost_options()}, .goal = UNSET, .quantile_alpha = UNSET};
   set.max_depth = set.options.boosting.tree.max_depth;
   const flag_table own = flags_into(&set);
   if (!parse_command_line(own.flags, count, arguments, &set.options.data_path, 1,
@@ -102,6 +110,11 @@ bool parse_train_options(int count, char *const *arguments, train_options *optio
   options->boosting.tree.policy = (rowpart_grow_policy)set.policy;
   options->boosting.tree.max_depth = (int32_t)set.max_depth;
   options->boosting.tree.max_leaves = (int32_t)set.max_leaves;
+  if (set.quantile_alpha != UNSET) {
+    if (set.goal != QUANTILE_ERROR)
+      return REFUSE(why, "--quantile-alpha needs --objective %s", objective_names[QUANTILE_ERROR]);
+    options->boosting.quantile_alpha = set.quantile_alpha;
+  }
   return !set.monotone || parse_constraints(set.monotone, &options->boosting, why);
 }
 

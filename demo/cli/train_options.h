@@ -10,7 +10,6 @@ typedef struct train_options {
   const char *model_path, *validation_path; /* may be NULL */
   column_flags columns;
   bool has_objective; /* otherwise the labels decide */
-  int64_t max_bin;
   boost_options boosting;
   common_options common;
 } train_options;

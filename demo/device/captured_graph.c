@@ -4,8 +4,8 @@
 
 rowpart_status run_captured_graph(captured_graph *self) {
 #if ROWPART_HAS_CUDA
-  if (++self->runs == 2 && self->never_waits &&
-      rowpart_context_device(self->context) == ROWPART_DEVICE_CUDA) {
+  if (self->should_capture) {
+    self->should_capture = false;
     self->graph = record_gpu_graph(self->context, self->queue_work, self->state);
     if (max_over_ranks(!self->graph))
       free_captured_graph(self);  // NCCL needs all ranks to capture, or none

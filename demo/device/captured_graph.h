@@ -3,16 +3,15 @@
 
 #include "device/gpu.h"
 
-/* Work that is repeated unchanged. On a GPU, the first run is queued directly, which allocates the
- * scratch memory; the second is captured as a CUDA graph, and later runs replay that. On the CPU,
- * or if the work has to wait, every run calls `queue_work`. Set the first four fields and zero the
- * rest. */
+/* Work that is repeated unchanged. A run calls `queue_work`, until one has captured that as a CUDA
+ * graph, and later runs replay the graph. Set the first three fields and zero the rest. */
 typedef struct captured_graph {
   rowpart_context *context;
   rowpart_status (*queue_work)(void *state);
   void *state;
-  bool never_waits;
-  int64_t runs;
+  /* Asks the next run to. The work must be on a GPU, never wait, and have allocated its scratch
+   * memory in an earlier run. */
+  bool should_capture;
   gpu_graph *graph;
 } captured_graph;
 

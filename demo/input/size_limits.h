@@ -2,7 +2,7 @@
 #ifndef DEMO_INPUT_SIZE_LIMITS_H
 #define DEMO_INPUT_SIZE_LIMITS_H
 
-#include "rowpart/partitioner.h"
+#include "rowpart/rowpart.h"
 
 /* A fuzzer's inputs are small, so it gets limits that it can reach. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

@@ -1,15 +1,13 @@
-/* The demo's own loops over features and rows, for the CPU and for CUDA. Both call the same inline
- * functions for each feature or row, so both give the same bytes. None synchronises the stream. */
+/* The demo's own loops over rows and leaves, for the CPU and for CUDA. Both call the same inline
+ * functions for each row or leaf, so both give the same bytes. None synchronises the stream. */
 #ifndef DEMO_KERNELS_KERNELS_H
 #define DEMO_KERNELS_KERNELS_H
 
-#include "kernels/cuts.h"
 #include "kernels/loss.h"
 
 typedef struct kernels {
-  rowpart_status (*find_cuts)(rowpart_context *context, const cut_job *job);
-  rowpart_status (*encode)(rowpart_context *context, const encode_job *job);
   rowpart_status (*compute_loss)(rowpart_context *context, const loss_job *job);
+  rowpart_status (*shrink_leaves)(rowpart_context *context, const shrink_job *job);
 } kernels;
 
 #ifdef __cplusplus

@@ -4,28 +4,6 @@
 
 enum { BLOCK_ROWS = 1024, ROWS_WORTH_THREADS = 8192 };
 
-static rowpart_status find_cuts(rowpart_context *context, const cut_job *job) {
-  (void)context;
-  for (int64_t feature = 0; feature < job->features; ++feature) cut_feature(job, feature);
-  return ROWPART_OK;
-}
-
-/* A few features at a time, so that their cuts stay in cache however wide the table is. */
-static rowpart_status encode(rowpart_context *context, const encode_job *job) {
-  const encode_job mine = *job;  // a copy, which the stores of bytes cannot alias
-  enum { BLOCK_FEATURES = 16 };
-#pragma omp parallel for collapse(2) num_threads(rowpart_context_threads(context)) \
-    firstprivate(mine)
-  for (int64_t first_row = 0; first_row < job->rows; first_row += BLOCK_ROWS) {
-    for (int64_t first = 0; first < job->features; first += BLOCK_FEATURES) {
-      for (int64_t row = first_row; row < smaller(first_row + BLOCK_ROWS, mine.rows); ++row) {
-        encode_row(&mine, row, first, smaller(first + BLOCK_FEATURES, mine.features));
-      }
-    }
-  }
-  return ROWPART_OK;
-}
-
 /* Each objective has its own loop, and so has the sum, so that the compiler can vectorise them. */
 static void compute_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
   float losses[BLOCK_ROWS];
@@ -35,6 +13,12 @@ static void compute_block(loss_job job, int64_t first, int64_t count, exact_sum 
   } else if (job.goal == LOGISTIC) {
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) losses[i] = logistic_loss(&job, first + i);
+  } else if (job.goal == ABSOLUTE_ERROR) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) losses[i] = absolute_error(&job, first + i);
+  } else if (job.goal == QUANTILE_ERROR) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) losses[i] = quantile_error(&job, first + i);
   } else {
     for (int64_t i = 0; i < count; ++i) losses[i] = softmax_loss(&job, first + i);
   }
@@ -59,4 +43,10 @@ static rowpart_status compute_loss(rowpart_context *context, const loss_job *job
   return ROWPART_OK;
 }
 
-const kernels cpu_kernels = {find_cuts, encode, compute_loss};
+static rowpart_status shrink_leaves(rowpart_context *context, const shrink_job *job) {
+  (void)context;
+  for (int64_t node = 0; node < job->nodes; ++node) shrink_leaf(job, node);
+  return ROWPART_OK;
+}
+
+const kernels cpu_kernels = {compute_loss, shrink_leaves};

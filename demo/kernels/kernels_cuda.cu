@@ -8,11 +8,8 @@ constexpr int lanes = 32, threads = 256;
 
 __device__ int64_t thread_number() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 
-// One block of one thread per feature: in a shared warp the features' searches would diverge.
-__global__ void cut_features(const __grid_constant__ cut_job job) { cut_feature(&job, blockIdx.x); }
-
-__global__ void __launch_bounds__(threads) encode_rows(const __grid_constant__ encode_job job) {
-  if (thread_number() < job.rows) encode_row(&job, thread_number(), 0, job.features);
+__global__ void shrink_nodes(const __grid_constant__ shrink_job job) {
+  if (thread_number() < job.nodes) shrink_leaf(&job, thread_number());
 }
 
 // A block sums in shared memory, where only 32-bit atomics are fast. So each word of the sum is two
@@ -29,9 +26,11 @@ __global__ void __launch_bounds__(threads) compute_losses(const __grid_constant_
   __syncthreads();
 
   for (int64_t row = thread_number(); row < job.rows; row += int64_t{gridDim.x} * threads) {
-    const float loss = goal == SQUARED_ERROR ? squared_error(&job, row)
-                       : goal == LOGISTIC    ? logistic_loss(&job, row)
-                                             : softmax_loss(&job, row);
+    const float loss = goal == SQUARED_ERROR    ? squared_error(&job, row)
+                       : goal == ABSOLUTE_ERROR ? absolute_error(&job, row)
+                       : goal == QUANTILE_ERROR ? quantile_error(&job, row)
+                       : goal == LOGISTIC       ? logistic_loss(&job, row)
+                                                : softmax_loss(&job, row);
     const sum_term term = term_of(weigh_row(&job, row, loss));
     atomicAdd(&low[term.word][lane], term.amount & 0xffff);
     atomicAdd(&high[term.word][lane], term.amount >> 16);
@@ -50,20 +49,16 @@ __global__ void __launch_bounds__(threads) compute_losses(const __grid_constant_
 int64_t divide_up(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
 template <class Job>
-rowpart_status launch(rowpart_context *context, void (*kernel)(Job), int64_t blocks, int width,
+rowpart_status launch(rowpart_context *context, void (*kernel)(Job), int64_t blocks,
                       const Job &job) {
   const auto stream = static_cast<cudaStream_t>(rowpart_context_stream(context));
   if (blocks == 0) return ROWPART_OK;
-  kernel<<<unsigned(blocks), width, 0, stream>>>(job);
+  kernel<<<unsigned(blocks), threads, 0, stream>>>(job);
   return cudaGetLastError() == cudaSuccess ? ROWPART_OK : ROWPART_ERROR_CUDA;
 }
 
-rowpart_status find_cuts(rowpart_context *context, const cut_job *job) {
-  return launch(context, cut_features, job->features, 1, *job);
-}
-
-rowpart_status encode(rowpart_context *context, const encode_job *job) {
-  return launch(context, encode_rows, divide_up(job->rows, threads), threads, *job);
+rowpart_status shrink_leaves(rowpart_context *context, const shrink_job *job) {
+  return launch(context, shrink_nodes, divide_up(job->nodes, threads), *job);
 }
 
 rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
@@ -71,13 +66,13 @@ rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
   cudaGetDevice(&gpu);
   cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu);
   const int64_t blocks = std::min<int64_t>(divide_up(job->rows, 2 * threads), 8 * multiprocessors);
-  const auto kernel = job->goal == SQUARED_ERROR ? compute_losses<SQUARED_ERROR>
-                      : job->goal == LOGISTIC    ? compute_losses<LOGISTIC>
-                                                 : compute_losses<SOFTMAX>;
-  return launch(context, kernel, std::max(blocks, divide_up(job->rows, most_rows_per_block)),
-                threads, *job);
+  void (*const by_objective[OBJECTIVE_COUNT])(loss_job) = {
+      compute_losses<SQUARED_ERROR>, compute_losses<LOGISTIC>, compute_losses<SOFTMAX>,
+      compute_losses<ABSOLUTE_ERROR>, compute_losses<QUANTILE_ERROR>};
+  return launch(context, by_objective[job->goal],
+                std::max(blocks, divide_up(job->rows, most_rows_per_block)), *job);
 }
 
 }  // namespace
 
-const kernels cuda_kernels = {find_cuts, encode, compute_loss};
+const kernels cuda_kernels = {compute_loss, shrink_leaves};

@@ -6,7 +6,22 @@
 #include "kernels/sampling.h"
 #include "rowpart/scale.h"
 
-typedef enum objective { SQUARED_ERROR, LOGISTIC, SOFTMAX, OBJECTIVE_COUNT } objective;
+typedef enum objective {
+  SQUARED_ERROR,
+  LOGISTIC,
+  SOFTMAX,
+  ABSOLUTE_ERROR,
+  QUANTILE_ERROR,
+  OBJECTIVE_COUNT
+} objective;
+
+ROWPART_INLINE bool is_regression(objective goal) { return goal != LOGISTIC && goal != SOFTMAX; }
+
+/* These losses have no curvature. Their gradients choose the splits, with a hessian of 1, and each
+ * leaf then takes a quantile of its rows' residuals. */
+ROWPART_INLINE bool has_quantile_leaves(objective goal) {
+  return goal == ABSOLUTE_ERROR || goal == QUANTILE_ERROR;
+}
 
 #define LEAST_HESSIAN 1e-16f
 
@@ -20,8 +35,10 @@ typedef struct loss_job {
   const uint64_t
       *row_keys; /* by output: the sampling key of its next tree; NULL to keep every row */
   const uint32_t *row_numbers; /* what sampling hashes; NULL for 0, 1, 2... */
-  float subsample;
+  float subsample, quantile_alpha;
   rowpart_pair *pairs;
+  /* For quantile leaves. The second is NULL without sampling, and 0 for a row that is left out. */
+  float *residuals, *drawn_weights;
   exact_sum *loss; /* is added to */
 } loss_job;
 
@@ -47,12 +64,27 @@ ROWPART_INLINE float class_probability(softmax all, float margin) {
   return portable_exp(margin - all.largest) / all.sum;
 }
 
-/* These three store the row's gradients and hessians and return its loss, all unweighted. */
+/* These five store the row's gradients and hessians and return its loss, all unweighted. */
 ROWPART_INLINE float squared_error(const loss_job *job, int64_t row) {
   const float error = job->margins[row] - job->labels[row];
   job->pairs[row].gradient = error;
   job->pairs[row].hessian = 1;
   return error * error;
+}
+
+ROWPART_INLINE float absolute_error(const loss_job *job, int64_t row) {
+  const float residual = job->residuals[row] = job->labels[row] - job->margins[row];
+  job->pairs[row].gradient = (float)((residual < 0) - (residual > 0));
+  job->pairs[row].hessian = 1;
+  return fabsf(residual);
+}
+
+ROWPART_INLINE float quantile_error(const loss_job *job, int64_t row) {
+  const float residual = job->residuals[row] = job->labels[row] - job->margins[row];
+  const float gradient = (float)(residual <= 0) - job->quantile_alpha;
+  job->pairs[row].gradient = gradient;
+  job->pairs[row].hessian = 1;
+  return fabsf(gradient * residual);
 }
 
 ROWPART_INLINE float logistic_loss(const loss_job *job, int64_t row) {
@@ -85,8 +117,22 @@ ROWPART_INLINE float weigh_row(const loss_job *job, int64_t row, float loss) {
     const float factor = weight * (float)is_drawn;
     job->pairs[k * job->rows + row].gradient *= factor;
     job->pairs[k * job->rows + row].hessian *= factor;
+    if (job->drawn_weights) job->drawn_weights[row] = factor;
   }
   return loss * weight;
+}
+
+/* Turns the nodes' quantiles, in device memory, into their values. */
+typedef struct shrink_job {
+  float *values;
+  int64_t nodes;
+  float eta;
+} shrink_job;
+
+/* A root has no quantile if sampling draws no row. */
+ROWPART_INLINE void shrink_leaf(const shrink_job *job, int64_t node) {
+  const float quantile = job->values[node];
+  job->values[node] = quantile == quantile ? quantile * job->eta : 0;
 }
 
 #endif

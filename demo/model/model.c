@@ -2,14 +2,14 @@
 
 #include "support/heap.h"
 
-model start_model(const dataset *data, objective goal, float base_score, int32_t threads) {
+model start_model(const dataset *data, objective goal, float base_score) {
   const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
-  const model start = {.goal = goal,
-                       .outputs = outputs,
-                       .base_scores = NEW_ARRAY(float, outputs),
-                       .columns = copy_schema(&data->columns)};
+  model start = {.goal = goal,
+                 .outputs = outputs,
+                 .base_scores = NEW_ARRAY(float, outputs),
+                 .columns = copy_schema(&data->columns)};
   for (int64_t k = 0; k < outputs; ++k) start.base_scores[k] = base_score;
-  if (isnan(base_score)) find_base_scores(goal, data, threads, start.base_scores);
+  rowpart_forest_table_init(&start.forest);
   return start;
 }
 
@@ -18,45 +18,54 @@ float base_margin(const model *trained, int64_t output) {
   return trained->goal == LOGISTIC ? portable_log(score / (1 - score)) : score;
 }
 
-tree *add_tree(model *trained, int64_t output, int64_t nodes) {
-  trained->trees =
-      reserve_array(trained->trees, &trained->tree_capacity, trained->tree_count + 1, sizeof(tree));
-  trained->trees[trained->tree_count] =
-      (tree){.output = output, .nodes = NEW_ARRAY(rowpart_node, nodes), .count = nodes};
-  return &trained->trees[trained->tree_count++];
+tree tree_of(const model *trained, int64_t id) {
+  const rowpart_forest_table *forest = &trained->forest;
+  const rowpart_tree_entry *entry = &forest->trees[id];
+  return (tree){entry->output, entry->node_count, forest->nodes + entry->first_node,
+                entry->set_word_count ? forest->set_words + entry->first_set_word : NULL};
 }
 
-uint32_t *add_set(tree *grown, rowpart_split *split, int64_t codes) {
+rowpart_tree_entry *add_tree(model *trained, int64_t output, int64_t nodes) {
+  rowpart_forest_table *forest = &trained->forest;
+  const rowpart_tree_entry entry = {forest->node_count, forest->set_word_count,
+                                    .output = (int32_t)output};
+  forest->node_count += nodes;
+  forest->nodes = reserve_array(forest->nodes, &trained->node_capacity, forest->node_count,
+                                sizeof(rowpart_node));
+  memset(forest->nodes + entry.first_node, 0, nodes * sizeof(rowpart_node));
+  forest->trees =
+      reserve_array(forest->trees, &trained->tree_capacity, forest->tree_count + 1, sizeof entry);
+  forest->trees[forest->tree_count] = entry;
+  return &forest->trees[forest->tree_count++];
+}
+
+uint32_t *add_set(model *trained, rowpart_split *split, int64_t codes) {
+  rowpart_forest_table *forest = &trained->forest;
+  rowpart_tree_entry *last = &forest->trees[forest->tree_count - 1];
   const int64_t words = 1 + (codes - 1) / 32;
-  split->set = (rowpart_category_set){(uint32_t)grown->set_word_count, (uint32_t)words};
+  split->set = (rowpart_category_set){(uint32_t)last->set_word_count, (uint32_t)words};
   split->flags |= ROWPART_SPLIT_CATEGORICAL;
-  grown->set_word_count += words;
-  grown->set_words = reserve_array(grown->set_words, &grown->set_word_capacity,
-                                   grown->set_word_count, sizeof(uint32_t));
-  return memset(grown->set_words + split->set.offset, 0, words * sizeof(uint32_t));
+  last->set_word_count += words;
+  forest->set_word_count += words;
+  forest->set_words = reserve_array(forest->set_words, &trained->set_word_capacity,
+                                    forest->set_word_count, sizeof(uint32_t));
+  return memset(forest->set_words + forest->set_word_count - words, 0, words * sizeof(uint32_t));
 }
 
 void move_base_scores_into_trees(model *trained) {
-  for (int64_t id = 0; id < trained->outputs && id < trained->tree_count; ++id) {
-    const tree *first = &trained->trees[id];
-    for (rowpart_node *node = first->nodes; node < first->nodes + first->count; ++node) {
-      if (is_leaf(node)) node->value += trained->base_scores[first->output];
+  for (int64_t id = 0; id < trained->outputs && id < trained->forest.tree_count; ++id) {
+    const tree first = tree_of(trained, id);
+    for (rowpart_node *node = first.nodes; node < first.nodes + first.count; ++node) {
+      if (is_leaf(node)) node->value += trained->base_scores[first.output];
     }
-    trained->base_scores[first->output] = 0;
-  }
-}
-
-void keep_trees(model *trained, int64_t count) {
-  while (trained->tree_count > count) {
-    const tree *last = &trained->trees[--trained->tree_count];
-    free(last->nodes);
-    free(last->set_words);
+    trained->base_scores[first.output] = 0;
   }
 }
 
 void free_model(model *trained) {
-  keep_trees(trained, 0);
-  free(trained->trees);
+  free(trained->forest.trees);
+  free(trained->forest.nodes);
+  free(trained->forest.set_words);
   free(trained->base_scores);
   free(trained->round_ends);
   for (int64_t i = 0; trained->frame && i < trained->columns.features; ++i) {

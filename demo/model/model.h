@@ -4,27 +4,18 @@
 
 #include "model/frame_categories.h"
 #include "model/objective.h"
-#include "rowpart/tree.h"
-
-/* The library's nodes, with tests on floats: a value below `split.threshold` goes left, and a
- * category in `split.set` goes right. */
-typedef struct tree {
-  int64_t output;
-  rowpart_node *nodes;
-  int64_t count;
-  uint32_t *set_words;
-  int64_t set_word_count, set_word_capacity;
-} tree;
+#include "rowpart/forest.h"
 
 typedef struct model {
   objective goal;
   int64_t outputs;    /* the classes under SOFTMAX, and otherwise 1 */
   float *base_scores; /* by output, as find_base_scores() gives them */
   schema columns;
-  tree *trees;
-  int64_t tree_count, tree_capacity;
+  rowpart_forest_table forest; /* with tests on floats */
+  float quantile_alpha;        /* only of a model that was trained here */
 
   /* Only a model that was read from a file has the rest. */
+  int64_t tree_capacity, node_capacity, set_word_capacity;
   bool predicts_class; /* and not probabilities, as under multi:softmax */
   int64_t rounds;
   int64_t *round_ends;     /* by round: the number of trees up to its end */
@@ -32,16 +23,26 @@ typedef struct model {
   frame_categories *frame; /* by feature; NULL unless XGBoost stored a data frame's categories */
 } model;
 
-/* A model of no trees. `base_score` is NaN for the best constant. */
-model start_model(const dataset *data, objective goal, float base_score, int32_t threads);
+/* A model of no trees. */
+model start_model(const dataset *data, objective goal, float base_score);
 
 float base_margin(const model *trained, int64_t output);
 
-/* The new tree has zeroed room for `nodes`, and moves when another is added. */
-tree *add_tree(model *trained, int64_t output, int64_t nodes);
+/* A view of one tree, which lasts until a tree or a set is added. */
+typedef struct tree {
+  int32_t output, count;
+  rowpart_node *nodes;
+  const uint32_t *set_words;
+} tree;
 
-/* Gives a split an empty set with room for the codes below `codes`, and returns its words. */
-uint32_t *add_set(tree *grown, rowpart_split *split, int64_t codes);
+tree tree_of(const model *trained, int64_t id);
+
+/* Adds a tree of no nodes, with zeroed room for `nodes`. It moves when another is added. */
+rowpart_tree_entry *add_tree(model *trained, int64_t output, int64_t nodes);
+
+/* Gives a split of the last tree an empty set with room for the codes below `codes`, and returns
+ * its words. */
+uint32_t *add_set(model *trained, rowpart_split *split, int64_t codes);
 
 static inline bool is_leaf(const rowpart_node *node) { return node->split.left == ROWPART_NO_NODE; }
 
@@ -56,9 +57,6 @@ static inline void put_in_set(uint32_t *words, int64_t code) {
 /* XGBoost before 3.1 has one base score for all classes. So this adds each class's to the leaves of
  * its first tree, and leaves 0 in its place. No prediction changes by a bit. */
 void move_base_scores_into_trees(model *trained);
-
-/* Drops the trees from `count` on. */
-void keep_trees(model *trained, int64_t count);
 
 void free_model(model *trained);
 

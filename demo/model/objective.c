@@ -4,9 +4,14 @@
 
 const char *const objective_names[OBJECTIVE_COUNT + 1] = {[SQUARED_ERROR] = "reg:squarederror",
                                                           [LOGISTIC] = "binary:logistic",
-                                                          [SOFTMAX] = "multi:softprob"};
-const char *const metric_names[OBJECTIVE_COUNT] = {
-    [SQUARED_ERROR] = "rmse", [LOGISTIC] = "logloss", [SOFTMAX] = "mlogloss"};
+                                                          [SOFTMAX] = "multi:softprob",
+                                                          [ABSOLUTE_ERROR] = "reg:absoluteerror",
+                                                          [QUANTILE_ERROR] = "reg:quantileerror"};
+const char *const metric_names[OBJECTIVE_COUNT] = {[SQUARED_ERROR] = "rmse",
+                                                   [LOGISTIC] = "logloss",
+                                                   [SOFTMAX] = "mlogloss",
+                                                   [ABSOLUTE_ERROR] = "mae",
+                                                   [QUANTILE_ERROR] = "quantile"};
 
 enum { MOST_GUESSED_CLASSES = 10 };
 
@@ -65,7 +70,7 @@ static bool check_class_count(objective goal, const dataset *data, int64_t count
 
 static bool check_word_labels(objective goal, const dataset *data, failure *why) {
   const word_list *classes = &data->columns.classes;
-  if (goal == SQUARED_ERROR) {
+  if (is_regression(goal)) {
     if (data->features.rows > 0) {
       set_failure(why,
                   "line %" PRId64 ", column %" PRId64
@@ -80,7 +85,7 @@ static bool check_word_labels(objective goal, const dataset *data, failure *why)
 
 bool code_labels(objective goal, dataset *data, failure *why) {
   if (data->has_word_labels) return check_word_labels(goal, data, why);
-  if (goal == SQUARED_ERROR) return check_quantities(goal, data, why);
+  if (is_regression(goal)) return check_quantities(goal, data, why);
   const label_summary set = summarise_labels(data);
   if (goal == LOGISTIC) {
     const bool are_shares = 0 <= set.lowest && set.highest <= 1 && !set.are_whole;

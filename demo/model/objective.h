@@ -24,7 +24,8 @@ bool code_labels(objective goal, dataset *data, failure *why);
 /* The check alone, for labels that are not classes. */
 bool check_quantities(objective goal, const dataset *data, failure *why);
 
-/* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. */
+/* The best constant for each output: a mean, a probability, or under SOFTMAX a margin. Not for
+ * objectives whose leaves are quantiles. */
 void find_base_scores(objective goal, const dataset *data, int32_t threads, float *scores);
 
 double total_over_ranks(exact_sum sum);

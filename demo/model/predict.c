@@ -1,66 +1,73 @@
 #include "model/predict.h"
 
-#include "device/pool.h"
 #include "support/heap.h"
+#include "support/smaller.h"
 
-/* The CPU applies all trees to one block of this many values at a time, so that it stays in cache.
+rowpart_array values_on_device(pool *memory, const table *features) {
+  const size_t bytes = features->rows * features->columns * sizeof(float);
+  return rowpart_array_2d(on_device(memory, features->values, bytes), ROWPART_F32, features->rows,
+                          features->columns);
+}
+
+/* Uploads one value and doubles the filled part by device copies, which beats uploading them all.
  */
-enum { CPU_BLOCK_VALUES = 1 << 20 };
-
-static rowpart_status upload_trees(pool *memory, const model *trained, rowpart_tree *views) {
-  for (int64_t id = 0; id < trained->tree_count; ++id) {
-    const tree *grown = &trained->trees[id];
-    const int32_t count = (int32_t)grown->count;
-    int32_t *node_count = POOL_ARRAY(memory, int32_t, 1);
-    rowpart_tree_init(&views[id]);
-    views[id].node_count = node_count;
-    views[id].max_nodes = count;
-    views[id].nodes = on_device(memory, grown->nodes, count * sizeof(rowpart_node));
-    views[id].set_word_count = grown->set_word_count;
-    views[id].tests_floats = true;
-    views[id].set_words =
-        on_device(memory, grown->set_words, grown->set_word_count * sizeof(uint32_t));
-    TRY(memory->status);
-    TRY(rowpart_upload(memory->context, node_count, &count, sizeof count));
+static rowpart_status fill_floats(rowpart_context *context, float *array, int64_t count,
+                                  float value) {
+  if (count > 0) TRY(rowpart_upload(context, array, &value, sizeof value));
+  for (int64_t done = 1; done < count; done *= 2) {
+    TRY(rowpart_copy(context, array + done, array, smaller(done, count - done) * sizeof value));
   }
   return ROWPART_OK;
 }
 
-static rowpart_status apply_trees(pool *memory, const model *trained, const rowpart_tree *views,
-                                  const table *features, float *margins) {
-  rowpart_context *context = memory->context;
-  const int64_t rows = features->rows, columns = features->columns;
-  const size_t bytes = trained->outputs * rows * sizeof(float);
-  const float *values = on_device(memory, features->values, rows * columns * sizeof(float));
-  float *sums = pool_allocate(memory, bytes);
+rowpart_status start_margins(pool *memory, const model *trained, int64_t rows,
+                             rowpart_array *margins) {
+  float *by_output = POOL_ARRAY(memory, float, trained->outputs *rows);
   TRY(memory->status);
-  TRY(rowpart_upload(context, sums, margins, bytes));
-
-  const bool is_cpu = rowpart_context_device(context) == ROWPART_DEVICE_CPU;
-  const int64_t block = is_cpu ? 1024 + CPU_BLOCK_VALUES / columns : rows;
-  for (int64_t first = 0; first < rows; first += block) {
-    rowpart_matrix matrix;
-    rowpart_matrix_init(&matrix, values + first * columns, ROWPART_FLOAT_32,
-                        block < rows - first ? block : rows - first, columns);
-    for (int64_t id = 0; id < trained->tree_count; ++id) {
-      TRY(rowpart_apply_tree(context, &views[id], &matrix,
-                             sums + trained->trees[id].output * rows + first, 1, NULL));
-    }
+  *margins = rowpart_array_2d(by_output, ROWPART_F32, rows, trained->outputs);
+  margins->strides[0] = 1;
+  margins->strides[1] = rows;
+  for (int64_t k = 0; k < trained->outputs; ++k) {
+    TRY(fill_floats(memory->context, by_output + k * rows, rows, base_margin(trained, k)));
   }
-  return rowpart_download(context, margins, sums, bytes);
+  return ROWPART_OK;
+}
+
+rowpart_status create_forest(rowpart_context *context, const model *trained,
+                             rowpart_forest **forest) {
+  rowpart_forest_options options;
+  rowpart_forest_options_init(&options);
+  options.outputs = (int32_t)trained->outputs;
+  TRY(rowpart_forest_create(context, trained->columns.features, &options, forest));
+  return rowpart_forest_upload(*forest, &trained->forest, NULL);
+}
+
+rowpart_status download_trees(const rowpart_forest *forest, model *trained) {
+  rowpart_forest_table *trees = &trained->forest;
+  TRY(rowpart_forest_download(forest, trees));
+  trees->trees = NEW_ARRAY(rowpart_tree_entry, trees->tree_count);
+  trees->nodes = NEW_ARRAY(rowpart_node, trees->node_count);
+  trees->set_words = NEW_ARRAY(uint32_t, trees->set_word_count);
+  return rowpart_forest_download(forest, trees);
+}
+
+static rowpart_status add_trees(pool *memory, const model *trained, const rowpart_forest *forest,
+                                const table *features, float *margins) {
+  const rowpart_array values = values_on_device(memory, features);
+  rowpart_array sums;
+  TRY(start_margins(memory, trained, features->rows, &sums));
+  TRY(rowpart_forest_predict_array(forest, &values, NULL, &sums, NULL));
+  return rowpart_download(memory->context, margins, sums.data,
+                          trained->outputs * features->rows * sizeof *margins);
 }
 
 rowpart_status predict_margins(rowpart_context *context, const model *trained,
                                const table *features, float *margins) {
-  for (int64_t k = 0; k < trained->outputs; ++k) {
-    const float start = base_margin(trained, k);
-    for (int64_t row = 0; row < features->rows; ++row) margins[k * features->rows + row] = start;
-  }
   pool memory = {.context = context};
-  rowpart_tree *views = NEW_ARRAY(rowpart_tree, trained->tree_count);
-  rowpart_status status = upload_trees(&memory, trained, views);
-  if (status == ROWPART_OK) status = apply_trees(&memory, trained, views, features, margins);
-  free(views);
+  rowpart_forest *forest;
+  rowpart_status status = create_forest(context, trained, &forest);
+  if (status == ROWPART_OK) status = add_trees(&memory, trained, forest, features, margins);
+  rowpart_forest_destroy(forest);
   free_pool(&memory);
   return status;
 }

@@ -2,7 +2,22 @@
 #ifndef DEMO_MODEL_PREDICT_H
 #define DEMO_MODEL_PREDICT_H
 
+#include "device/pool.h"
 #include "model/model.h"
+
+/* (rows, features), where the device can read them. */
+rowpart_array values_on_device(pool *memory, const table *features);
+
+/* Allocates (rows, outputs), stored by output, and fills it with the model's base margins. */
+rowpart_status start_margins(pool *memory, const model *trained, int64_t rows,
+                             rowpart_array *margins);
+
+/* A forest of the model's trees. Destroy it whether or not this succeeds. */
+rowpart_status create_forest(rowpart_context *context, const model *trained,
+                             rowpart_forest **forest);
+
+/* The reverse, into a model of no trees. */
+rowpart_status download_trees(const rowpart_forest *forest, model *trained);
 
 /* `margins` is in host memory, by output and then row. */
 rowpart_status predict_margins(rowpart_context *context, const model *trained,

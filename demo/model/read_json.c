@@ -31,13 +31,11 @@ static const struct {
   const char *name;
   objective goal;
   bool predicts_class;
-} known_objectives[] = {{"reg:squarederror", SQUARED_ERROR, false},
-                        {"reg:absoluteerror", SQUARED_ERROR, false},
-                        {"reg:pseudohubererror", SQUARED_ERROR, false},
-                        {"binary:logistic", LOGISTIC, false},
-                        {"reg:logistic", LOGISTIC, false},
-                        {"multi:softprob", SOFTMAX, false},
-                        {"multi:softmax", SOFTMAX, true}};
+} known_objectives[] = {
+    {"reg:squarederror", SQUARED_ERROR, false},  {"reg:absoluteerror", SQUARED_ERROR, false},
+    {"reg:quantileerror", SQUARED_ERROR, false}, {"reg:pseudohubererror", SQUARED_ERROR, false},
+    {"binary:logistic", LOGISTIC, false},        {"reg:logistic", LOGISTIC, false},
+    {"multi:softprob", SOFTMAX, false},          {"multi:softmax", SOFTMAX, true}};
 
 static bool find_objective(const char *name, model *loaded, failure *why) {
   char names[200] = "";
@@ -124,7 +122,7 @@ static bool read_rounds(json_object *learner, model *loaded, failure *why) {
       !get_count(forest, parallel_path, 1, INT32_MAX, &parallel, why))
     return false;
   const bool is_listed = length_of(field_at(forest, "iteration_indptr")) > 0;
-  const int64_t trees = loaded->tree_count;
+  const int64_t trees = loaded->forest.tree_count;
   loaded->round_ends = NEW_ARRAY(int64_t, trees);
   for (int64_t start = 0, end; start < trees; start = end) {
     end = smaller(start + parallel * loaded->outputs, trees);
@@ -145,11 +143,11 @@ static bool read_rounds(json_object *learner, model *loaded, failure *why) {
 /* No prediction can then overflow, and nor can the difference of two. */
 static bool check_sums(const model *loaded, failure *why) {
   double *bounds = NEW_ARRAY(double, loaded->outputs);
-  for (int64_t i = 0; i < loaded->tree_count; ++i) {
-    const tree *at = &loaded->trees[i];
+  for (int64_t i = 0; i < loaded->forest.tree_count; ++i) {
+    const tree at = tree_of(loaded, i);
     float largest = 0;
-    for (int64_t id = 0; id < at->count; ++id) largest = fmaxf(largest, fabsf(at->nodes[id].value));
-    bounds[at->output] += largest;
+    for (int64_t id = 0; id < at.count; ++id) largest = fmaxf(largest, fabsf(at.nodes[id].value));
+    bounds[at.output] += largest;
   }
   bool ok = true;
   for (int64_t k = 0; k < loaded->outputs; ++k) {
@@ -161,6 +159,7 @@ static bool check_sums(const model *loaded, failure *why) {
 
 bool load_model(const char *path, model *loaded, failure *why) {
   *loaded = (model){0};
+  rowpart_forest_table_init(&loaded->forest);
   source input;
   json_tokener *tokener = allocated(json_tokener_new());
   json_object *root = NULL;

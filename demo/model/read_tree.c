@@ -6,9 +6,10 @@
 
 typedef struct walk {
   json_object *json;
-  schema *columns;
+  model *loaded;
   int64_t stored; /* the nodes in the file */
-  tree *grown;
+  rowpart_node *nodes;
+  int32_t count;
   int64_t *old_ids;   /* by new id */
   bool *is_reached;   /* by old id */
   int64_t *set_index; /* by old id: its place in categories_nodes, plus 1 */
@@ -41,7 +42,7 @@ static bool read_set(walk *self, int64_t old, rowpart_split *split) {
     if (!get_integer(json, "categories", i, 0, UINT16_MAX, &code, self->why)) return false;
     if (code > highest) highest = code;
   }
-  uint32_t *words = add_set(self->grown, split, highest + 1);
+  uint32_t *words = add_set(self->loaded, split, highest + 1);
   for (int64_t i = first; i < first + size; ++i) {
     put_in_set(words,
                json_object_get_int64(json_object_array_get_idx(field_at(json, "categories"), i)));
@@ -56,16 +57,17 @@ static bool reach(walk *self, const char *side, int64_t parent, int32_t *id) {
     return REFUSE(self->why, DAMAGED "node %" PRId64 " is reached twice, as by a cycle", old);
   }
   self->is_reached[old] = true;
-  self->old_ids[self->grown->count] = old;
-  *id = (int32_t)self->grown->count++;
+  self->old_ids[self->count] = old;
+  *id = self->count++;
   return true;
 }
 
 static bool read_node(walk *self, int32_t id) {
   json_object *json = self->json;
   failure *why = self->why;
+  schema *columns = &self->loaded->columns;
   const int64_t old = self->old_ids[id];
-  rowpart_node *node = &self->grown->nodes[id];
+  rowpart_node *node = &self->nodes[id];
   rowpart_split *split = &node->split;
   *split = (rowpart_split){.node = id, .left = ROWPART_NO_NODE, .right = ROWPART_NO_NODE};
   int64_t left, right, feature, missing_left, is_categorical = 0;
@@ -77,17 +79,17 @@ static bool read_node(walk *self, int32_t id) {
   }
   if (!reach(self, "left_children", old, &split->left) ||
       !reach(self, "right_children", old, &split->right) ||
-      !get_integer(json, "split_indices", old, 0, self->columns->features - 1, &feature, why) ||
+      !get_integer(json, "split_indices", old, 0, columns->features - 1, &feature, why) ||
       !get_integer(json, "default_left", old, 0, 1, &missing_left, why) ||
       (field_at(json, "split_type") &&
        !get_integer(json, "split_type", old, 0, 1, &is_categorical, why))) {
     return false;
   }
-  self->grown->nodes[split->left].parent = self->grown->nodes[split->right].parent = id;
+  self->nodes[split->left].parent = self->nodes[split->right].parent = id;
   split->feature = (int32_t)feature;
   split->flags = missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
   if (is_categorical) {
-    self->columns->takes_codes[feature] = self->columns->categories[feature].count == 0;
+    columns->takes_codes[feature] = columns->categories[feature].count == 0;
     return read_set(self, old, split);
   }
   return get_float(json, "split_conditions", old, &split->threshold, why) &&
@@ -104,19 +106,21 @@ bool read_tree(json_object *json, int64_t output, model *loaded, failure *why) {
       !get_array(json, "left_children", stored, &lefts, why)) {
     return false;
   }
+  rowpart_tree_entry *entry = add_tree(loaded, output, stored);
   walk self = {.json = json,
-               .columns = &loaded->columns,
+               .loaded = loaded,
                .stored = stored,
-               .grown = add_tree(loaded, output, stored),
+               .nodes = loaded->forest.nodes + entry->first_node,
+               .count = 1,
                .old_ids = NEW_ARRAY(int64_t, stored),
                .is_reached = NEW_ARRAY(bool, stored),
                .set_index = NEW_ARRAY(int64_t, stored),
                .why = why};
-  self.grown->count = 1;
-  self.grown->nodes[0].parent = ROWPART_NO_NODE;
+  self.nodes[0].parent = ROWPART_NO_NODE;
   self.is_reached[0] = true;
   bool ok = index_sets(&self);
-  for (int32_t id = 0; ok && id < self.grown->count; ++id) ok = read_node(&self, id);
+  for (int32_t id = 0; ok && id < self.count; ++id) ok = read_node(&self, id);
+  entry->node_count = self.count;
   free(self.old_ids);
   free(self.is_reached);
   free(self.set_index);

@@ -83,8 +83,8 @@ static void put_nodes(json_object *json, const tree *grown) {
   }
 }
 
-/* The format needs these even where no split is categorical. */
-static void put_sets(json_object *json, const tree *grown) {
+/* The categories that go right. The format needs these even where no split is categorical. */
+static void put_sets(json_object *json, const tree *grown, const schema *columns) {
   json_object *ids = put_array(json, "categories_nodes");
   json_object *starts = put_array(json, "categories_segments");
   json_object *sizes = put_array(json, "categories_sizes");
@@ -93,8 +93,11 @@ static void put_sets(json_object *json, const tree *grown) {
     const rowpart_split *split = &grown->nodes[id].split;
     if (is_leaf(&grown->nodes[id]) || !(split->flags & ROWPART_SPLIT_CATEGORICAL)) continue;
     const int32_t start = (int32_t)json_object_array_length(codes);
-    for (int32_t code = 0; code < 32 * (int32_t)split->set.words; ++code) {
-      if (is_in_set(grown->set_words, split->set, code)) push_integer(codes, code);
+    const bool is_set_left = split->flags & ROWPART_SPLIT_SET_LEFT;
+    const int64_t end =
+        is_set_left ? columns->categories[split->feature].count : 32 * (int64_t)split->set.words;
+    for (int32_t code = 0; code < end; ++code) {
+      if (is_in_set(grown->set_words, split->set, code) != is_set_left) push_integer(codes, code);
     }
     push_integer(ids, id);
     push_integer(starts, start);
@@ -103,13 +106,14 @@ static void put_sets(json_object *json, const tree *grown) {
 }
 
 static void put_tree(json_object *json, const model *trained, int64_t id) {
+  const tree grown = tree_of(trained, id);
   put(json, "id", json_object_new_int64(id));
   json_object *parameters = put_object(json, "tree_param");
-  put_count(parameters, "num_nodes", trained->trees[id].count);
+  put_count(parameters, "num_nodes", grown.count);
   put_count(parameters, "num_feature", trained->columns.features);
   put_count(parameters, "size_leaf_vector", 1);
-  put_nodes(json, &trained->trees[id]);
-  put_sets(json, &trained->trees[id]);
+  put_nodes(json, &grown);
+  put_sets(json, &grown, &trained->columns);
 }
 
 static bool has_categories(const schema *columns) {
@@ -123,11 +127,11 @@ static bool has_categories(const schema *columns) {
 static void put_booster(json_object *booster, const model *trained) {
   put_text(booster, "name", "gbtree");
   json_object *forest = put_object(booster, "model");
-  put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->tree_count);
+  put_count(put_object(forest, "gbtree_model_param"), "num_trees", trained->forest.tree_count);
   if (has_categories(&trained->columns)) put_recoder(put_object(forest, "cats"), &trained->columns);
   json_object *classes = put_array(forest, "tree_info");
-  for (int64_t id = 0; id < trained->tree_count; ++id) {
-    push_integer(classes, (int32_t)trained->trees[id].output);
+  for (int64_t id = 0; id < trained->forest.tree_count; ++id) {
+    push_integer(classes, trained->forest.trees[id].output);
   }
   put_array(forest, "trees");
 }
@@ -182,7 +186,10 @@ static void put_learner(json_object *learner, const model *trained) {
   put_text(goal, "name", objective_names[trained->goal]);
   if (trained->goal == SOFTMAX) {
     put_count(put_object(goal, "softmax_multiclass_param"), "num_class", trained->outputs);
-  } else {
+  } else if (trained->goal == QUANTILE_ERROR) {
+    put_text(put_object(goal, "quantile_loss_param"), "quantile_alpha",
+             spell_float(trained->quantile_alpha).text);
+  } else if (trained->goal != ABSOLUTE_ERROR) {
     put_count(put_object(goal, "reg_loss_param"), "scale_pos_weight", 1);
   }
   put_booster(put_object(learner, "gradient_booster"), trained);
@@ -190,7 +197,7 @@ static void put_learner(json_object *learner, const model *trained) {
 
 /* One at a time, as a tree takes ten times the memory of its text while it is a json_object. */
 static void print_trees(FILE *file, const model *trained) {
-  for (int64_t id = 0; id < trained->tree_count && !ferror(file); ++id) {
+  for (int64_t id = 0; id < trained->forest.tree_count && !ferror(file); ++id) {
     json_object *json = allocated(json_object_new_object());
     put_tree(json, trained, id);
     if (id > 0) fputc(',', file);

@@ -36,27 +36,42 @@ TEST(ExactSum, LosesNothing) {
 
 struct Trained : model {
   Trained(rowpart_context *context, const std::string &text, const boost_options &options,
-          int max_bin = DEFAULT_MAX_BIN, column_flags flags = {})
+          column_flags flags = {})
       : model{}, data(text, kDetect, flags) {
     failure why;
     if (!data.error.empty()) throw std::runtime_error(data.error);
     if (!code_labels(options.goal, &data, &why)) throw std::runtime_error(why.message);
-    Binned binned(context, data.features, max_bin);
+    binned_table binned;
+    EXPECT_EQ(bin_table(context, &data, &options, &binned), ROWPART_OK)
+        << rowpart_context_error(context);
     const auto note = [](void *state, const round_report *report) {
       static_cast<Trained *>(state)->losses.push_back(report->training);
     };
     if (!boost(&binned, &data, nullptr, &options, {note, this}, &result, &why)) error = why.message;
+    free_binned_table(&binned);
     static_cast<model &>(*this) = result.trained;
   }
   ~Trained() { free_boost_result(&result); }
 
   std::string Json() const { return JsonOf(*this); }
+  tree Tree(int64_t id = 0) const { return tree_of(this, id); }
+
+  // For values of the only feature.
+  std::vector<float> Margins(rowpart_context *context, std::vector<float> values) const {
+    table rows{};
+    rows.rows = int64_t(values.size());
+    rows.columns = 1;
+    rows.values = values.data();
+    std::vector<float> margins(values.size());
+    EXPECT_EQ(predict_margins(context, this, &rows, margins.data()), ROWPART_OK);
+    return margins;
+  }
 
   // Of the first tree: the thresholds of its splits and the outputs of its leaves.
   std::vector<float> Values() const {
-    std::vector<float> values(trees[0].count);
-    for (int id = 0; id < trees[0].count; ++id) {
-      const rowpart_node &node = trees[0].nodes[id];
+    std::vector<float> values(Tree().count);
+    for (int id = 0; id < Tree().count; ++id) {
+      const rowpart_node &node = Tree().nodes[id];
       values[id] = is_leaf(&node) ? node.value : node.split.threshold;
     }
     return values;
@@ -64,9 +79,9 @@ struct Trained : model {
 
   // What the first tree gives a value of the only feature, and at what depth.
   std::pair<float, int> Leaf(float x) const {
-    const rowpart_node *at = trees[0].nodes;
+    const rowpart_node *at = Tree().nodes;
     int depth = 0;
-    for (; !is_leaf(at); ++depth) at = trees[0].nodes + at->split.left + !(x < at->split.threshold);
+    for (; !is_leaf(at); ++depth) at = Tree().nodes + at->split.left + !(x < at->split.threshold);
     return {at->value, depth};
   }
 
@@ -84,6 +99,8 @@ boost_options OneTree(int depth) {
   options.tree.max_depth = depth;
   return options;
 }
+
+constexpr column_flags kWeightLast = {nullptr, "2", nullptr, nullptr};
 
 const char *const kStep = "0,1\n0,2\n3,3\n3,4\n";
 
@@ -166,16 +183,20 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
   options.rounds = 7;  // enough for a graph to be replayed, in more than one batch
   options.tree.max_depth = 4;
   options.subsample = options.colsample = 0.7f;
-  for (const auto &[goal, classes, max_bin, leaves] :
-       {std::tuple{LOGISTIC, 2, 256, 0}, {SQUARED_ERROR, 50, 64, 11}, {SOFTMAX, 3, 255, 0}}) {
+  for (const auto &[goal, classes, max_bin, leaves] : {std::tuple{LOGISTIC, 2, 256, 0},
+                                                       {SQUARED_ERROR, 50, 64, 11},
+                                                       {SOFTMAX, 3, 255, 0},
+                                                       {ABSOLUTE_ERROR, 50, 256, 0},
+                                                       {QUANTILE_ERROR, 50, 256, 11}}) {
     options.goal = goal;
+    options.max_bin = max_bin;
     options.tree.max_leaves = leaves;
     options.tree.policy = leaves ? ROWPART_GROW_LEAFWISE : ROWPART_GROW_DEPTHWISE;
     const std::string text = NoisyRows(12'000, classes);
-    const Trained trained(context(), text, options, max_bin);
-    const Trained reference(serial, text, options, max_bin);
+    const Trained trained(context(), text, options);
+    const Trained reference(serial, text, options);
     ASSERT_EQ(trained.error, "");
-    EXPECT_GT(trained.trees[1].count, 15);
+    EXPECT_GT(trained.Tree(1).count, 15);
     EXPECT_LT(trained.losses.back(), trained.losses.front());
     EXPECT_EQ(trained.losses, reference.losses);
     EXPECT_EQ(trained.Json(), reference.Json());
@@ -199,12 +220,93 @@ TEST_P(BoostingTest, AWeightOfTwoIsARowTwice) {
   boost_options options = OneTree(2);
   options.base_score = NAN;
   options.rounds = 3;
-  const Trained weighted(context(), "0,1,2\n5,2,1\n3,3,1\n9,3,0\n", options, 256,
-                         {nullptr, "2", nullptr, nullptr});
+  const Trained weighted(context(), "0,1,2\n5,2,1\n3,3,1\n9,3,0\n", options, kWeightLast);
   const Trained repeated(context(), "0,1\n0,1\n5,2\n3,3\n", options);
   EXPECT_EQ(weighted.base_scores[0], 2);
   EXPECT_EQ(weighted.Values(), repeated.Values());
   EXPECT_EQ(weighted.losses, repeated.losses);
+}
+
+TEST_P(BoostingTest, SplitsAColumnThatIsNearlyAllZeros) {
+  std::string text = Repeated("0,0\n", 80000);
+  for (int x = 1; x <= 300; ++x) text += std::to_string(x) + "," + std::to_string(x) + "\n";
+  EXPECT_THAT(Trained(context(), text, default_boost_options()).Margins(context(), {0, 50, 200}),
+              testing::Pointwise(testing::FloatNear(1.5), {0, 50, 200}));
+}
+
+TEST_P(BoostingTest, SeparatesTheFewRowsThatAreNotZero) {
+  std::string text;
+  for (int row = 0; row < 200000; ++row)
+    text += row % 1000 < 3 ? "1," + std::to_string(1 + row) + "e-5\n" : "0,0\n";
+  const Trained trained(context(), text, default_boost_options());
+  double auc = 0;
+  ASSERT_OK(find_auc(context(), &trained.data, trained.result.margins, &auc));
+  EXPECT_EQ(auc, 1);
+}
+
+TEST_P(BoostingTest, RowsOfWeightZeroTakeNoBins) {
+  std::ostringstream text;
+  for (int x = 0; x < 10; ++x) text << x + 0.5 << ',' << x << ",100\n";
+  for (int x = 100; x < 3100; ++x) text << "0," << x << ",0\n";
+  text << "0,,0\n";
+  const Trained trained(context(), text.str(), default_boost_options(), kWeightLast);
+  EXPECT_THAT(trained.Margins(context(), {0, 9}),
+              testing::Pointwise(testing::FloatNear(1e-3f), {0.5f, 9.5f}));
+}
+
+// The known answers are XGBoost 3.3's.
+TEST_P(BoostingTest, LeavesAreQuantilesOfTheResiduals) {
+  const std::string text =
+      "1,0,1\n2,0,1\n4,0,1\n8,0,1\n16,0,1\n100,1,1\n200,1,1\n400,1,1\n800,1,1\n";
+  boost_options options = OneTree(1);
+  options.goal = ABSOLUTE_ERROR;
+  options.base_score = NAN;
+  const Trained median(context(), text, options);
+  EXPECT_EQ(median.base_scores[0], 16);
+  EXPECT_THAT(median.Values(), ElementsAre(1, -12, 284));
+  EXPECT_THAT(median.losses, ElementsAre(1485.0 / 9, 921.0 / 9));
+  EXPECT_THAT(median.Json(), HasSubstr(R"("objective":{"name":"reg:absoluteerror"})"));
+  EXPECT_THAT(Trained(context(), text, options, kWeightLast).Values(), ElementsAre(1, -12, 184));
+
+  options.goal = QUANTILE_ERROR;
+  options.quantile_alpha = 0.3f;
+  options.tree.eta = 0.5f;
+  const Trained low(context(), text, options, kWeightLast);
+  EXPECT_EQ(low.base_scores[0], 4);
+  EXPECT_THAT(low.Values(), ElementsAre(1, -1, 98));
+  EXPECT_NEAR(low.losses[0], (0.7 * 5 + 0.3 * 1500) / 9, 1e-5);
+  EXPECT_THAT(low.Json(), HasSubstr(R"("quantile_loss_param":{"quantile_alpha":"0.3"})"));
+}
+
+TEST_P(BoostingTest, QuantileAlphaIsTheDecimalThatWasTyped) {
+  std::string text;
+  for (int y = 1; y <= 10; ++y) text += std::to_string(y) + ",0,1\n";
+  boost_options options = OneTree(1);
+  options.goal = QUANTILE_ERROR;
+  options.quantile_alpha = 0.3f;
+  EXPECT_THAT(Trained(context(), text, options, kWeightLast).Values(), ElementsAre(3));
+}
+
+TEST_P(BoostingTest, AQuantileLeafSeesOnlyTheDrawnRows) {
+  boost_options options = OneTree(1);
+  options.goal = ABSOLUTE_ERROR;
+  options.subsample = 0.3f;
+  std::set<float> leaves;
+  for (options.seed = 0; options.seed < 30; ++options.seed)
+    leaves.insert(Trained(context(), "1,0\n2,0\n7,0\n", options).Values()[0]);
+  EXPECT_THAT(leaves, ElementsAre(0, 1, 2, 7));
+}
+
+// Each round may need 8 MB of the forest, so a GPU reserves room and captures its graph twice.
+TEST_P(BoostingTest, TheForestGrowsWhileRoundsAreReplayed) {
+  boost_options options = OneTree(16);
+  options.rounds = 24;
+  options.tree.eta = 0.1f;
+  options.goal = ABSOLUTE_ERROR;
+  const std::string text = Repeated("0,1\n1,2\n5,3\n", 2);
+  const Trained trained(context(), text, options);
+  ASSERT_EQ(trained.forest.tree_count, 24);
+  EXPECT_EQ(trained.Json(), Trained(Context(kCpuOneThread), text, options).Json());
 }
 
 TEST_P(BoostingTest, ExplainsTheRootByItsBestCandidates) {
@@ -213,7 +315,7 @@ TEST_P(BoostingTest, ExplainsTheRootByItsBestCandidates) {
   const Trained trained(context(), kStep, options);
   const root_candidates &found = trained.result.explained;
   ASSERT_EQ(found.count, 3);
-  EXPECT_EQ(found.best[0].gain, trained.trees[0].nodes[0].gain);
+  EXPECT_EQ(found.best[0].gain, trained.Tree().nodes[0].gain);
   EXPECT_EQ(found.best[0].split.bin, 1);
   EXPECT_EQ(found.best[1].split.bin, 0);
 }
@@ -225,7 +327,7 @@ TEST_P(BoostingTest, WritesTheCategoriesThatGoRight) {
 }
 
 TEST_P(BoostingTest, WritesXGBoostsRecoderOfCategories) {
-  const Trained trained(context(), "y,word,x,number\n3,b,1,10\n0,é,2,9\n", OneTree(1), 256,
+  const Trained trained(context(), "y,word,x,number\n3,b,1,10\n0,é,2,9\n", OneTree(1),
                         {nullptr, nullptr, nullptr, "number"});
   EXPECT_THAT(trained.Json(),
               HasSubstr(R"("cats":{"enc":[{"offsets":[0,1,3],"values":[98,-61,-87]},)"
@@ -261,15 +363,16 @@ TEST_P(BoostingTest, EachTreeSeesItsOwnShareOfRowsAndFeatures) {
   options.subsample = 0.25f;
   options.colsample = 0.5f;
   const Trained trained(context(), NoisyRows(4000, 50), options);
-  ASSERT_EQ(trained.tree_count, 12);
+  ASSERT_EQ(trained.forest.tree_count, 12);
   std::set<float> sample_sizes;
   std::set<int> all_features;
-  for (const tree *at = trained.trees; at < trained.trees + trained.tree_count; ++at) {
-    EXPECT_NEAR(at->nodes[0].hessian, 1000, 120);
-    sample_sizes.insert(at->nodes[0].hessian);
-    all_features.insert(at->nodes[0].split.feature);
-    for (const rowpart_node *node = at->nodes; node < at->nodes + at->count; ++node) {
-      EXPECT_TRUE(is_leaf(node) || node->split.feature == at->nodes[0].split.feature);
+  for (int id = 0; id < 12; ++id) {
+    const tree grown = trained.Tree(id);
+    EXPECT_NEAR(grown.nodes[0].hessian, 1000, 120);
+    sample_sizes.insert(grown.nodes[0].hessian);
+    all_features.insert(grown.nodes[0].split.feature);
+    for (const rowpart_node *node = grown.nodes; node < grown.nodes + grown.count; ++node) {
+      EXPECT_TRUE(is_leaf(node) || node->split.feature == grown.nodes[0].split.feature);
     }
   }
   EXPECT_GT(sample_sizes.size(), 6);
@@ -282,7 +385,7 @@ TEST_P(BoostingTest, SoftmaxStartsFromTheClassSharesAndGrowsATreeForEach) {
   options.base_score = NAN;
   options.tree.rules.min_child_weight = 0;
   const Trained trained(context(), "-5,1\n-5,1\n7,2\n30,3\n", options);
-  ASSERT_EQ(trained.tree_count, 3);
+  ASSERT_EQ(trained.forest.tree_count, 3);
   EXPECT_NEAR(trained.losses[0], 1.5 * std::log(2), 1e-5);
   // Class -5 has p = 1/2, so each side has G = -1 or 1, and H = 1. The leaves include the start.
   const float start = std::log(2.0f) * 2 / 3;

@@ -115,6 +115,9 @@ TEST_F(CommandLine, AMistakeInTheCommandExitsWithTwo) {
         {"train p.csv --eta nan", "--eta is \"nan\""},
         {"train p.csv --rounds 1.5", "whole number"},
         {"train p.csv --max-bin 65536", "2 to 65534"},
+        {"train p.csv --quantile-alpha 0.9", "needs --objective reg:quantileerror"},
+        {"train p.csv --objective reg:quantileerror --quantile-alpha 1.1", "from 0 to 1"},
+        {"train p.csv --objective reg:absoluteerror --monotone-constraints 0,1", "cannot hold"},
         {"train p.csv --monotone-constraints 1,2", "like 1,-1,0"},
         {"train p.csv --device tpu", "'cpu' or 'cuda'"}}) {
     EXPECT_EQ(Run(arguments), 2) << arguments;

@@ -108,13 +108,4 @@ struct Loaded : dataset {
   std::string error;
 };
 
-struct Binned : binned_table {
-  Binned(rowpart_context *context, const table &data, int max_bin) {
-    EXPECT_EQ(bin_table(context, &data, max_bin, this), ROWPART_OK)
-        << rowpart_context_error(context);
-  }
-  Binned(const Binned &) = delete;
-  ~Binned() { free_binned_table(this); }
-};
-
 }  // namespace rowpart_test

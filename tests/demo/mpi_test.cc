@@ -104,9 +104,16 @@ TEST_F(Mpi, NorDoLeafwiseOrUnlimitedTrees) {
   ExpectSameAsPlain("p.csv --label body_mass_g --rounds 2 --max-depth 0", {2});
 }
 
+TEST_F(Mpi, NorDoLeavesThatAreQuantiles) {
+  ExpectSameAsPlain(WriteMixedFiles() + " --objective reg:quantileerror --quantile-alpha 0.8", {3});
+  ExpectSameAsPlain(
+      "p.csv --label body_mass_g --rounds 2 --max-depth 0 --objective reg:absoluteerror", {2});
+}
+
 TEST_F(Mpi, RanksWithNoRowsTakePart) {
   folder_.Write("t.csv", "y,x,k\n1.5,1,a\n,2,b\n7,3,b\n");
   ExpectSameAsPlain("t.csv --rounds 3 --min-child-weight 0 --valid t.csv", {5});
+  ExpectSameAsPlain("t.csv --rounds 2 --objective reg:absoluteerror --weight x", {3});
   folder_.Write("t.npy", NpyTable(3, 4, false));
   ExpectSameAsPlain("t.npy --rounds 2 --min-child-weight 0 --objective binary:logistic", {5});
 }

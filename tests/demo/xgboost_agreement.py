@@ -2,7 +2,9 @@
 """Compare rowpart-gbdt with the installed XGBoost: xgboost_agreement.py PATH/TO/rowpart-gbdt
 
 Each has to predict from the other's model file what its author predicts. Where each distinct value
-has a bin, XGBoost 3.4 also has to grow the same trees. Needs NumPy, pandas and XGBoost.
+has a bin, XGBoost 3.4 also has to grow the same trees. Its absolute error and quantile loss are
+smoothed, so there the same trees are XGBoost 3.3's, and 3.4's loss is the one to reach. Needs
+NumPy, pandas and XGBoost.
 """
 
 import importlib
@@ -30,6 +32,8 @@ COMMON = {"max_depth": 4, "min_child_weight": 8}
 SQUARED = {"objective": "reg:squarederror"}
 LOGISTIC = {"objective": "binary:logistic"}
 SOFTMAX = {"objective": "multi:softprob"}
+ABSOLUTE = {"objective": "reg:absoluteerror"}
+QUANTILE = {"objective": "reg:quantileerror", "quantile_alpha": 0.75}
 
 EXACT = SQUARED | {"eta": 1, "lambda": 0, "min_child_weight": 0}  # fits the labels in one round
 
@@ -53,7 +57,7 @@ def make_table(objective: str, seed: int) -> Any:
             "w": random.integers(1, 9, ROWS) / 4,
         }
     )
-    if objective == SQUARED["objective"]:
+    if objective.startswith("reg:"):
         return table.assign(y=score.round(3))
     return table.assign(
         y=np.digitize(score, [0.4] if objective == LOGISTIC["objective"] else [0, 1])
@@ -61,8 +65,8 @@ def make_table(objective: str, seed: int) -> Any:
 
 
 def matrix_of(table: Any) -> Any:
-    features = table.drop(columns=["y", "w"])
-    return xgboost.DMatrix(features, table["y"], weight=table["w"], enable_categorical=True)
+    features = table.drop(columns=["y", "w"], errors="ignore")
+    return xgboost.DMatrix(features, table["y"], weight=table.get("w"), enable_categorical=True)
 
 
 def as_codes(table: Any) -> Any:
@@ -80,6 +84,7 @@ def table_of_kinds(labels: dict[Any, float]) -> Any:
 
 class DemoTest(unittest.TestCase):
     program = ""
+    rounds = ROUNDS
 
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
@@ -102,7 +107,8 @@ class DemoTest(unittest.TestCase):
     def train_demo(self, settings: Settings, table: Any) -> None:
         table.to_csv(self.data, index=False)
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-        flags += ["--label=y", "--weight=w", f"--rounds={ROUNDS}", f"--model={self.ours}"]
+        flags += ["--label=y", f"--rounds={self.rounds}", f"--model={self.ours}"]
+        flags += ["--weight=w"] if "w" in table else []
         done = self.run_demo("train", self.data, *flags)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.notes = done.stderr
@@ -110,7 +116,7 @@ class DemoTest(unittest.TestCase):
     def train_xgboost(self, settings: Settings, table: Any, **options: Any) -> Any:
         classes = {"num_class": 3} if settings["objective"].startswith("multi:") else {}
         settings = {"nthread": 1, "tree_method": "hist"} | settings | classes
-        booster = xgboost.train(settings, matrix_of(table), ROUNDS, **options)
+        booster = xgboost.train(settings, matrix_of(table), self.rounds, **options)
         booster.save_model(self.theirs)
         return booster
 
@@ -119,11 +125,14 @@ class DemoTest(unittest.TestCase):
 
 
 class BothDirections(DemoTest):
-    def check(self, settings: Settings) -> None:
+    def check(
+        self, settings: Settings, same_in: tuple[int, int] = (3, 4), without: str = ""
+    ) -> None:
         settings = COMMON | settings
         table, fresh = (make_table(settings["objective"], seed) for seed in (1, 2))
         fresh["age"] *= 3.3  # between the cuts, and past both ends
         fresh.loc[::7, ["noise", "town", "shift"]] = None  # never missing in training
+        table, fresh = (rows.drop(columns=without.split()) for rows in (table, fresh))
 
         self.train_demo(settings, table)
         booster = self.train_xgboost(settings, table)
@@ -133,7 +142,7 @@ class BothDirections(DemoTest):
             ("XGBoost reads ours", self.ours, fresh, xgboost.Booster(model_file=self.ours)),
             ("we read XGBoost's", self.theirs, fresh, booster),
         ):
-            if rows is table and VERSION != (3, 4):  # the others' rules differ in details
+            if rows is table and same_in != VERSION:  # the others' rules differ in details
                 continue
             with self.subTest(what):
                 expected = reference.predict(matrix_of(rows))
@@ -158,6 +167,26 @@ class BothDirections(DemoTest):
 
     def test_monotone(self) -> None:
         self.check(SQUARED | {"monotone_constraints": "(-1,1,0,0,0)"})
+
+    def test_absolute_error(self) -> None:
+        for without in "town", "town w":  # 3.3 ranks sets of many categories by another rule
+            self.check(ABSOLUTE, same_in=(3, 3), without=without)
+
+    @unittest.skipIf(VERSION < (2, 0), "this XGBoost has no quantile loss")
+    def test_quantile_error(self) -> None:
+        for without in "town", "town w":
+            self.check(QUANTILE, same_in=(3, 3), without=without)
+
+    @unittest.skipIf(VERSION < (3, 4), "this XGBoost does not smooth its losses")
+    def test_exact_leaves_fit_new_rows_as_well_as_smoothed_losses(self) -> None:
+        self.rounds = 60
+        table, fresh = (make_table(ABSOLUTE["objective"], seed) for seed in (1, 2))
+        for settings, alpha in (ABSOLUTE, 0.5), (QUANTILE, 0.75):
+            self.train_demo(COMMON | settings, table)
+            theirs = self.train_xgboost(COMMON | settings, table).predict(matrix_of(fresh))
+            errors = fresh["y"].to_numpy() - [self.demo_predictions(self.ours, fresh), theirs]
+            our_loss, their_loss = np.maximum(alpha * errors, (alpha - 1) * errors).mean(axis=1)
+            self.assertLess(our_loss, 1.02 * their_loss)
 
 
 class OursInXGBoost(DemoTest):
@@ -216,7 +245,6 @@ class TheirsInTheDemo(DemoTest):
         for name, labels in (
             ("multi:softmax", SOFTMAX),
             ("reg:logistic", LOGISTIC),
-            ("reg:absoluteerror", SQUARED),
             ("reg:pseudohubererror", SQUARED),
         ):
             with self.subTest(name):
@@ -264,6 +292,7 @@ class TheirsInTheDemo(DemoTest):
         ]
         if VERSION >= (2, 0):
             cases += [(SOFTMAX | {"multi_strategy": "multi_output_tree"}, "multi_output_tree")]
+            cases += [(QUANTILE | {"quantile_alpha": [0.1, 0.9]}, "several targets")]
         for settings, name in cases:
             self.train_xgboost(settings, table.drop(columns=["town", "shift"]))
             done = self.run_demo("predict", self.theirs, self.data)

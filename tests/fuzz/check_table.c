@@ -64,7 +64,8 @@ static void check_training(const char *path, text_options text, dataset *data) {
   const objective goal = objective_for(data);
   failure why = {""};
   if (!succeeds(code_labels(goal, data, &why), &why)) return;
-  model start = start_model(data, goal, NAN, 1);
+  model start = start_model(data, goal, NAN);
+  find_base_scores(goal, data, 1, start.base_scores);
   check_round_trip(&start);
   free_model(&start);
   check_validation(path, text, data);

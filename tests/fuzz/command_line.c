@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   failure why = {""};
   if (succeeds(parse_train_options((int)arguments.count, arguments.words, &train, &why), &why)) {
     CHECK(train.data_path && train.boosting.rounds > 0 && isfinite(train.boosting.tree.eta));
+    CHECK(0 <= train.boosting.quantile_alpha && train.boosting.quantile_alpha <= 1);
   }
   free_train_options(&train);
 

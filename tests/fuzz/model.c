@@ -32,7 +32,7 @@ static void check_predictions(const model *loaded) {
   link_margins(loaded->goal, loaded->outputs, ROWS, margins);
   for (int64_t at = 0; at < ROWS * loaded->outputs; ++at) CHECK(isfinite(margins[at]));
   const int64_t names = loaded->columns.classes.count;
-  for (int64_t row = 0; loaded->goal != SQUARED_ERROR && names && row < ROWS; ++row) {
+  for (int64_t row = 0; !is_regression(loaded->goal) && names && row < ROWS; ++row) {
     CHECK(likeliest_class(loaded->outputs, ROWS, margins, row) < names);
   }
   free(margins);

@@ -53,6 +53,7 @@ def models(program: str, folder: Path) -> list[bytes]:
     for flags in (
         ["--label=b", "--rounds=2"],
         ["--max-depth=1"],
+        ["--objective=reg:quantileerror", "--quantile-alpha=0.9"],
         ["--objective=reg:squarederror", "--ignore=1,2,3"],
     ):
         subprocess.run(train + flags, input=TABLE.encode(), check=True, capture_output=True)
