@@ -12,7 +12,9 @@
 #define ROWPART_DEFAULTS_H
 
 #include "rowpart/bins.h"
+#include "rowpart/forest.h"
 #include "rowpart/grow.h"
+#include "rowpart/quantile.h"
 #include "rowpart/scan.h"
 #include "rowpart/select.h"
 #include "rowpart/sort.h"
@@ -42,6 +44,15 @@ ROWPART_API rowpart_status rowpart_grower_options_defaults(rowpart_grower_option
                                                            size_t size);
 ROWPART_API rowpart_status rowpart_training_set_defaults(rowpart_training_set *set, size_t size);
 ROWPART_API rowpart_status rowpart_tree_defaults(rowpart_tree *tree, size_t size);
+ROWPART_API rowpart_status rowpart_forest_options_defaults(rowpart_forest_options *options,
+                                                           size_t size);
+ROWPART_API rowpart_status rowpart_append_options_defaults(rowpart_append_options *options,
+                                                           size_t size);
+ROWPART_API rowpart_status rowpart_predict_options_defaults(rowpart_predict_options *options,
+                                                            size_t size);
+ROWPART_API rowpart_status rowpart_forest_table_defaults(rowpart_forest_table *table, size_t size);
+ROWPART_API rowpart_status rowpart_quantile_options_defaults(rowpart_quantile_options *options,
+                                                             size_t size);
 
 /* The rules have a fixed layout, and no size. */
 ROWPART_API rowpart_status rowpart_split_rules_defaults(rowpart_split_rules *rules);

@@ -37,6 +37,11 @@ DEFINE_DEFAULTS(rowpart_rank_options, options, measure_scratch, &ours)
 DEFINE_DEFAULTS(rowpart_grower_options, options, reduce_state, &ours)
 DEFINE_DEFAULTS(rowpart_training_set, set, feature_mask, &ours, NULL, NULL)
 DEFINE_DEFAULTS(rowpart_tree, tree, set_word_count, &ours)
+DEFINE_DEFAULTS(rowpart_forest_options, options, tests_floats, &ours)
+DEFINE_DEFAULTS(rowpart_append_options, options, cuts, &ours)
+DEFINE_DEFAULTS(rowpart_predict_options, options, missing_value, &ours)
+DEFINE_DEFAULTS(rowpart_forest_table, table, set_word_count, &ours)
+DEFINE_DEFAULTS(rowpart_quantile_options, options, reduce_state, &ours)
 
 rowpart_status rowpart_split_rules_defaults(rowpart_split_rules *rules) {
   RP_REQUIRE_HANDLE(rules);

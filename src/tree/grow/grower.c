@@ -77,7 +77,7 @@ static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budge
 static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves, int64_t budget) {
   rp_growth *growth = &grower->growth;
   /* Every leaf has a row. Workers do not know each other's, and must all make the same plan. */
-  if (!grower->reduce) leaves = lower(leaves, grower->max_rows + 1);
+  if (!grower->workers.hook) leaves = lower(leaves, grower->max_rows + 1);
   const int64_t splits =
       lower(budget / 2 / HISTOGRAMS_PER_SPLIT, lower(leaves, RP_GROW_WIDEST_SYNCED_STEP));
   const int32_t width = growth->is_leafwise || splits == 0 ? 1 : (int32_t)splits;
@@ -235,8 +235,7 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
       /* Workers must take the same steps whatever their devices, and a lent
        * partition must be the tree's own, not a draft's. */
       .may_look_ahead = may_look_ahead && !chosen.reduce && !chosen.lends_partition,
-      .reduce = chosen.reduce,
-      .reduce_state = chosen.reduce_state,
+      .workers = {layout->context, chosen.reduce, chosen.reduce_state},
       .growth = {.latch = context->latch,
                  .failed_elsewhere = &failed_elsewhere,
                  .layout = layout->view,

@@ -2,6 +2,7 @@
 #ifndef RP_TREE_GROW_GROWER_H
 #define RP_TREE_GROW_GROWER_H
 
+#include "common/runtime/workers.h"
 #include "tree/grow/step.h"
 
 struct rowpart_grower {
@@ -11,8 +12,7 @@ struct rowpart_grower {
   int64_t max_rows;
   rp_growth growth;
   rowpart_exponent_counts *exponents;
-  rowpart_reduce_hook reduce;
-  void *reduce_state;
+  rp_workers workers;
   bool may_look_ahead;
 
   /* Enough steps for any tree within the limits; 0 if only the device can tell, so the host waits
