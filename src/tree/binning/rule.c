@@ -1,12 +1,11 @@
 #include "tree/binning/rule.h"
 
 #include <float.h>
-#include <stdlib.h>
+
+#include "common/cpu/shell_sort.h"
 
 /* A total weight has up to 62 bits, and is multiplied by counts of bins. */
 __extension__ typedef __int128 product;
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int64_t weight_of(const rp_located *value) { return value->end - value->begin; }
 
@@ -34,21 +33,24 @@ int32_t rp_positions_to_search(const rp_cut_rule *rule, int64_t *positions) {
   return steps;
 }
 
-static int by_position(const void *a, const void *b) {
-  return COMPARE(((const rp_located *)a)->begin, ((const rp_located *)b)->begin);
+static bool is_new_heavy_value(const rp_cut_rule *rule, const rp_located *found, int32_t i) {
+  return (i == 0 || found[i].key != found[i - 1].key) &&
+         (product)weight_of(&found[i]) * light_bins(rule) >= light_weight(rule);
 }
 
 bool rp_add_heavy_values(rp_cut_rule *rule, const rp_located *found, int32_t count) {
   const rp_cut_rule before = *rule;
-  for (int32_t i = 0; i < count; ++i) {
-    if (i > 0 && found[i].key == found[i - 1].key) continue;
-    if ((product)weight_of(&found[i]) * light_bins(&before) < light_weight(&before)) continue;
-    rule->heavy[rule->heavy_count++] = found[i];
+  for (int32_t i = 0; i < count; ++i) rule->heavy_count += is_new_heavy_value(&before, found, i);
+  // Both lists rise, so they are merged in place from the end.
+  int32_t old = before.heavy_count, to = rule->heavy_count;
+  for (int32_t i = count; i-- > 0;) {
+    if (!is_new_heavy_value(&before, found, i)) continue;
+    while (old > 0 && rule->heavy[old - 1].key > found[i].key)
+      rule->heavy[--to] = rule->heavy[--old];
+    rule->heavy[--to] = found[i];
     rule->heavy_weight += weight_of(&found[i]);
   }
-  if (rule->heavy_count == before.heavy_count) return false;
-  qsort(rule->heavy, (size_t)rule->heavy_count, sizeof *rule->heavy, by_position);
-  return true;
+  return rule->heavy_count > before.heavy_count;
 }
 
 /* ---- Handing out the bins ---- */
@@ -61,12 +63,16 @@ typedef struct span {
   bool is_merged;     /* in this pass */
 } span;
 
-/* Where a span meets the one before it. */
-typedef struct border {
-  int64_t weight; /* of both */
-  int32_t after;
-  bool needs_to_stay;
-} border;
+typedef enum border_kind {
+  BORDER_OF_LIGHT_SPANS, /* these go first */
+  BORDER_OF_HEAVY_SPANS,
+  BORDER_OF_LONG_GAP /* these need never go */
+} border_kind;
+
+/* Where a span meets the one before it. From its top bits down: the kind, both spans' share of the
+ * weight, and the second one's index. So borders sort in the order in which they are to go. */
+typedef int64_t border;
+enum { INDEX_BITS = 18, SHARE_BITS = 42, KIND_SHIFT = INDEX_BITS + SHARE_BITS + 1 };
 
 static size_t most_spans(int32_t most_bins) { return 2 * (size_t)most_bins + 1; }
 
@@ -87,22 +93,34 @@ static int32_t list_spans(const rp_cut_rule *rule, span *spans) {
   return count;
 }
 
-static int first_to_go(const void *first, const void *second) {
-  const border *a = first, *b = second;
-  if (a->needs_to_stay != b->needs_to_stay) return COMPARE(a->needs_to_stay, b->needs_to_stay);
-  return a->weight != b->weight ? COMPARE(a->weight, b->weight) : COMPARE(a->after, b->after);
+/* The bins beyond its first that a gap needs, for none to hold more than two light bins' weight. */
+static int32_t extra_bins_needed(const rp_cut_rule *rule, const span *of) {
+  if (!of->is_gap) return 0;
+  return (int32_t)(((product)of->weight * light_bins(rule) - 1) /
+                   (2 * (product)light_weight(rule)));
+}
+
+static border border_before(const rp_cut_rule *rule, const span *spans, int32_t after) {
+  const span *a = &spans[after - 1], *b = &spans[after];
+  const int64_t weight = a->weight + b->weight;
+  const bool is_heavy = a->needs_own_bin || b->needs_own_bin ||
+                        (product)weight * rule->most_bins > 2 * (product)rule->total_weight;
+  const bool is_long = extra_bins_needed(rule, a) || extra_bins_needed(rule, b);
+  const border_kind kind = is_long    ? BORDER_OF_LONG_GAP
+                           : is_heavy ? BORDER_OF_HEAVY_SPANS
+                                      : BORDER_OF_LIGHT_SPANS;
+  const int64_t share = (int64_t)(((product)weight << SHARE_BITS) / rule->total_weight);
+  return (border)kind << KIND_SHIFT | share << INDEX_BITS | after;
 }
 
 /* One pass that merges the lightest pairs of neighbours, down to `wanted` spans at the least. */
-static int32_t merge_spans(span *spans, int32_t count, int32_t wanted, border *borders) {
-  for (int32_t i = 1; i < count; ++i) {
-    borders[i - 1] = (border){spans[i - 1].weight + spans[i].weight, i,
-                              spans[i - 1].needs_own_bin || spans[i].needs_own_bin};
-  }
-  qsort(borders, (size_t)count - 1, sizeof *borders, first_to_go);
+static int32_t merge_spans(const rp_cut_rule *rule, span *spans, int32_t count, int32_t wanted,
+                           border *borders) {
+  for (int32_t i = 1; i < count; ++i) borders[i - 1] = border_before(rule, spans, i);
+  rp_shell_sort(borders, count - 1);
   for (int32_t i = 0, left = count; i < count - 1 && left > wanted; ++i) {
-    if (borders[i].needs_to_stay != borders[0].needs_to_stay) break;
-    span *pair = &spans[borders[i].after - 1];
+    if (borders[i] >> KIND_SHIFT != borders[0] >> KIND_SHIFT) break;
+    span *pair = &spans[borders[i] % (1 << INDEX_BITS) - 1];
     if (pair[0].is_merged || pair[1].is_merged) continue;
     pair[0].is_merged = pair[1].is_merged = true;
     --left;
@@ -128,9 +146,9 @@ int32_t rp_positions_of_cuts(const rp_cut_rule *rule, void *working_space, int64
   span *spans = working_space;
   border *borders = (border *)(spans + most_spans(rule->most_bins));
   int32_t span_count = list_spans(rule, spans);
-  while (span_count > rule->most_bins) {
-    span_count = merge_spans(spans, span_count, rule->most_bins, borders);
-  }
+  int32_t wanted = rule->most_bins;
+  for (int32_t i = 0; i < span_count; ++i) wanted -= extra_bins_needed(rule, &spans[i]);
+  while (span_count > wanted) span_count = merge_spans(rule, spans, span_count, wanted, borders);
 
   product all_excess = 0, excess_so_far = 0;
   for (int32_t i = 0; i < span_count; ++i) all_excess += excess_of(rule, &spans[i]);

@@ -10,7 +10,8 @@
  *
  * Even steps through the light values cannot miss one that is a step long. So the rule takes such
  * steps until they find no new heavy value. Then each gap gets one bin, and the long gaps share the
- * rest. For 4 bins:
+ * rest. If that would leave them less than half their due, the lightest neighbours merge first. For
+ * 4 bins:
  *
  *   values    0 0 0 0 0 0 1 2 3 4 5 6
  *   search    ^     ^     ^     ^         0 is heavy

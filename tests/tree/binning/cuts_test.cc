@@ -174,6 +174,29 @@ TEST_P(CutsTest, MaxBinHoldsWhenEveryOtherValueIsHeavy) {
   for (const auto &bin : bins) EXPECT_LE(bin.size(), 3);
 }
 
+// A bin for each stray between two common values would leave none for the tail.
+TEST_P(CutsTest, StraysBetweenHeavyValuesLeaveTheTailItsBins) {
+  Floats common_and_tail, mostly_rounded;
+  for (int row = 0; row < 100000; ++row) {
+    const float uniform = std::uniform_real_distribution<float>()(random_);
+    const float exponential = std::exponential_distribution<float>(0.01f)(random_);
+    const bool is_stray = row % 100 == 1;
+    common_and_tail.push_back(row % 5 > 2 ? 130 + 1000 * uniform
+                              : is_stray  ? 130 * uniform
+                                          : std::floor(130 * uniform));
+    mostly_rounded.push_back(is_stray ? exponential : std::round(exponential));
+  }
+  for (const Floats &values : {common_and_tail, mostly_rounded}) {
+    const BinContents bins = ContentsOf(CutsOf(values), values);
+    EXPECT_THAT(bins.size(), testing::AllOf(testing::Ge(250), testing::Le(256)));
+    for (const auto &bin : bins) {
+      double sum = 0, heaviest = 0;
+      for (const auto &[value, weight] : bin) sum += weight, heaviest = std::max(heaviest, weight);
+      EXPECT_LT(sum - heaviest, 2.5 * 100000 / 256) << "from " << bin.begin()->first;
+    }
+  }
+}
+
 TEST_P(CutsTest, MiddlingValuesMergeBeforeAHeavyOneDoes) {
   EXPECT_THAT(CutsOf(Rising(6), 5, {100, 1, 100, 1, 100, 10}), testing::SizeIs(5));
   EXPECT_THAT(CutsOf(Rising(7), 6, {100, 1, 100, 1, 100, 10, 11}),

@@ -1,3 +1,4 @@
+#include "common/cpu/shell_sort.h"
 #include "common/runtime/error.h"
 #include "common/select/call.h"
 
@@ -31,17 +32,9 @@ static rowpart_status check_ranks(rowpart_context *context, const int64_t *kth, 
   return ROWPART_OK;
 }
 
-/* Returns how many differ. Shell's sort, because qsort() may allocate behind the caller's hooks. */
+/* Returns how many differ. */
 static int64_t sort_without_repeats(int64_t *ranks, int64_t count) {
-  for (int64_t gap = count; gap > 1;) {
-    gap = gap < 5 ? 1 : gap * 5 / 11;
-    for (int64_t i = gap; i < count; ++i) {
-      const int64_t rank = ranks[i];
-      int64_t at = i;
-      for (; at >= gap && ranks[at - gap] > rank; at -= gap) ranks[at] = ranks[at - gap];
-      ranks[at] = rank;
-    }
-  }
+  rp_shell_sort(ranks, count);
   int64_t distinct = 0;
   for (int64_t i = 0; i < count; ++i) {
     if (distinct == 0 || ranks[i] != ranks[distinct - 1]) ranks[distinct++] = ranks[i];
