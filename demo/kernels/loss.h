@@ -81,7 +81,8 @@ ROWPART_INLINE float absolute_error(const loss_job *job, int64_t row) {
 
 ROWPART_INLINE float quantile_error(const loss_job *job, int64_t row) {
   const float residual = job->residuals[row] = job->labels[row] - job->margins[row];
-  const float gradient = (float)(residual <= 0) - job->quantile_alpha;
+  // Rows that are already right get 0, or no split could tell them from those on one side.
+  const float gradient = residual == 0 ? 0 : (float)(residual < 0) - job->quantile_alpha;
   job->pairs[row].gradient = gradient;
   job->pairs[row].hessian = 1;
   return fabsf(gradient * residual);

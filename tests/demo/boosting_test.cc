@@ -278,6 +278,16 @@ TEST_P(BoostingTest, LeavesAreQuantilesOfTheResiduals) {
   EXPECT_THAT(low.Json(), HasSubstr(R"("quantile_loss_param":{"quantile_alpha":"0.3"})"));
 }
 
+TEST_P(BoostingTest, AQuantileThatStartsAtTheHighestLabelStillLearns) {
+  boost_options options = OneTree(1);
+  options.goal = QUANTILE_ERROR;
+  options.quantile_alpha = 0.9f;
+  options.base_score = NAN;
+  const Trained trained(context(), Repeated("0,0\n", 7) + Repeated("100,1\n", 3), options);
+  EXPECT_EQ(trained.base_scores[0], 100);
+  EXPECT_EQ(trained.losses.back(), 0);
+}
+
 TEST_P(BoostingTest, QuantileAlphaIsTheDecimalThatWasTyped) {
   std::string text;
   for (int y = 1; y <= 10; ++y) text += std::to_string(y) + ",0,1\n";
