@@ -58,8 +58,8 @@ static inline void rowpart_append_options_init(rowpart_append_options *options) 
 /* Copies a tree to the end of the forest. It takes 64 bytes for each node that it really has, and
  * its set words up to the last that it uses.
  *
- * A node count, child, feature, set or bin out of range latches ROWPART_ERROR_DATA, and so does a
- * child whose `parent` is another node. The forest is then unchanged.
+ * A node count, child, feature, set or bin out of range latches ROWPART_ERROR_DATA, and so does an
+ * unknown flag, or a child whose `parent` is another node. The forest is then unchanged.
  *
  * Unless room is reserved, a call may wait to see how much is left, and grow it. That gets rarer as
  * the forest grows, and leaves a latched error in place. Graphs that were captured before the
@@ -101,7 +101,8 @@ typedef struct rowpart_predict_options {
   int64_t first_tree; /* default 0 */
   int64_t tree_count; /* default ROWPART_ALL_TREES: all from `first_tree` on */
   /* For an array of rows; a matrix has its own. NaN is missing, and so is this value, rounded to
-   * float. Default NaN. */
+   * float. Default NaN. Where this or a matrix's is NaN, the forest uses that of the cuts which
+   * its trees came with, if they had one. A table does not keep that. */
   double missing_value;
 } rowpart_predict_options;
 

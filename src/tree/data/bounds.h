@@ -1,5 +1,5 @@
-/* The two checks that keep a read of the caller's arrays in bounds. Each operation words the fault
- * for itself. Compiles as C and CUDA. */
+/* Checks of the caller's rows and records, before anything is read by them. Each operation words
+ * the fault for itself. Compiles as C and CUDA. */
 #ifndef RP_TREE_DATA_BOUNDS_H
 #define RP_TREE_DATA_BOUNDS_H
 
@@ -11,6 +11,11 @@ ROWPART_INLINE int64_t rp_row_out_of_bounds(rowpart_root root, int64_t rows) {
   if (root.count == 0) return -1;
   if (root.lowest_row < root.base_row) return root.lowest_row;
   return root.highest_row - root.base_row >= rows ? (int64_t)root.highest_row : -1;
+}
+
+ROWPART_INLINE bool rp_has_unknown_flags(const rowpart_split *split) {
+  return split->flags & ~(uint32_t)(ROWPART_SPLIT_MISSING_LEFT | ROWPART_SPLIT_OR_EQUAL |
+                                    ROWPART_SPLIT_CATEGORICAL | ROWPART_SPLIT_SET_LEFT);
 }
 
 typedef enum rp_test_bounds {

@@ -85,10 +85,8 @@ ROWPART_INLINE rp_fault rp_id_fault(const rp_row_tree *tree, uint32_t record, in
 /* A fault in what a record tests, as opposed to the ids that it names. */
 ROWPART_INLINE rp_fault rp_test_fault(const rp_row_tree *tree, const rp_batch_limits *limits,
                                       const rowpart_split *split, uint32_t record) {
-  const uint32_t known_flags = ROWPART_SPLIT_MISSING_LEFT | ROWPART_SPLIT_OR_EQUAL |
-                               ROWPART_SPLIT_CATEGORICAL | ROWPART_SPLIT_SET_LEFT;
   if (limits->features == RP_UNCHECKED) return rp_no_fault();
-  if (split->flags & ~known_flags) {
+  if (rp_has_unknown_flags(split)) {
     return rp_split_fault_of(tree, RP_FAULT_FLAGS, record, split->flags, RP_OMITTED);
   }
   switch (rp_check_test_bounds(split, limits->features, limits->set_words)) {

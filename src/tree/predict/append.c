@@ -60,9 +60,14 @@ rowpart_status rp_start_append(const rowpart_forest *forest, const rowpart_appen
   return check_cuts(forest, checked.cuts);
 }
 
+void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts) {
+  if (cuts->values && !isnan(cuts->missing_value)) forest->missing_value = cuts->missing_value;
+}
+
 rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job) {
   RP_TRY(rp_make_room(forest, (rp_forest_size){1, job->tree.max_nodes, job->tree.set_word_count}));
   job->forest = forest->view; /* it may have grown */
+  rp_keep_missing_value(forest, &job->cuts);
   return RP_BACKEND(forest->context, append)->append(forest->context, job);
 }
 

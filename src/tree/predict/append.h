@@ -9,7 +9,7 @@
 #include "tree/predict/forest.h"
 
 typedef struct rp_test_faults {
-  rp_fault_kind feature, set, bin, numeric_set;
+  rp_fault_kind feature, set, bin, numeric_set, flags;
 } rp_test_faults;
 
 typedef struct rp_tree_faults {
@@ -26,6 +26,7 @@ RP_EXTERN const rp_tree_faults rp_tree_fault_kinds;
         {status, subject, "set end", "is past the " pool "'s set_word_count,"},                \
         {status, subject, "bin", "is outside its feature's count of cuts,"},                   \
         {status, subject, "feature", "is tested by a category set, but its cuts are numeric"}, \
+        {status, subject, "flags", "has a bit that is no ROWPART_SPLIT_ flag"},                \
   }
 
 typedef struct rp_append_job {
@@ -35,7 +36,8 @@ typedef struct rp_append_job {
   rp_forest forest;
   rowpart_tree tree;
   int32_t output;
-  rp_cuts cuts; /* `values` is NULL without them */
+  bool ignores_unknown_flags; /* as rowpart_apply_tree() always has */
+  rp_cuts cuts;               /* `values` is NULL without them */
 } rp_append_job;
 
 /* 0 if the tree's own count is out of range. */
@@ -64,6 +66,8 @@ ROWPART_INLINE rp_fault rp_test_fault(const rp_append_job *job, const rowpart_sp
     case RP_SET_OUT_OF_BOUNDS: return rp_fault_of(&faults->set, at, rp_set_end(split), words);
     default: break;
   }
+  if (rp_has_unknown_flags(split) && !job->ignores_unknown_flags)
+    return rp_fault_of(&faults->flags, at, split->flags, RP_OMITTED);
   if (!job->cuts.values) return rp_fault_of(NULL, 0, 0, 0);
   const rp_layout *layout = &job->cuts.layout;
   if (split->flags & ROWPART_SPLIT_CATEGORICAL) {
@@ -214,6 +218,7 @@ RP_EXTERN rowpart_status rp_start_append(const rowpart_forest *forest,
                                          const rowpart_append_options *options, rp_append_job *job);
 
 /* Makes room for the job's tree, and queues it. */
+RP_EXTERN void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts);
 RP_EXTERN rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job);
 
 #endif

@@ -139,6 +139,7 @@ rowpart_status rowpart_forest_create(rowpart_context *context, int64_t features,
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof **forest, &block));
   rowpart_forest *made = block;
   *made = (rowpart_forest){.context = context,
+                           .missing_value = NAN,
                            .view = {.features = (int32_t)features,
                                     .outputs = checked.outputs,
                                     .tests_floats = checked.tests_floats}};

@@ -32,7 +32,8 @@ struct rowpart_forest {
   /* The host does not know the size, only that it is at most this. */
   rp_forest_size bound;
   int64_t reserved_appends;
-  bool is_in_graph; /* a replay appends unseen, so the bound is the capacity */
+  float missing_value; /* of the latest cuts that had one; or NaN */
+  bool is_in_graph;    /* a replay appends unseen, so the bound is the capacity */
 };
 
 /* A tree's number, which counts from the end if it is negative. */

@@ -87,6 +87,7 @@ static rowpart_status predict(const rowpart_forest *forest, rp_predict_job *job,
   RP_TRY(rp_check_overlap(context, &input, 1, results, 2));
 
   if (values) job->matrix.missing_value = options.missing_value;
+  if (isnan(job->matrix.missing_value)) job->matrix.missing_value = forest->missing_value;
   job->latch = context->latch;
   job->faults = &range_faults;
   job->forest = *view;
@@ -174,7 +175,8 @@ rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *
   RP_REQUIRE_HANDLE(context);
   apply_call call = {.append = {.latch = context->latch,
                                 .faults = &rp_tree_fault_kinds,
-                                .test_faults = &test_faults},
+                                .test_faults = &test_faults,
+                                .ignores_unknown_flags = true},
                      .predict = {.latch = context->latch,
                                  .faults = &range_faults,
                                  .tree_count = 1,

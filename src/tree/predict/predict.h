@@ -1,8 +1,8 @@
 /* Walking rows down a range of a forest's trees. Compiles as C and CUDA.
  *
  * For many trees, a back end first *stages* some rows: it turns all their features into keys, in a
- * *tile* close at hand. For few trees, or rows too long for that, it reads the matrix at each node.
- */
+ * *tile* close at hand. For few trees, or rows too long for that, it reads the matrix at
+ * each node. */
 #ifndef RP_TREE_PREDICT_PREDICT_H
 #define RP_TREE_PREDICT_PREDICT_H
 

@@ -139,6 +139,7 @@ rowpart_status rowpart_forest_upload(rowpart_forest *forest, const rowpart_fores
   rp_release(context, ROWPART_MEMORY_DEVICE, block);
   RP_TRY(rp_read_forest_size(forest, &after));
   if (!status) {
+    rp_keep_missing_value(forest, &job.cuts);
     forest->reserved_appends = 0;  // the table may have taken their room
     return rp_grow_forest(forest, after, (rp_forest_size){0});
   }

@@ -222,7 +222,9 @@ ROWPART_INLINE int32_t rp_node_of_histogram(const rp_quantile_job *job, int32_t 
 /* The search before its first digit. `total` is the leaf's weight, or else its count. */
 ROWPART_INLINE rp_search rp_start_search(double alpha, bool is_weighted, int64_t total) {
   rp_search search = {0, 0, total, 0};
-  const double place = is_weighted ? ceil(alpha * (double)total) : alpha * (double)(total + 1);
+  // 0.07 * 100 rounds to just above 7, which would skip the seventh of a hundred equal weights.
+  const double place =
+      is_weighted ? ceil(alpha * (double)total * (1 - 0x1p-52)) : alpha * (double)(total + 1);
   if (place >= (double)total) {
     search.rank = total - 1;
   } else if (place >= 1) {

@@ -11,7 +11,7 @@ using testing::ElementsAre;
 class ForestTest : public ForestFixture {
  protected:
   // Feature 0 has the cuts 2, 5 and 10, and feature 1 has 40 categories.
-  std::shared_ptr<rowpart_cuts> TwoFeatures() {
+  std::shared_ptr<rowpart_cuts> TwoFeatures(double missing_value = NAN) {
     const int32_t bin_counts[] = {3, 40};
     const float values[43] = {2, 5, 10};
     const bool categorical[] = {false, true};
@@ -19,6 +19,7 @@ class ForestTest : public ForestFixture {
     rowpart_cut_table_init(&table);
     table.features = 2, table.bin_counts = bin_counts;
     table.values = values, table.categorical = categorical;
+    table.missing_value = missing_value;
     rowpart_cuts *cuts;
     Must(context(), rowpart_cuts_create(context(), &table, &cuts));
     return {cuts, rowpart_cuts_destroy};
@@ -127,6 +128,27 @@ TEST_P(ForestTest, NamesABadTreeAndStaysAsItWas) {
   EXPECT_TRUE(Refused(rowpart_wait(context()), ROWPART_ERROR_DATA, "node count 0"));
   AddRandomTrees(1);
   ExpectTrees();
+}
+
+TEST_P(ForestTest, TakesTheMissingValueOfItsCuts) {
+  Create(2);
+  HostTree tree;
+  tree.Split(0, 0, 1);
+  ASSERT_OK(TryAppend(tree, TwoFeatures(-999).get()));
+  const Buffer<float> values(context(), std::vector<float>{-999, 0, -998, 0});
+  const Buffer<int32_t> leaves(context(), 2);
+  const rowpart_array rows = rowpart_array_2d(values.data(), ROWPART_F32, 2, 2);
+  const rowpart_array ids = rowpart_array_1d(leaves.data(), ROWPART_I32, 2);
+  ASSERT_OK(rowpart_forest_predict_array(forest(), &rows, nullptr, nullptr, &ids));
+  EXPECT_THAT(leaves.Read(), testing::ElementsAre(2, 1));
+}
+
+TEST_P(ForestTest, RefusesAnUnknownFlag) {
+  Create(2);
+  HostTree tree;
+  tree.Split(0, 0, 1, 256);
+  EXPECT_TRUE(Refused(TryAppend(tree, TwoFeatures().get()), ROWPART_ERROR_DATA,
+                      "node 0: flags 256 has a bit"));
 }
 
 TEST_P(ForestTest, TurnsBinsIntoThresholdsByCuts) {

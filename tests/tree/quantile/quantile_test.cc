@@ -29,7 +29,7 @@ float SerialQuantile(const Rows &rows, const Floats &values, const Floats &weigh
     return float(low + (place - std::floor(place)) * (high - low));
   }
   size_t at = 0;
-  for (double sum = sorted[0].second; sum < alpha * total;) sum += sorted[++at].second;
+  for (double sum = sorted[0].second; sum / total < alpha;) sum += sorted[++at].second;
   return float(sorted[at].first);
 }
 
@@ -185,6 +185,13 @@ TEST_P(QuantileTest, GivesXGBoostsLeaves) {
   EXPECT_EQ(OfOneLeaf(odd, Floats(5, 1), 0.3), -48);
   EXPECT_EQ(OfOneLeaf(even, Floats(4, 1), 0.5), 150);
   EXPECT_EQ(OfOneLeaf({1, 2, 4, 8}, {1, 1, 1, 5}, 0.5), 8);
+}
+
+TEST_P(QuantileTest, AWeightedPercentileIsNotRoundedUp) {
+  Floats values;
+  for (int value = 1; value <= 100; ++value) values.push_back(float(value));
+  for (int percent = 1; percent <= 100; ++percent)
+    EXPECT_EQ(OfOneLeaf(values, Floats(100, 1), percent / 100.0), percent);
 }
 
 TEST_P(QuantileTest, TakesExtremeValuesAndWeights) {
