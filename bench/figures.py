@@ -96,7 +96,7 @@ def headlines(comparisons: dict[str, Comparison]) -> str:
         if row.peers_by_rank
     ]
     lost = sum(bool(row.winners) for row in contested)
-    summary = f"A peer wins {lost} of the {len(contested)} cases compared on that card."
+    summary = f"A peer wins {lost} of the {len(contested)} cases in the chart."
     body = markdown(["", "rowpart", "The fastest peers"], "lrl", rows)
     return f"{body}\n{APART} marks a figure measured apart.\n{summary}\n"
 

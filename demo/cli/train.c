@@ -25,8 +25,8 @@ typedef struct training {
   size_t binning_bytes, boosting_bytes;
 } training;
 
-/* A label that is nearly unique to each row is probably an ID, and each class costs a tree a round.
- */
+/* A label that is nearly unique to each row is probably an ID, and each class costs a tree
+ * a round. */
 static bool check_for_identifiers(const dataset *data, failure *why) {
   enum { FEWEST_IDENTIFIERS = 20 };
   const int64_t classes = data->columns.classes.count, rows = rows_in_all(&data->features);

@@ -9,8 +9,8 @@ rowpart_array values_on_device(pool *memory, const table *features) {
                           features->columns);
 }
 
-/* Uploads one value and doubles the filled part by device copies, which beats uploading them all.
- */
+/* Uploads one value and doubles the filled part by device copies, which beats uploading
+ * them all. */
 static rowpart_status fill_floats(rowpart_context *context, float *array, int64_t count,
                                   float value) {
   if (count > 0) TRY(rowpart_upload(context, array, &value, sizeof value));

@@ -17,8 +17,8 @@ static bool is_integer(const char *word) {
   return !strcmp(word, printed);
 }
 
-/* XGBoost up to 3.4 compares bytes as signed, and 3.5 as unsigned. This is the older order.
- */
+/* XGBoost up to 3.4 compares bytes as signed, and 3.5 as unsigned. This is the
+ * older order. */
 static int compare_categories(const void *a, const void *b) {
   const category *x = a, *y = b;
   if (x->number != y->number) return x->number < y->number ? -1 : 1;

@@ -131,7 +131,9 @@ ROWPART_API rowpart_status rowpart_reserve_scratch(rowpart_context *context, siz
  *   scan.h, select.h, sort.h    all
  *   partitioner.h               the splits, and rowpart_partitioner_reset_to_leaves()
  *   the training headers        rowpart_count_exponents(), _build_histograms(), _rank_splits(),
- *                               _rank_across_nodes(), _grow_tree() and _apply_tree()
+ *                               _rank_across_nodes(), _grow_tree(), _apply_tree() and
+ *                               _leaf_quantiles()
+ *   forest.h                    rowpart_forest_append_splits(), and both calls that predict
  *
  * The `measure_scratch` field of some options does the same for a single call. */
 ROWPART_API rowpart_status rowpart_measure_scratch(rowpart_context *context, size_t *bytes);

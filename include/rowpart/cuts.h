@@ -68,9 +68,8 @@ typedef struct rowpart_cut_table {
   const float *values;
   const bool *categorical; /* this and `monotone` are as in rowpart_features */
   const int8_t *monotone;
-  const bool
-      *has_missing;     /* by feature: whether its bins need a missing code. Default NULL, none */
-  double missing_value; /* as in the options */
+  const bool *has_missing; /* by feature: whether it needs a missing code. Default NULL */
+  double missing_value;    /* as in the options */
 } rowpart_cut_table;
 
 static inline void rowpart_cut_table_init(rowpart_cut_table *table) {

@@ -38,7 +38,7 @@ Array = struct(
     data=c.c_void_p, type=c.c_int, dims=c.c_int32, shape=c.c_int64 * 16, strides=c.c_int64 * 16
 )
 
-# Each struct's size in 0.1, and one of its defaults: the offset, the type and the value.
+# Each struct's first size, and one of its defaults: the offset, the type and the value.
 SIZED = {
     "context_options": (56, 12, c.c_int32, -1),
     "scan_options": (24, 8, c.c_int64, -1),
@@ -54,6 +54,14 @@ SIZED = {
     "grower_options": (112, 80, c.c_int32, 6),
     "training_set": (56, 40, c.c_int64, -1),
     "tree": (56, 8, c.c_bool, False),
+    "cut_options": (72, 8, c.c_int32, 256),
+    "cut_table": (64, 8, c.c_int64, 0),
+    "bins_options": (16, 8, c.c_bool, True),
+    "forest_options": (16, 8, c.c_int32, 1),
+    "append_options": (24, 16, c.c_void_p, None),
+    "predict_options": (32, 16, c.c_int64, -1),
+    "forest_table": (56, 16, c.c_int64, 0),
+    "quantile_options": (40, 8, c.c_double, 0.5),
 }
 
 

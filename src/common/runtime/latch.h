@@ -1,5 +1,6 @@
 /* The *latch* holds the first error that queued work finds in device memory, a *fault*, until a
- * call that waits reports it. Kernels test the latch before they work. Compiles as C and CUDA. */
+ * call that waits reports it. An operation tests the latch before it changes a result. Compiles as
+ * C and CUDA. */
 #ifndef RP_COMMON_LATCH_H
 #define RP_COMMON_LATCH_H
 

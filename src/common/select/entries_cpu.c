@@ -1,8 +1,8 @@
 /* Radix sort and radix select, from the leading digit down.
  *
  * A digit is taken from the range that the remaining keys really cover, so bits that they share
- * cost nothing, whatever the key's width. Its size follows their number, for about a bucket each.
- */
+ * cost nothing, whatever the key's width. Its size follows their number, for about a
+ * bucket each. */
 #include "common/select/entries_cpu.h"
 
 enum { INSERTION_SORT_MAX = 20, ENTRIES_IN_CACHE = 1 << 16 };

@@ -1,5 +1,8 @@
-/* Sorting a batch of features on the device, and finding from the host which value lies at a
- * position among the rows of all workers. */
+/* Finding from the host which value lies at a position, among the rows of all workers.
+ *
+ * A batch of features is gathered into columns and sorted by rowpart_sort(), and their weights are
+ * scanned. A lone worker then looks a position up directly. Several settle each key a bit at a
+ * time, with one reduction for each bit. */
 #ifndef RP_TREE_BINNING_BATCH_H
 #define RP_TREE_BINNING_BATCH_H
 

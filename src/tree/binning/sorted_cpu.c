@@ -1,3 +1,4 @@
+/* Gathering columns and looking up positions. The sort between them is in batch.c. */
 #include "common/cpu/threads_cpu.h"
 #include "tree/binning/sorted.h"
 #include "tree/binning/tiles_cpu.h"

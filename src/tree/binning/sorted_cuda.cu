@@ -1,3 +1,4 @@
+// Gathering columns and looking up positions. The sort between them is in batch.c.
 #include <cub/block/block_reduce.cuh>
 #include <cuda/atomic>
 

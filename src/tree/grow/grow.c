@@ -1,4 +1,6 @@
-/* The host's side of growing a tree: it queues the steps that step.h describes. */
+/* The host's side of growing a tree: it queues the steps that step.h describes. If the limits allow
+ * too many to queue, growth is *host-synced*: the host waits after each step, and sizes
+ * the next. */
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"

@@ -1,5 +1,4 @@
-/* Creating a grower: planning its steps within the budget for histograms, and allocating for that.
- */
+/* Creating a grower: planning its steps within the histogram budget, and allocating. */
 #include "tree/grow/grower.h"
 
 #include "common/runtime/error.h"
@@ -10,8 +9,7 @@
 
 _Static_assert(RP_GROW_MOST_QUEUED_LEAVES - 1 <= 65535, "a step's width is the height of a grid");
 
-/* In a host-synced step, a split takes two histograms in the build buffer and two temporary slots.
- */
+/* A split of a host-synced step takes two places in the build buffer, and two temporary slots. */
 enum { HISTOGRAMS_PER_SPLIT = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_PER_SPLIT + 1 };
 
 static const rp_fault_kind failed_elsewhere = {ROWPART_ERROR_WORKERS, "growing a tree",

@@ -1,4 +1,5 @@
-/* One step of growing a tree: a level or, leaf-wise, a single split. Compiles as C and CUDA.
+/* One step of growing a tree: a level or, leaf-wise, one split (several, with lookahead.h).
+ * Compiles as C and CUDA.
  *
  * Terms
  *   sibling pair     the two children of a split that this step works on

@@ -3,8 +3,8 @@
 #include "tree/grow/lookahead.h"
 #include "tree/rank/sweep_cpu.h"
 
-/* Only a child's best split matters, so a feature is searched only for what beats those before it.
- */
+/* Only a child's best split matters, so a feature is searched only for what beats those
+ * before it. */
 static void sweep_child(const rp_growth *growth, int32_t pair, int which, rp_span features) {
   const rp_child *child = &growth->siblings[pair].children[which];
   if (child->node == ROWPART_NO_NODE) return;

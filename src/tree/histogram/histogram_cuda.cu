@@ -1,7 +1,7 @@
 // Histograms of a batch of nodes on the GPU, summed in one launch.
 //
 // Terms
-//   share    an equal cut of the batch's slots, laid end to end. It may span several nodes.
+//   share    an equal stretch of the batch's slots, laid end to end. It may span several nodes.
 //   window   as many of a feature's bins as fit shared memory: usually all of them.
 //   slice    one window of 32 neighbouring features: what a block holds in shared memory.
 //   flush    adding a slice to its node's histogram in device memory, with atomics.
@@ -16,7 +16,7 @@
 //
 // Invariants
 // - Every pair of a slot and a feature belongs to exactly one block.
-// - Sums are integers, so neither the cuts nor the order of the flushes can change a result.
+// - Sums are integers, so neither the shares nor the order of the flushes can change a result.
 // - Only the device knows the nodes' sizes, so each block works out its own share.
 //
 // Small shares spend most of their time on flushes. They get *narrow* slices of 8 features, whose

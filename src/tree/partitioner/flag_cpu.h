@@ -1,4 +1,4 @@
-/* The flag step on the CPU. */
+/* The flag stage on the CPU. */
 #ifndef RP_TREE_PARTITIONER_FLAG_CPU_H
 #define RP_TREE_PARTITIONER_FLAG_CPU_H
 

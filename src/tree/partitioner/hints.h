@@ -1,4 +1,4 @@
-/* What the library's other stages may know of a partitioner, beyond the public calls. */
+/* What the library's other folders may know of a partitioner, beyond the public calls. */
 #ifndef RP_TREE_PARTITIONER_HINTS_H
 #define RP_TREE_PARTITIONER_HINTS_H
 

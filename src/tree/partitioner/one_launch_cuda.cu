@@ -1,4 +1,4 @@
-// A whole split in one launch, for a batch so small that launches would take most of its time.
+// A whole split in one launch, for a batch of few rows or few nodes.
 //
 // Terms
 //   chunk   consecutive slots of one leaf, which a block works through a tile at a time

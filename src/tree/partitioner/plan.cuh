@@ -1,4 +1,4 @@
-// The plan step on the GPU: one block checks a batch, and one places its runs.
+// The plan stage on the GPU: one block checks a batch, and one places its runs.
 #pragma once
 
 #include "common/cuda/upload.cuh"

@@ -1,4 +1,4 @@
-/* The plan step on the CPU. */
+/* The plan stage on the CPU. */
 #ifndef RP_TREE_PARTITIONER_PLAN_CPU_H
 #define RP_TREE_PARTITIONER_PLAN_CPU_H
 

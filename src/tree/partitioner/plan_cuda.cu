@@ -1,3 +1,4 @@
+// The plan stage in two launches: check the batch and place its runs, then list their tiles.
 #include "tree/partitioner/plan.cuh"
 
 #include "common/cuda/search.cuh"

@@ -18,8 +18,8 @@ ROWPART_INLINE rp_header rp_header_of_bag(uint32_t count, uint32_t base_row,
   return header;
 }
 
-/* Of several bad ids, this is for the lowest as an unsigned number, and the first row that has it.
- */
+/* Of several bad ids, this is for the lowest as an unsigned number, and the first row that
+ * has it. */
 ROWPART_INLINE void rp_raise_bad_leaf(const rp_leaves_job *job, uint32_t place) {
   rp_raise_fault(&job->tree, rp_split_fault_of(&job->tree, RP_FAULT_LEAF_ID, job->base_row + place,
                                                job->leaves[place], job->leaf_count));

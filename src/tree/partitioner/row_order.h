@@ -3,14 +3,14 @@
  * Deep in a tree a node's rows are far apart. If the matrix is stored by row, fetching them node by
  * node wastes most of each cache line. So `row_nodes` keeps each row's leaf, and one pass over the
  * rows in order tests each against its leaf's record, moves it to the child, and leaves a bit in
- * `row_bits`. The flag step then gathers those bits, which fit the cache, in place of the bins.
+ * `row_bits`. The flag stage then gathers those bits, which fit the cache, in place of the bins.
  *
  * Invariants
  * - Both arrays cover the ids from the root's lowest row to its highest. In a bag that may include
  *   rows that no slot holds. Those are tested like the rest, and their bits are never read.
  * - After a reset every row is in node 0, and nothing is stored. A batch that is tested by slot
- * does not update `row_nodes`, which is then stale until the next reset.
- * - The host only asks for this order. The plan step decides, from the state on the device. */
+ *   does not update `row_nodes`, which is then stale until the next reset.
+ * - The host only asks for this order. The plan stage decides, from the state on the device. */
 #ifndef RP_TREE_PARTITIONER_ROW_ORDER_H
 #define RP_TREE_PARTITIONER_ROW_ORDER_H
 
@@ -19,8 +19,7 @@
 typedef struct rp_row_order_request {
   bool is_wanted;
   bool is_forced;         /* even for a batch that covers few rows */
-  bool needs_whole_range; /* the caller's own code may be asked only about rows that the tree holds
-                           */
+  bool needs_whole_range; /* the caller's code may be asked only about the tree's rows */
 } rp_row_order_request;
 
 /* The rows to test, for a batch whose leaves hold about `slots`; none if it goes by slot. */

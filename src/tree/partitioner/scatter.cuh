@@ -1,5 +1,5 @@
 // The inclusive scan fused with the scatter. A block ranks a tile's rows from their bits, sorts
-// them into two runs in shared memory, and writes each run with whole 16-byte stores:
+// them into left and right in shared memory, and writes each side with whole 16-byte stores:
 //
 //   rows     4 5 6 7 8 9          staged    4 6 7 . . 5 8 9
 //   bits     1 0 1 1 0 0                    ^ to.left ^ to.right
@@ -30,8 +30,8 @@ struct same_words {
 
 // Single words up to the next 128-byte line of `buffer`, vectors from there, then single words.
 template <class Words>
-__device__ __forceinline__ void write_run(void *buffer, uint32_t first, uint32_t count,
-                                          Words from) {
+__device__ __forceinline__ void write_side(void *buffer, uint32_t first, uint32_t count,
+                                           Words from) {
   uint32_t *to = static_cast<uint32_t *>(buffer) + first;
   const uint32_t head = min(-first % warp_threads, count), tail = (count - head) % vector_words;
   if (threadIdx.x < head + tail) {
@@ -61,7 +61,7 @@ struct flagged_rows {
 };
 
 // `destinations(lefts)` is told how many of the tile's rows go left, and returns the slots at which
-// its two runs start. The whole block must call this.
+// its two sides start. The whole block must call this.
 template <class Destinations>
 __device__ __forceinline__ void scatter_tile(const rp_row_tree &tree, const rp_run &run,
                                              const rowpart_tile &tile, const flagged_rows &own,
@@ -73,7 +73,7 @@ __device__ __forceinline__ void scatter_tile(const rp_row_tree &tree, const rp_r
   const uint32_t lefts = ranks.total(), rights = tile.count - lefts;
   const rp_destinations to = destinations(lefts);
 
-  // Each run is staged at its destination's offset within a vector. Slots past the tile's end
+  // Each side is staged at its destination's offset within a vector. Slots past the tile's end
   // count as going right, which puts them behind the real ones.
   const uint32_t left_at = to.left % vector_words;
   const uint32_t right_at = left_at + lefts + (to.right - left_at - lefts) % vector_words;
@@ -88,11 +88,11 @@ __device__ __forceinline__ void scatter_tile(const rp_row_tree &tree, const rp_r
   __syncthreads();
 
   uint32_t *rows = rp_rows_in(&tree, rp_other_buffer(run.slots.buffer));
-  write_run(rows, to.left, lefts, staged_words{staged + left_at});
-  write_run(rows, to.right, rights, staged_words{staged + right_at});
+  write_side(rows, to.left, lefts, staged_words{staged + left_at});
+  write_side(rows, to.right, rights, staged_words{staged + right_at});
   if (tree.positions) {
-    write_run(tree.positions, to.left, lefts, same_words{uint32_t(run.left)});
-    write_run(tree.positions, to.right, rights, same_words{uint32_t(run.right)});
+    write_side(tree.positions, to.left, lefts, same_words{uint32_t(run.left)});
+    write_side(tree.positions, to.right, rights, same_words{uint32_t(run.right)});
   }
   __syncthreads();
 }

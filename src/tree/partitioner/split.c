@@ -1,3 +1,4 @@
+/* The split calls: checks, hints for speed, and dispatch. */
 #include "tree/partitioner/split.h"
 
 #include <stdlib.h>

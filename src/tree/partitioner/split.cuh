@@ -7,7 +7,7 @@
 
 namespace rp {
 
-// A launch for each step: any batch, at full bandwidth.
+// Five launches or more: any batch, at full bandwidth.
 void split_in_stages(queue &queue, const rp_row_tree &tree, const rp_split_job &job,
                      const predicate &goes_left);
 

@@ -1,9 +1,9 @@
-/* Splitting a batch of leaves. Both back ends take the same four steps:
+/* Splitting a batch of leaves. Both back ends take the same four stages:
  *
  *   plan      check the batch, and cut its leaves into tiles that never cross a node
  *   flag      test each row once; keep one bit a slot and one count a tile
  *   scan      sum the counts, which places every tile's rows and every child
- *   scatter   scan each tile's bits, and write its two runs to the other buffer
+ *   scatter   scan each tile's bits, and write its left and right rows to the other buffer
  *
  * With tiles of 4 slots:
  *
@@ -13,7 +13,8 @@
  *
  * tiles.h has the terms. A batch takes effect after the scan, so one that is refused changes
  * nothing. row_order.h is a faster way to the flags for a matrix that is stored by row. A GPU takes
- * all four steps in one launch where it can (one_launch_cuda.cu). Compiles as C and CUDA. */
+ * all four stages in one launch where that is faster: split_cuda.cu chooses. Compiles as C and
+ * CUDA. */
 #ifndef RP_TREE_PARTITIONER_SPLIT_H
 #define RP_TREE_PARTITIONER_SPLIT_H
 
@@ -94,7 +95,7 @@ ROWPART_INLINE int64_t rp_slot_to_copy_back(const rp_row_tree *tree, const rowpa
   return tile->rows ? tile->rows - tree->rows[0] : -1;
 }
 
-/* The slots at which a tile's two runs start. */
+/* The slots at which a tile's left rows and right rows start. */
 typedef struct rp_destinations {
   uint32_t left, right;
 } rp_destinations;

@@ -1,4 +1,4 @@
-// A split with a launch for each step. split.h has the picture. The flag step's loops are under
+// A split in separate launches. split.h has the picture. The flag stage's loops are under
 // include/rowpart/detail, where a caller's own functor can reach them.
 #include "tree/partitioner/plan.cuh"
 #include "tree/partitioner/scatter.cuh"

@@ -16,8 +16,7 @@
  * Invariants
  * - A tile's *number* counts through the runs in order, and the scan goes by it. The order of the
  *   visits changes only the speed.
- * - Each band gets every `bands`th number, so a tile's place follows from arithmetic, without a
- * sort. */
+ * - Each band gets every `bands`th number, so a tile's place takes arithmetic and no sort. */
 #ifndef RP_TREE_PARTITIONER_TILES_H
 #define RP_TREE_PARTITIONER_TILES_H
 
