@@ -38,11 +38,11 @@
   { #name, name, METH_VARARGS, NULL }
 
 extern PyMethodDef import_methods[], export_methods[], context_methods[], select_methods[],
-    partitioner_methods[], histogram_methods[], tree_methods[];
+    partitioner_methods[], histogram_methods[], tree_methods[], binning_methods[], forest_methods[];
 
 /* ---- Handles ---- */
 
-/* A context, or a partitioner, layout or grower made from one. Python holds it in a capsule. */
+/* A context, or an object made from one, such as a grower. Python holds it in a capsule. */
 typedef struct handle {
   rowpart_context *context;
   void *fence;  /* the context's; see fence.h */
@@ -83,7 +83,12 @@ int to_array(PyObject *capsule, void *array);
 int to_data(PyObject *capsule, void *data_pointer);
 int to_address(PyObject *number, void *address);
 int to_matrix(PyObject *tuple, void *matrix);
+int to_splits(PyObject *tuple, void *batch);
+int to_tree(PyObject *tuple, void *tree);
 int to_rules(PyObject *tuple, void *rules);
+
+/* The hook whose state is this Python callable, or NULL for None. */
+rowpart_reduce_hook hook_for(const PyObject *callable);
 
 static inline const rowpart_array *or_null(const rowpart_array *array) {
   return array->data ? array : NULL;

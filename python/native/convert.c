@@ -36,6 +36,37 @@ int to_matrix(PyObject *tuple, void *matrix) {
   return true;
 }
 
+/* From the records, their set words, and whether those are on the device. */
+int to_splits(PyObject *tuple, void *batch) {
+  rowpart_batch *to = batch;
+  rowpart_array splits, set_words;
+  int on_device;
+  if (!PyArg_ParseTuple(tuple, "O&O&p", to_array, &splits, to_array, &set_words, &on_device)) {
+    return false;
+  }
+  rowpart_batch_init(to, splits.data, splits.shape[0],
+                     on_device ? ROWPART_MEMORY_DEVICE : ROWPART_MEMORY_HOST);
+  to->set_words = set_words.data;
+  to->set_word_count = set_words.shape[0];
+  return true;
+}
+
+/* From the nodes, their count and their set words. */
+int to_tree(PyObject *tuple, void *tree) {
+  rowpart_tree *to = tree;
+  rowpart_tree_init(to);
+  rowpart_array nodes, set_words;
+  if (!PyArg_ParseTuple(tuple, "O&O&O&", to_array, &nodes, to_data, &to->node_count, to_array,
+                        &set_words)) {
+    return false;
+  }
+  to->nodes = nodes.data;
+  to->max_nodes = nodes.shape[0];
+  to->set_words = set_words.data;
+  to->set_word_count = set_words.shape[0];
+  return true;
+}
+
 /* From the fields of a SplitRules. */
 int to_rules(PyObject *tuple, void *rules) {
   rowpart_split_rules *to = rules;

@@ -23,24 +23,26 @@ static void release_unless_consumed(PyObject *capsule) {
   }
 }
 
-/* A vector of 32-bit integers, which keeps `owner` alive. */
+/* A vector of integers, which keeps `owner` alive. */
 BINDING(export_vector) {
   PyObject *owner;
   int gpu, is_signed;
+  uint8_t bits;
   void *data;
   int64_t length;
-  if (!PyArg_ParseTuple(arguments, "OiO&Lp", &owner, &gpu, to_address, &data, &length,
-                        &is_signed)) {
+  if (!PyArg_ParseTuple(arguments, "OiO&Lpb", &owner, &gpu, to_address, &data, &length, &is_signed,
+                        &bits)) {
     return NULL;
   }
   exported_vector *made = malloc(sizeof *made);
   if (!made) return PyErr_NoMemory();
-  const DLTensor tensor = {.data = data,
-                           .device = {gpu < 0 ? kDLCPU : kDLCUDA, gpu < 0 ? 0 : gpu},
-                           .ndim = 1,
-                           .dtype = {.code = is_signed ? kDLInt : kDLUInt, .bits = 32, .lanes = 1},
-                           .shape = &made->length,
-                           .strides = &made->stride};
+  const DLTensor tensor = {
+      .data = data,
+      .device = {gpu < 0 ? kDLCPU : kDLCUDA, gpu < 0 ? 0 : gpu},
+      .ndim = 1,
+      .dtype = {.code = is_signed ? kDLInt : kDLUInt, .bits = bits, .lanes = 1},
+      .shape = &made->length,
+      .strides = &made->stride};
   *made = (exported_vector){{tensor, Py_NewRef(owner), release_vector}, length, 1};
   PyObject *capsule = PyCapsule_New(made, LEGACY_CAPSULE, release_unless_consumed);
   if (!capsule) release_vector(&made->managed);

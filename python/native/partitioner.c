@@ -1,4 +1,4 @@
-/* partitioner.h, for Python. */
+/* partitioner.h and quantile.h, for Python. */
 #include "binding.h"
 
 static void destroy_partitioner(handle *self) { rowpart_partitioner_destroy(self->object); }
@@ -75,25 +75,11 @@ BINDING(reset_to_leaves) {
                                  self->object, leaves.data, leaves.shape[0], leaf_count, base_row));
 }
 
-static int to_batch(PyObject *tuple, void *batch) {
-  rowpart_batch *to = batch;
-  rowpart_array splits, set_words;
-  int on_device;
-  if (!PyArg_ParseTuple(tuple, "O&O&p", to_array, &splits, to_array, &set_words, &on_device)) {
-    return false;
-  }
-  rowpart_batch_init(to, splits.data, splits.shape[0],
-                     on_device ? ROWPART_MEMORY_DEVICE : ROWPART_MEMORY_HOST);
-  to->set_words = set_words.data;
-  to->set_word_count = set_words.shape[0];
-  return true;
-}
-
 BINDING(split) {
   handle *self;
   rowpart_batch batch;
   rowpart_matrix matrix;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &self, to_batch, &batch, to_matrix,
+  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &self, to_splits, &batch, to_matrix,
                         &matrix)) {
     return NULL;
   }
@@ -104,7 +90,7 @@ BINDING(split_by_flags) {
   handle *self;
   rowpart_batch batch;
   rowpart_array flags;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &self, to_batch, &batch, to_array,
+  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &self, to_splits, &batch, to_array,
                         &flags)) {
     return NULL;
   }
@@ -133,6 +119,21 @@ BINDING(add_leaf_values) {
   RETURN_NONE_OR_RAISE(self, rowpart_partitioner_add_leaf_vectors(
                                  self->object, values.data, values.shape[0], outputs,
                                  predictions.data, rows, stride_of(&predictions), output_stride));
+}
+
+BINDING(leaf_quantiles) {
+  handle *self;
+  rowpart_array values, quantiles;
+  rowpart_quantile_options options;
+  rowpart_quantile_options_init(&options);
+  if (!PyArg_ParseTuple(arguments, "O&O&dO&OO&", to_handle, &self, to_array, &values,
+                        &options.alpha, to_data, &options.weights, &options.reduce_state, to_array,
+                        &quantiles)) {
+    return NULL;
+  }
+  options.reduce = hook_for(options.reduce_state);
+  RETURN_NONE_OR_RAISE(self, rowpart_leaf_quantiles(self->object, values.data, values.shape[0],
+                                                    &options, quantiles.data, quantiles.shape[0]));
 }
 
 static PyObject *address_and_count(const handle *self, rowpart_status status, const void *data,
@@ -196,20 +197,10 @@ BINDING(count_rows) {
              : PyLong_FromUnsignedLong(segment.count);
 }
 
-PyMethodDef partitioner_methods[] = {METHOD(create_partitioner),
-                                     METHOD(max_nodes),
-                                     METHOD(reserve),
-                                     METHOD(reserve_rows),
-                                     METHOD(reset),
-                                     METHOD(reset_to_bag),
-                                     METHOD(reset_to_leaves),
-                                     METHOD(split),
-                                     METHOD(split_by_flags),
-                                     METHOD(row_leaves),
-                                     METHOD(add_leaf_values),
-                                     METHOD(node_rows),
-                                     METHOD(all_rows),
-                                     METHOD(positions),
-                                     METHOD(copy_leaves),
-                                     METHOD(count_rows),
-                                     {0}};
+PyMethodDef partitioner_methods[] = {
+    METHOD(create_partitioner), METHOD(max_nodes),       METHOD(reserve),
+    METHOD(reserve_rows),       METHOD(reset),           METHOD(reset_to_bag),
+    METHOD(reset_to_leaves),    METHOD(split),           METHOD(split_by_flags),
+    METHOD(row_leaves),         METHOD(add_leaf_values), METHOD(leaf_quantiles),
+    METHOD(node_rows),          METHOD(all_rows),        METHOD(positions),
+    METHOD(copy_leaves),        METHOD(count_rows),      {0}};

@@ -3,35 +3,24 @@
 
 static void destroy_grower(handle *self) { rowpart_grower_destroy(self->object); }
 
-/* This runs on the thread that called the library, so an exception stays set until that returns. */
-static int call_hook(void *hook, int64_t *values, int64_t count, rowpart_reduction operation,
-                     void *Py_UNUSED(stream)) {
-  const PyGILState_STATE state = PyGILState_Ensure();
-  PyObject *result = PyObject_CallFunction(hook, "KLs", ADDRESS(values), (long long)count,
-                                           operation == ROWPART_REDUCE_SUM ? "sum" : "max");
-  const bool has_failed = !result;
-  Py_XDECREF(result);
-  PyGILState_Release(state);
-  return has_failed;
-}
-
 /* The caller keeps the hook alive. */
 BINDING(create_grower) {
   handle *layout;
   int64_t max_rows, histogram_bytes;
-  int is_leafwise;
+  int is_leafwise, lends_partition;
   PyObject *hook;
   rowpart_grower_options options;
   rowpart_grower_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&LO&pfiiLO", to_handle, &layout, &max_rows, to_rules,
+  if (!PyArg_ParseTuple(arguments, "O&LO&pfiiLOp", to_handle, &layout, &max_rows, to_rules,
                         &options.rules, &is_leafwise, &options.eta, &options.max_depth,
-                        &options.max_leaves, &histogram_bytes, &hook)) {
+                        &options.max_leaves, &histogram_bytes, &hook, &lends_partition)) {
     return NULL;
   }
   options.policy = is_leafwise ? ROWPART_GROW_LEAFWISE : ROWPART_GROW_DEPTHWISE;
   options.histogram_bytes = histogram_bytes;
-  options.reduce = hook == Py_None ? NULL : call_hook;
+  options.reduce = hook_for(hook);
   options.reduce_state = hook;
+  options.lends_partition = lends_partition;
   rowpart_grower *made;
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_grower_create(layout->object, max_rows, &options, &made));
@@ -42,6 +31,14 @@ BINDING(grower_waits) {
   handle *self;
   if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
   return PyBool_FromLong(rowpart_grower_waits(self->object));
+}
+
+static void leave_to_grower(handle *Py_UNUSED(self)) {}
+
+BINDING(grower_partitioner) {
+  handle *self;
+  if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
+  return wrap_child(self, ROWPART_OK, rowpart_grower_partitioner(self->object), leave_to_grower);
 }
 
 BINDING(grow_tree) {
@@ -75,23 +72,18 @@ BINDING(grow_tree) {
 
 BINDING(apply_tree) {
   handle *self;
-  rowpart_array nodes, set_words, predictions;
-  rowpart_matrix matrix;
-  int32_t *leaves;
   rowpart_tree tree;
-  rowpart_tree_init(&tree);
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&O&", to_handle, &self, to_array, &nodes, to_data,
-                        &tree.node_count, to_array, &set_words, to_matrix, &matrix, to_array,
-                        &predictions, to_data, &leaves)) {
+  rowpart_matrix matrix;
+  rowpart_array predictions;
+  int32_t *leaves;
+  if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&", to_handle, &self, to_tree, &tree, to_matrix,
+                        &matrix, to_array, &predictions, to_data, &leaves)) {
     return NULL;
   }
-  tree.nodes = nodes.data;
-  tree.max_nodes = nodes.shape[0];
-  tree.set_words = set_words.data;
-  tree.set_word_count = set_words.shape[0];
   RETURN_NONE_OR_RAISE(self, rowpart_apply_tree(self->context, &tree, &matrix, predictions.data,
                                                 stride_of(&predictions), leaves));
 }
 
-PyMethodDef tree_methods[] = {
-    METHOD(create_grower), METHOD(grower_waits), METHOD(grow_tree), METHOD(apply_tree), {0}};
+PyMethodDef tree_methods[] = {METHOD(create_grower),      METHOD(grower_waits),
+                              METHOD(grower_partitioner), METHOD(grow_tree),
+                              METHOD(apply_tree),         {0}};

@@ -1,12 +1,15 @@
-"""Row partitioning, top-k, sort, histograms and tree growth, on CUDA and OpenMP.
+"""Row partitioning, top-k, sort, binning, tree growth and prediction, on CUDA and OpenMP.
 
 Calls take NumPy, CuPy and PyTorch arrays without copying them, run on the current stream, and
 return the same kind of array.
 """
 
 from . import _native
+from ._bins import Bins
 from ._context import deferred_errors, get_num_threads, release_memory, set_num_threads
+from ._cuts import Cuts
 from ._errors import BatchError, DataError, WorkersError
+from ._forest import Forest
 from ._grower import Grower
 from ._histograms import (
     Histograms,
@@ -33,8 +36,11 @@ __all__ = [
     "NO_NODE",
     "Batch",
     "BatchError",
+    "Bins",
     "Candidates",
+    "Cuts",
     "DataError",
+    "Forest",
     "Grower",
     "Histograms",
     "Layout",

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from . import _native
 from ._spaces import Array, Shape, Space, space_of
 
+FLOAT_DTYPES = ("float32", "float64")
+
 Pattern = tuple[int | None, ...]  # a shape, with None for any length
 
 
@@ -135,6 +137,17 @@ def borrow_bag(space: Space, bag: Array) -> object:
                 raise ValueError(f"bag holds {row}, but row ids are from 0 to {_native.MAX_ROWS}")
         bag = space.copy(bag, "uint32")
     return space.export(bag)
+
+
+def borrow_floats(space: Space, values: Array, name: str, length: int | None) -> object:
+    """A vector as contiguous float32. One that is strided or float64 is copied."""
+    vector = small_array(space, values, name, FLOAT_DTYPES, (length,))
+    is_single = vector.dtype == space.dtype("float32")
+    return space.export(vector if is_single else space.copy(vector, "float32"))
+
+
+def borrow_weights(space: Space, weights: Array | None, rows: int) -> object | None:
+    return None if weights is None else borrow_floats(space, weights, "weights", rows)
 
 
 def borrow_pairs(space: Space, pairs: Array, rows: int | None) -> object:

@@ -1,9 +1,9 @@
 """Which context a call runs on, and when errors in its data are raised.
 
 The library finds bad data only when the work runs. It stores the error in the context, and skips
-later work there until a wait returns the error. So each partitioner and each grower has its own
-context, where no other object's error can stop it; only partitioners that share a buffer share one.
-All other calls share one context for each Python thread, framework and device.
+later work there until a wait returns the error. So each partitioner, grower, Bins and forest has
+its own context, where no other object's error can stop it; only partitioners that share a buffer
+share one. All other calls share one context for each Python thread, framework and device.
 """
 
 from __future__ import annotations
@@ -11,11 +11,11 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from . import _native
-from ._spaces import CPU, HOST, Space
+from ._spaces import CPU, HOST, Array, Shape, Space
 
 _threads = 0  # OpenMP's choice
 
@@ -88,6 +88,24 @@ class Context:
             _native.wait_for_work(self.handle)
         else:
             _state.unchecked[self] = None
+
+    def child_for(
+        self, owner: object, create: Callable[[Context], _native.Handle]
+    ) -> _native.Handle:
+        """This context's own handle for `owner`, made on first use. Call this inside call()."""
+        key = weakref.ref(owner)
+        if key not in self.children:
+            for other in list(self.children):
+                if isinstance(other, weakref.ref) and other() is None:
+                    del self.children[other]
+            self.children[key] = create(self)
+        return self.children[key]
+
+    def copy_out(self, address: int, shape: Shape, dtype: str) -> Array:
+        """A copy of the library's own memory. Call this inside call()."""
+        array = self.space.empty(shape, dtype)
+        _native.copy_from(self.handle, address, self.space.export(array))
+        return array
 
     def wait(self) -> None:
         with self.call() as handle:

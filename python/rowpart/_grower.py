@@ -2,35 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Literal
 
 from . import _native
-from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs, contiguous_capsule
-from ._context import Context, errors_are_deferred, thread_context
+from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs
+from ._context import Context, errors_are_deferred
 from ._layout import Layout
-from ._matrix import Matrix, borrow_bins, copy_missing_codes
+from ._matrix import Matrix, as_matrix, borrow_bins, copy_missing_codes
+from ._partitioner import LentPartitioner, RowPartitioner
 from ._ranking import SplitRules, rule_fields
-from ._spaces import Array, Shape, Space, space_like
+from ._reduce import Reduce, native_hook
+from ._spaces import Array, space_like
 from ._tree import Tree
-
-Reduction = Literal["sum", "max"]
-Reduce = Callable[[Array, Reduction], object]
-
-
-def _all_reduce(space: Space, reduce: Reduce, address: int, count: int, how: Reduction) -> None:
-    """Calls the hook on a copy, which it may keep."""
-    values = space.empty((count,), "int64")
-    copier = thread_context(space)  # the grower's own context is in the middle of a call
-    with copier.call() as context:
-        _native.copy_from(context, address, space.export(values))
-    result = reduce(values, how)
-    if result is not None and result is not values:
-        raise TypeError(f"reduce must work in place, but returned {type(result).__qualname__}")
-    reduced = contiguous_capsule(space, values, "the reduced array", ("int64",), (count,))
-    with copier.call() as context:
-        _native.copy_to(context, address, reduced)
 
 
 class Grower:
@@ -43,6 +26,8 @@ class Grower:
     `reduce` makes this one of several workers, which hold different rows and grow the same tree.
     reduce(values, "sum" or "max") is an all-reduce of an int64 vector, in place and in the order of
     the current stream. All workers must create their growers and grow their trees together.
+
+    `lends_partition` is for partition(). Growth is then a little slower, and the tree the same.
     """
 
     def __init__(
@@ -58,6 +43,7 @@ class Grower:
         max_leaves: int = 0,
         histogram_bytes: int = 512 << 20,
         reduce: Reduce | None = None,
+        lends_partition: bool = False,
     ) -> None:
         if policy not in ("depthwise", "leafwise"):
             raise ValueError(f"policy is {policy!r}, but must be 'depthwise' or 'leafwise'")
@@ -66,23 +52,39 @@ class Grower:
         self._features = layout.features
         self._space = space_like(like)
         self._context = Context(self._space)
-        self._hook = None if reduce is None else partial(_all_reduce, self._space, reduce)
+        self._hook = native_hook(self._space, reduce)
         options = rule_fields(rules), policy == "leafwise", eta, max_depth, max_leaves
         with self._context.call():
             self._handle = _native.create_grower(
-                layout._create_on(self._context), max_rows, *options, histogram_bytes, self._hook
+                layout._create_on(self._context),
+                max_rows,
+                *options,
+                histogram_bytes,
+                self._hook,
+                lends_partition,
             )
             self._context.children["grower"] = self._handle
+            # Kept, because a handle may be destroyed only when nothing else uses its context.
+            if lends_partition:
+                self._context.children["partitioner"] = _native.grower_partitioner(self._handle)
+        self._max_rows = max_rows
+        self._lent: LentPartitioner | None = None
 
     @property
     def waits(self) -> bool:
         """Whether it allows trees so large that grow() must wait, even in deferred_errors()."""
         return _native.grower_waits(self._handle)
 
-    def _copy_out(self, address: int, shape: Shape, dtype: str) -> Array:
-        array = self._space.empty(shape, dtype)
-        _native.copy_from(self._context.handle, address, self._space.export(array))
-        return array
+    def partition(self) -> RowPartitioner:
+        """The rows of the latest tree by node, under the tree's ids. It needs `lends_partition`.
+
+        It is a partitioner without positions, which raises RuntimeError after the next grow().
+        """
+        if "partitioner" not in self._context.children:
+            raise ValueError("this grower was made without lends_partition")
+        if self._lent is None:
+            raise RuntimeError("there is no partition, as the grower has no finished tree")
+        return self._lent
 
     def grow(
         self,
@@ -97,10 +99,12 @@ class Grower:
 
         `pairs` is float32, with a gradient and a hessian for each row. `bag` names the rows to
         use, and may repeat them. `feature_mask` is false for features to leave out. `column_major`
-        is the same matrix stored by column, which makes partitioning faster.
+        is the same matrix stored by column, which makes partitioning faster. Bins have their own.
         """
         space = self._space
         bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)
+        if column_major is None:
+            column_major = as_matrix(matrix)._by_column
         training_set = (
             bins,
             None if column_major is None else borrow_bins(space, column_major, missing_codes),
@@ -108,17 +112,23 @@ class Grower:
             None if bag is None else borrow_bag(space, bag),
             borrow_feature_mask(space, feature_mask, (self._features,)),
         )
-        with self._context.call(checks_data=True):
+        context = self._context
+        with context.call(checks_data=True):
+            if self._lent is not None:
+                self._lent._expire()
+                self._lent = None
             counter, (nodes, capacity), (words, word_count) = _native.grow_tree(
                 self._handle, *training_set
             )
-            node_count = self._copy_out(counter, (1,), "int32")
+            node_count = context.copy_out(counter, (1,), "int32")
             # If the call waits anyway, read the node count and copy only the nodes in use.
             if self.waits or not errors_are_deferred():
-                capacity = max(1, int(space.download(node_count)[0]))
+                capacity = int(space.download(node_count)[0])
+            if capacity and "partitioner" in context.children:  # a failed tree has no nodes
+                self._lent = LentPartitioner(context, self._max_rows, bins.shape[0], capacity)
             return Tree(
-                self._copy_out(nodes, (capacity, Tree._WORDS), "int64"),
-                self._copy_out(words, (word_count,), "int32"),
+                context.copy_out(nodes, (max(1, capacity), Tree._WORDS), "int64"),
+                context.copy_out(words, (word_count,), "int32"),
                 node_count,
                 missing_codes,
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,10 +14,27 @@ from ._context import Context, thread_context
 from ._spaces import HOST
 
 
-def _by_feature(values: Any, name: str, dtype: str, features: int | None) -> NDArray[Any]:
+def by_feature(values: Any, name: str, dtype: str, features: int | None) -> NDArray[Any]:
     array = host_array(values.tolist() if hasattr(values, "tolist") else list(values), name, dtype)
     borrow(HOST, array, name, shape=(features,))
     return array
+
+
+def feature_traits(
+    categorical: Iterable[bool] | None, monotone: Iterable[int] | None, features: int
+) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
+    return (
+        None if categorical is None else by_feature(categorical, "categorical", "bool", features),
+        None if monotone is None else by_feature(monotone, "monotone", "int8", features),
+    )
+
+
+def host_capsules(
+    arrays: tuple[NDArray[Any], NDArray[Any] | None, NDArray[Any] | None],
+) -> tuple[object, object, object]:
+    """Of the features' bin counts or limits, and their two traits."""
+    counts, categorical, monotone = (None if each is None else HOST.export(each) for each in arrays)
+    return counts, categorical, monotone
 
 
 class Layout:
@@ -36,13 +52,9 @@ class Layout:
         categorical: Iterable[bool] | None = None,
         monotone: Iterable[int] | None = None,
     ) -> None:
-        counts = _by_feature(bin_counts, "bin_counts", "int32", None)
+        counts = by_feature(bin_counts, "bin_counts", "int32", None)
         self._features = count = len(counts)
-        self._arrays = (
-            counts,
-            None if categorical is None else _by_feature(categorical, "categorical", "bool", count),
-            None if monotone is None else _by_feature(monotone, "monotone", "int8", count),
-        )
+        self._arrays = counts, *feature_traits(categorical, monotone, count)
         context = thread_context(HOST)
         with context.call():
             self._entries, self._set_words = _native.layout_sizes(self._handle_on(context))
@@ -69,17 +81,8 @@ class Layout:
         return self is other or np.array_equal(self._arrays[0], other._arrays[0])
 
     def _create_on(self, context: Context) -> _native.Handle:
-        counts, categorical, monotone = (
-            None if array is None else HOST.export(array) for array in self._arrays
-        )
-        return _native.create_layout(context.handle, counts, categorical, monotone)
+        return _native.create_layout(context.handle, *host_capsules(self._arrays))
 
     def _handle_on(self, context: Context) -> _native.Handle:
         """The context's own C layout, made on first use. Call this inside context.call()."""
-        key, children = weakref.ref(self), context.children
-        if key not in children:
-            for other in list(children):
-                if isinstance(other, weakref.ref) and other() is None:
-                    del children[other]
-            children[key] = self._create_on(context)
-        return children[key]
+        return context.child_for(self, self._create_on)

@@ -39,6 +39,8 @@ class Matrix:
     there is no `missing` to give, pass the array itself to any call.
     """
 
+    _by_column: Matrix | None = None  # a second copy, which partitions faster
+
     def __init__(self, elements: Array, *, missing: float | Array | None = None) -> None:
         self._elements = elements
         space = space_of(elements, "the matrix")

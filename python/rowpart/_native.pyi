@@ -14,16 +14,21 @@ _Ragged: TypeAlias = tuple[_Capsule, _Capsule, int]  # elements, offsets, longes
 _Batch: TypeAlias = tuple[_Capsule, _Capsule, bool]  # splits, set words, on the device
 _Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule]  # layout, scale, sums, nodes
 _Rules: TypeAlias = tuple[float, ...]
+_Tree: TypeAlias = tuple[_Capsule, _Capsule, _Capsule]  # nodes, node count, set words
+_Append: TypeAlias = tuple[int, Handle | None]  # output, cuts
+_Table: TypeAlias = tuple[_Capsule, _Capsule, _Capsule]  # trees, nodes, set words
+Hook: TypeAlias = Callable[[int, int, Literal["sum", "max"]], None] | None
 
 VERSION: str
 HAS_CUDA: int
 EXPONENTS: int
 MAX_ROWS: int
+MAX_NODES: int
 MAX_CANDIDATES: int
 
 def describe(array: _Capsule, /) -> tuple[str, _Shape, _Shape, bool]: ...
 def export_vector(
-    owner: object, gpu: int, address: int, length: int, signed: bool, /
+    owner: object, gpu: int, address: int, length: int, signed: bool, bits: int, /
 ) -> _Capsule: ...
 def create_context(gpu: int, stream: int, threads: int, /) -> Handle: ...
 def enter_stream(context: Handle, stream: int, /) -> None: ...
@@ -89,6 +94,15 @@ def split(partitioner: Handle, batch: _Batch, matrix: MatrixFields, /) -> None: 
 def split_by_flags(partitioner: Handle, batch: _Batch, flags: _Capsule, /) -> None: ...
 def row_leaves(partitioner: Handle, leaves: _Capsule, /) -> None: ...
 def add_leaf_values(partitioner: Handle, values: _Capsule, predictions: _Capsule, /) -> None: ...
+def leaf_quantiles(
+    partitioner: Handle,
+    values: _Capsule,
+    alpha: float,
+    weights: _Capsule,
+    hook: Hook,
+    quantiles: _Capsule,
+    /,
+) -> None: ...
 def node_rows(partitioner: Handle, node: int, /) -> _Span: ...
 def all_rows(partitioner: Handle, /) -> _Span: ...
 def positions(partitioner: Handle, /) -> _Span: ...
@@ -133,10 +147,12 @@ def create_grower(
     max_depth: int,
     max_leaves: int,
     histogram_bytes: int,
-    hook: Callable[[int, int, Literal["sum", "max"]], None] | None,
+    hook: Hook,
+    lends_partition: bool,
     /,
 ) -> Handle: ...
 def grower_waits(grower: Handle, /) -> bool: ...
+def grower_partitioner(grower: Handle, /) -> Handle: ...
 def grow_tree(
     grower: Handle,
     matrix: MatrixFields,
@@ -147,12 +163,50 @@ def grow_tree(
     /,
 ) -> tuple[int, _Span, _Span]: ...
 def apply_tree(
+    context: Handle, tree: _Tree, matrix: MatrixFields, predictions: _Capsule, leaves: _Capsule, /
+) -> None: ...
+def find_cuts(
     context: Handle,
-    nodes: _Capsule,
-    node_count: _Capsule,
-    set_words: _Capsule,
-    matrix: MatrixFields,
+    values: _Capsule,
+    max_bins: _Capsule,
+    categorical: _Capsule,
+    monotone: _Capsule,
+    weights: _Capsule,
+    missing: float,
+    hook: Hook,
+    /,
+) -> tuple[bytes, bytes, bytes]: ...
+def create_cuts(
+    context: Handle,
+    bin_counts: _Capsule,
+    categorical: _Capsule,
+    monotone: _Capsule,
+    values: _Capsule,
+    has_missing: _Capsule,
+    missing: float,
+    /,
+) -> Handle: ...
+def create_bins(
+    cuts: Handle, rows: int, column_major: bool, all_may_be_missing: bool, /
+) -> Handle: ...
+def describe_bins(bins: Handle, /) -> tuple[str, int, int, int, int]: ...
+def encode_bins(bins: Handle, values: _Capsule, first_row: int, /) -> None: ...
+def create_forest(
+    context: Handle, features: int, outputs: int, tests_floats: bool, /
+) -> Handle: ...
+def append_tree(forest: Handle, tree: _Tree, options: _Append, /) -> None: ...
+def append_splits(forest: Handle, batch: _Batch, values: _Capsule, options: _Append, /) -> None: ...
+def reserve_forest(forest: Handle, trees: int, nodes: int, set_words: int, /) -> None: ...
+def set_leaf_values(forest: Handle, tree: int, values: _Capsule, /) -> None: ...
+def predict(
+    forest: Handle,
+    rows: MatrixFields | _Capsule,
+    first_tree: int,
+    tree_count: int,
+    missing: float,
     predictions: _Capsule,
     leaves: _Capsule,
     /,
 ) -> None: ...
+def download_forest(forest: Handle, table: _Table, /) -> tuple[int, int, int]: ...
+def upload_forest(forest: Handle, table: _Table, /) -> None: ...

@@ -10,14 +10,17 @@ from . import _native
 from ._borrow import (
     borrow,
     borrow_bag,
+    borrow_floats,
+    borrow_weights,
     contiguous_capsule,
     length_or_zero,
     small_array,
     small_capsule,
 )
 from ._context import Context
-from ._matrix import Matrix, borrow_matrix
+from ._matrix import Matrix, as_matrix, borrow_matrix
 from ._records import Batch
+from ._reduce import Reduce, native_hook
 from ._spaces import HOST, Array, Space, space_like
 from ._split import Split, Test, encode
 
@@ -31,6 +34,19 @@ class _ViewOwner:
 
     def __init__(self, context: Context) -> None:
         self.context = context
+
+
+def _context_for(space: Space, shares_buffer: bool | RowPartitioner) -> Context:
+    if isinstance(shares_buffer, bool):
+        return Context(space)
+    if not isinstance(shares_buffer, RowPartitioner):
+        kind = type(shares_buffer).__name__
+        raise TypeError(f"shares_buffer is {kind}, not bool or RowPartitioner")
+    if not shares_buffer._shares_buffer:
+        raise ValueError("shares_buffer is a partitioner that was made without shares_buffer")
+    if shares_buffer._space is not space:
+        raise TypeError(f"shares_buffer is in {shares_buffer._space}, but like is in {space}")
+    return shares_buffer._context
 
 
 class RowPartitioner:
@@ -51,6 +67,8 @@ class RowPartitioner:
     Matrices, flags and per-row results are indexed by row id minus the `base_row` of the reset.
     """
 
+    _shares_buffer = False
+
     def __init__(
         self,
         max_rows: int,
@@ -63,30 +81,23 @@ class RowPartitioner:
     ) -> None:
         if test_order not in _TEST_ORDERS:
             raise ValueError(f"test_order is {test_order!r}, but must be 'auto', 'slot' or 'row'")
-        self._space: Space = space_like(like)
-        self._context: Context = self._context_for(shares_buffer)
-        self._shares_buffer: bool = shares_buffer is not False
+        self._set_up(_context_for(space_like(like), shares_buffer), max_rows)
+        self._shares_buffer = shares_buffer is not False
         options = positions, max_nodes, _TEST_ORDERS.index(test_order), self._shares_buffer
         with self._context.call() as context:
-            self._handle = _native.create_partitioner(context, max_rows, *options)
-            self._context.children[self._handle] = self._handle
+            handle = _native.create_partitioner(context, max_rows, *options)
+            self._own_handle = self._context.children[handle] = handle
+
+    def _set_up(self, context: Context, max_rows: int) -> None:
+        self._space: Space = context.space
+        self._context = context
         self._max_rows = self._rows = max_rows
         self._views: WeakValueDictionary[int, Array] = WeakValueDictionary()  # by id()
         self._view_owners: WeakSet[_ViewOwner] = WeakSet()
 
-    def _context_for(self, shares_buffer: bool | RowPartitioner) -> Context:
-        if isinstance(shares_buffer, bool):
-            return Context(self._space)
-        if not isinstance(shares_buffer, RowPartitioner):
-            kind = type(shares_buffer).__name__
-            raise TypeError(f"shares_buffer is {kind}, not bool or RowPartitioner")
-        if not shares_buffer._shares_buffer:
-            raise ValueError("shares_buffer is a partitioner that was made without shares_buffer")
-        if shares_buffer._space is not self._space:
-            raise TypeError(
-                f"shares_buffer is in {shares_buffer._space}, but like is in {self._space}"
-            )
-        return shares_buffer._context
+    @property
+    def _handle(self) -> _native.Handle:
+        return self._own_handle
 
     @property
     def max_rows(self) -> int:
@@ -157,7 +168,10 @@ class RowPartitioner:
     def split(self, splits: Splits, matrix: Matrix | Array) -> None:
         """Splits each leaf by its test. After a BatchError none of them has been split."""
         missing_codes = splits._missing_codes if isinstance(splits, Batch) else None
-        fields, holds_floats = borrow_matrix(self._space, matrix, missing_codes)
+        matrix = as_matrix(matrix)
+        fields, holds_floats = borrow_matrix(
+            self._space, matrix._by_column or matrix, missing_codes
+        )
         batch = self._borrow_batch(splits, "threshold" if holds_floats else "bin")
         with self._context.call(checks_data=True):
             _native.split(self._handle, batch, fields)
@@ -172,19 +186,16 @@ class RowPartitioner:
             self._mark_views_stale()
 
     def _read_slots(self, find: Callable[[], tuple[int, int]], dtype: str, copy: bool) -> Array:
-        space = self._space
-        with self._context.call() as context:
+        with self._context.call():
             address, length = find()
             if not copy and length:
                 # The buffers neither move nor go while the owner lives, so a stale view is safe.
                 owner = _ViewOwner(self._context)
                 self._view_owners.add(owner)
-                view = space.view(owner, address, length, dtype)
+                view = self._space.view(owner, address, length, dtype)
                 self._views[id(view)] = view
                 return view
-            result = space.empty((length,), dtype)
-            _native.copy_from(context, address, space.export(result))
-            return result
+            return self._context.copy_out(address, (length,), dtype)
 
     def rows(self, node: int | None = None, *, copy: bool = True) -> Array:
         """The uint32 row ids of a node, or of the whole tree, leaf by leaf. Waits.
@@ -239,3 +250,61 @@ class RowPartitioner:
         by_node = small_capsule(self._space, values, "values", ("float32",), shape)
         with self._context.call(checks_data=True):
             _native.add_leaf_values(self._handle, by_node, by_row.capsule)
+
+    def _default_node_count(self) -> int:
+        return self.max_nodes
+
+    def leaf_quantiles(
+        self,
+        values: Array,
+        alpha: float = 0.5,
+        *,
+        weights: Array | None = None,
+        node_count: int | None = None,
+        reduce: Reduce | None = None,
+    ) -> Array:
+        """Each leaf's quantile of `values`, which is by row: a float32 for each node id.
+
+        It is NumPy's method "weibull", or with `weights` "inverted_cdf". A node that is no leaf, or
+        has no rows or no weight, gets NaN. The result is `node_count` long: by default max_nodes,
+        or for a grower's partition as long as its tree's arrays.
+
+        With `reduce`, as in Grower, workers get the quantiles of all their rows together. All must
+        make the call, with the same alpha and node_count.
+        """
+        space = self._space
+        by_row = borrow_floats(space, values, "values", None)
+        options = alpha, borrow_weights(space, weights, len(values)), native_hook(space, reduce)
+        count = self._default_node_count() if node_count is None else node_count
+        if not length_or_zero(count, _native.MAX_NODES):
+            raise ValueError(f"node_count is {count}, but must be from 1 to {_native.MAX_NODES}")
+        quantiles = space.empty((count,), "float32")
+        with self._context.call(checks_data=True):
+            _native.leaf_quantiles(self._handle, by_row, *options, space.export(quantiles))
+        return quantiles
+
+
+class LentPartitioner(RowPartitioner):
+    """A grower's own partitioner, for the time of one tree. Its context keeps the grower alive."""
+
+    def __init__(self, context: Context, max_rows: int, rows: int, node_count: int) -> None:
+        self._set_up(context, max_rows)
+        self._rows, self._node_count = rows, node_count
+        self._has_expired = False
+
+    def _expire(self) -> None:
+        self._has_expired = True
+        self._mark_views_stale()
+
+    @property
+    def _handle(self) -> _native.Handle:
+        if self._has_expired:
+            raise RuntimeError("this partition is of an earlier tree; call partition() again")
+        return self._context.children["partitioner"]
+
+    def _default_node_count(self) -> int:
+        return self._node_count
+
+    def reserve_rows(self, max_rows: int) -> None:
+        # Views from earlier trees may still point to the rows.
+        raise RuntimeError("a grower's partition cannot grow; give the grower more max_rows")

@@ -111,8 +111,9 @@ class Space(ABC):
         return np.asarray(array)
 
     def view(self, owner: object, address: int, length: int, dtype: str) -> Array:
-        """The library's int32 or uint32 memory as a vector, which keeps `owner` alive."""
-        capsule = _native.export_vector(owner, self.gpu, address, length, dtype == "int32")
+        """The library's memory as a vector of integers, which keeps `owner` alive."""
+        element = np.dtype(dtype).kind == "i", 8 * np.dtype(dtype).itemsize
+        capsule = _native.export_vector(owner, self.gpu, address, length, *element)
         with self.current():
             return self.module.from_dlpack(_ExportedVector(capsule, self.gpu))
 

@@ -7,7 +7,7 @@ from ._borrow import borrow_predictions
 from ._context import thread_context
 from ._matrix import Matrix, MatrixFields, MissingCodes, borrow_bins
 from ._records import Field, Records
-from ._spaces import Array, space_like
+from ._spaces import Array, Space, space_like
 
 
 class Tree(Records):
@@ -59,12 +59,15 @@ class Tree(Records):
         parts = self._used_records(), self._set_words, self._node_count, self._missing_codes
         return Tree(*map(move, parts))
 
-    def _apply(self, bins: MatrixFields, predictions: object | None, leaves: object | None) -> None:
-        space = self._space
+    def _borrow_tree(self, space: Space) -> tuple[object, object, object]:
+        """A rowpart_tree."""
         nodes, set_words = self._borrow(space, "the tree")
-        node_count = space.export(self._node_count)
-        with thread_context(space).call(checks_data=True) as context:
-            _native.apply_tree(context, nodes, node_count, set_words, bins, predictions, leaves)
+        return nodes, space.export(self._node_count), set_words
+
+    def _apply(self, bins: MatrixFields, predictions: object | None, leaves: object | None) -> None:
+        tree = self._borrow_tree(self._space)
+        with thread_context(self._space).call(checks_data=True) as context:
+            _native.apply_tree(context, tree, bins, predictions, leaves)
 
     def predict(self, matrix: Matrix | Array) -> Array:
         """The float32 value of each row's leaf."""

@@ -107,6 +107,57 @@ def test_deferred_training_is_queued_on_the_current_stream(gpu, streams):
     assert_array_equal(gpu.get(predictions), expected)
 
 
+def round_from_floats(bins, grower, forest, values, pairs):
+    bins.encode(values)
+    forest.append(grower.grow(bins, pairs), bins.cuts)
+    forest.set_leaf_values(-1, grower.partition().leaf_quantiles(pairs[:, 1]))
+    return forest.predict(values, first_tree=-1)
+
+
+def learner(like):
+    cuts = rowpart.Cuts([range(1, 17)] * 4)
+    forest = rowpart.Forest(4, like=like)
+    forest.reserve(3, 3 * 127)
+    grower = rowpart.Grower(cuts.layout, 50_000, like=like, lends_partition=True)
+    return rowpart.Bins.zeros(50_000, cuts, like=like), grower, forest
+
+
+def test_a_deferred_round_from_floats_never_waits(gpu, streams):
+    codes, host_pairs = training_data()
+    host = codes.astype(np.float32)
+    source, values, pairs = map(gpu.put, (host, 0 * host, host_pairs))
+    parts, stream = learner(values), streams.new()
+    streams.finish()
+    with streams.use(stream), rowpart.deferred_errors():
+        values[...] = values
+        round_from_floats(*parts, values, pairs)
+    with streams.use(stream), rowpart.deferred_errors(), streams.hold(stream):
+        values[...] = source
+        predictions = round_from_floats(*parts, values, pairs)
+    assert_array_equal(gpu.get(predictions), round_from_floats(*learner(host), host, host_pairs))
+
+    with streams.use(stream):
+        parts[2].predict(values)
+    with streams.use(stream), streams.hold(stream):
+        parts[2].predict(values)  # the whole forest can raise no error
+
+
+def test_a_captured_round_appends_a_tree_on_each_replay(torch_gpu):
+    torch, (codes, host_pairs) = torch_gpu.module, training_data()
+    host = codes.astype(np.float32)
+    values, pairs = torch_gpu.put(host), torch_gpu.put(0 * host_pairs)
+    parts, graph = learner(values), torch.cuda.CUDAGraph()
+    with rowpart.deferred_errors():
+        round_from_floats(*parts, values, pairs)
+        with torch.cuda.graph(graph):
+            result = round_from_floats(*parts, values, pairs)
+        pairs.copy_(torch_gpu.put(host_pairs))
+        graph.replay()
+        graph.replay()
+    assert_array_equal(torch_gpu.get(result), round_from_floats(*learner(host), host, host_pairs))
+    assert len(parts[2]) == 3
+
+
 def test_a_partitioners_work_stays_in_order_across_streams(gpu, streams):
     host, _ = training_data()
     bins, first, second = gpu.put(host), streams.new(), streams.new()
@@ -157,6 +208,7 @@ def test_a_handle_may_die_during_a_capture(cupy_gpu, non_blocking):
     cupy, bins = cupy_gpu.module, cupy_gpu.put(training_data()[0])
     doomed = [rowpart.RowPartitioner(len(bins), like=bins)]
     doomed.append(rowpart.Grower(rowpart.Layout([16] * 4), len(bins), like=bins))
+    doomed.extend(learner(bins))
     count = cupy.zeros(1)
     count += 1
     cupy.cuda.Device().synchronize()

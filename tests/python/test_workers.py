@@ -1,4 +1,4 @@
-"""Workers, here threads, that grow one tree through a reduce hook."""
+"""Workers, here threads, that share their rows through a reduce hook."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +46,35 @@ def test_workers_grow_the_same_tree_even_after_a_fault(kind):
         assert_array_equal(worker.result(), expected)
 
 
+def test_workers_find_the_same_cuts_even_after_a_fault(kind):
+    def work(rank, reduce):
+        values = kind.put(PAIRS[SHARDS[rank]])
+        with pytest.raises(rowpart.DataError if rank == 1 else rowpart.WorkersError):
+            rowpart.Cuts.find(values * np.inf if rank == 1 else values, reduce=reduce)
+        return list(rowpart.Cuts.find(values, 16, weights=values[:, 1], reduce=reduce))
+
+    expected = list(rowpart.Cuts.find(PAIRS, 16, weights=PAIRS[:, 1]))
+    for worker in run_workers(kind, work):
+        assert_array_equal(worker.result(), expected)
+
+
+def test_workers_find_the_same_quantiles(kind):
+    def quantiles(bins, pairs, reduce=None):
+        options = {"like": bins, "max_depth": 2, "lends_partition": True, "reduce": reduce}
+        grower = rowpart.Grower(LAYOUT, len(bins), **options)
+        grower.grow(bins, pairs)
+        return grower.partition().leaf_quantiles(pairs[:, 0], 0.3, reduce=reduce)
+
+    def work(rank, reduce):
+        shard = SHARDS[rank]
+        return kind.get(quantiles(kind.put(BINS[shard]), kind.put(PAIRS[shard]), reduce))
+
+    expected = quantiles(BINS, PAIRS)
+    assert np.isfinite(expected).sum() == 4
+    for worker in run_workers(kind, work):
+        assert_array_equal(worker.result(), expected)
+
+
 def test_workers_must_agree(kind):
     def work(rank, reduce):
         rowpart.Grower(LAYOUT, 1, like=kind.like, max_depth=1 + rank, reduce=reduce)
@@ -58,6 +87,8 @@ def test_workers_must_agree(kind):
 def test_a_hook_fails_with_its_own_exception(kind):
     with pytest.raises(ZeroDivisionError):
         rowpart.Grower(LAYOUT, 1, like=kind.like, reduce=lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        rowpart.Cuts.find(kind.put(PAIRS), reduce=lambda *_: 1 / 0)
     with pytest.raises(TypeError, match="reduce must work in place"):
         rowpart.Grower(LAYOUT, 1, like=kind.like, reduce=lambda values, _: values + 0)
 
