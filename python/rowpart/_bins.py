@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import NoReturn
 
 from . import _native
 from ._borrow import FLOAT_DTYPES, borrow
@@ -102,3 +103,6 @@ class Bins(Matrix):
     def codes(self) -> Array:
         """A (rows, features) view, which keeps the memory alive and must not be written to."""
         return self._elements[...]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Bins cannot be pickled or copied; keep their cuts, and encode again")

@@ -217,6 +217,7 @@ def test_bad_input_is_named(kind):
         (TypeError, "max_bin must hold int32", lambda: Cuts.find(values, 2.5)),
         (TypeError, "must be float32 or float64", lambda: Cuts.find(kind.put([[1]]))),
         (TypeError, "cuts is Layout, not Cuts", lambda: Bins(values, cuts.layout)),
+        (TypeError, "Bins cannot be pickled", lambda: pickle.dumps(Bins(values, cuts))),
         (IndexError, "feature is -3", lambda: cuts[-3]),
     ]:
         with pytest.raises(error, match=message):
