@@ -67,8 +67,8 @@ ROWPART_INLINE bool rp_is_leaf(const rp_row_tree *tree, int32_t id) {
   return rp_is_node_id(tree, id) && tree->segments[id].state == ROWPART_NODE_LEAF;
 }
 
-/* Needs tree->first_records to hold the first record that names each id. It loads before it
- * branches, so that a record's three ids take one round trip to memory. */
+/* Of several records, tree->first_records must hold the first that names each id. This loads before
+ * it branches, so that a record's three ids take one round trip to memory. */
 ROWPART_INLINE rp_fault rp_id_fault(const rp_row_tree *tree, uint32_t record, int field, int32_t id,
                                     uint32_t wanted_state) {
   const bool is_id = rp_is_node_id(tree, id);
@@ -78,8 +78,8 @@ ROWPART_INLINE rp_fault rp_id_fault(const rp_row_tree *tree, uint32_t record, in
              ? rp_split_fault_of(tree, field + RP_ID_OUT_OF_RANGE, record, id, tree->max_nodes - 1)
          : state != wanted_state
              ? rp_split_fault_of(tree, field + RP_ID_WRONG_STATE, record, id, RP_OMITTED)
-         : first != record ? rp_split_fault_of(tree, field + RP_ID_TWICE, record, id, first)
-                           : rp_no_fault();
+         : first < record ? rp_split_fault_of(tree, field + RP_ID_TWICE, record, id, first)
+                          : rp_no_fault();
 }
 
 /* A fault in what a record tests, as opposed to the ids that it names. */

@@ -62,7 +62,6 @@ __device__ uint32_t take_leftover_task(uint32_t *word, uint32_t count_set) {
 }
 
 struct planned_run {
-  rowpart_split split;
   rp_run run;
   uint32_t first_task, end_task, chunk_stripes;
 };
@@ -102,7 +101,7 @@ __device__ __forceinline__ planned_run plan_run(const rp_row_tree &tree,
       max(ceil_div(all_stripes.total, gridDim.x - 1 - count), uint32_t{fewest_stripes});
   const uint32_t tasks = is_leaf && fits ? max(ceil_div(stripes, chunk_stripes), 1) : 0;
   const uint32_t first_task = 1 + scan_records(tasks, count).before;
-  return {split, run, first_task, first_task + tasks, chunk_stripes};
+  return {run, first_task, first_task + tasks, chunk_stripes};
 }
 
 struct chunk {
@@ -175,6 +174,7 @@ template <int InlineRecords>
 __global__ void __launch_bounds__(tile_threads, resident_blocks)
     split(const __grid_constant__ rp_row_tree tree, const __grid_constant__ predicate goes_left,
           const __grid_constant__ batch_parameter<InlineRecords> batch) {
+  __shared__ rowpart_split splits[InlineRecords];
   __shared__ planned_run runs[InlineRecords];
   __shared__ uint16_t own_tasks[RP_MOST_SPLIT_BLOCKS];  // those that have a chunk
   __shared__ task_queue at_start;
@@ -191,7 +191,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
   if (has_record && batch.in_memory) split = batch.in_memory[threadIdx.x];
   const uint32_t base_row = tree.header->root.base_row;
   const planned_run planned = plan_run(tree, batch.limits, split, batch.count);
-  if (has_record) runs[threadIdx.x] = planned;
+  if (has_record) splits[threadIdx.x] = split, runs[threadIdx.x] = planned;
   if (takes_task) {  // only now, so that the plan's loads did not wait for the atomic
     at_start = found;
     if (found.blocks_started() == gridDim.x - 1)
@@ -211,18 +211,17 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
       uint32_t lefts = 0;
       for (uint32_t t = 0; t < taken.tiles(); ++t) {
         lefts += __popc(rowpart::detail::flag_own_rows(
-            tree.bits, taken.tile(tree, base_row, t),
-            [&](const uint32_t *ids) { return goes_left(taken.of->split, base_row, ids); }));
+            tree.bits, taken.tile(tree, base_row, t), [&](const uint32_t *ids) {
+              return goes_left(splits[taken.of - runs], base_row, ids);
+            }));
       }
-      uint32_t count = 1 + rowpart::detail::sum_in_thread_0(lefts);
-      if (task == 0) {
-        const bool is_good = check_batch(tree, batch.limits, batch.splits(), batch.count);
-        count = is_good ? good_batch : refused_batch;
-        for (int i = threadIdx.x; i < RP_MOST_SPLIT_BLOCKS; i += tile_threads)
-          tree.block_counts[!set * RP_MOST_SPLIT_BLOCKS + i] = 0;
-      }
+      const uint32_t count = task > 0 ? 1 + rowpart::detail::sum_in_thread_0(lefts)
+                             : check_batch(tree, batch.limits, splits, batch.count) ? good_batch
+                                                                                    : refused_batch;
       if (threadIdx.x == 0) counts[task] = count, own_tasks[own_count] = uint16_t(task);
       if (taken.of) own = taken, ++own_count;
+      for (int i = threadIdx.x; task == 0 && i < RP_MOST_SPLIT_BLOCKS; i += tile_threads)
+        tree.block_counts[!set * RP_MOST_SPLIT_BLOCKS + i] = 0;
     }
     if (own_count == 0) return;
 

@@ -50,7 +50,8 @@ __device__ inline bool check_batch(const rp_row_tree &tree, const rp_batch_limit
   const bool was_latched = rp_is_latched(tree.latch);
   const rp_fault rows_fault = rp_rows_fault(&tree, limits.rows);
   if (threadIdx.x == 0) first_bad = count;
-  for (uint32_t r = threadIdx.x; r < count; r += blockDim.x) {
+  const uint32_t marked = count > 1 ? count : 0;  // a lone record is spared the atomics' latency
+  for (uint32_t r = threadIdx.x; r < marked; r += blockDim.x) {
     for_each_id(tree, splits[r], [&](int32_t id) { atomicMin(&tree.first_records[id], r); });
   }
   __syncthreads();
@@ -62,7 +63,7 @@ __device__ inline bool check_batch(const rp_row_tree &tree, const rp_batch_limit
   }
   __syncthreads();
 
-  for (uint32_t r = threadIdx.x; r < count; r += blockDim.x) {
+  for (uint32_t r = threadIdx.x; r < marked; r += blockDim.x) {
     for_each_id(tree, splits[r], [&](int32_t id) { tree.first_records[id] = RP_NO_RECORD; });
   }
   if (rows_fault.kind ? threadIdx.x == 0 : fault.at == first_bad) {
