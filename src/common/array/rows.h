@@ -12,8 +12,8 @@ enum { RP_MAX_OUTER_DIMS = ROWPART_MAX_DIMS - 1 };
 
 /* One input or output. Strides are in elements. */
 typedef struct rp_operand {
-  void *data;     /* NULL if it is left out */
-  int64_t bytes;  /* of one element */
+  void *data;     /* NULL if it is left out, and for scratch memory that is only being measured */
+  int64_t bytes;  /* of one element; 0 if it is left out */
   int64_t stride; /* along the row */
   int64_t outer_strides[RP_MAX_OUTER_DIMS];
 } rp_operand;

@@ -8,8 +8,8 @@ void rp_lay_out_batch(rp_feature_batch *batch, rp_arena *host, rp_arena *device)
   const int64_t rows = batch->values.rows, cells = batch->most_features * rows;
   batch->lookups = RP_TAKE(host, rp_lookup, batch->most_lookups);
   batch->found = RP_TAKE(host, rp_located, batch->most_lookups);
-  batch->columns = RP_TAKE(device, float, cells);
-  batch->sorted_values = RP_TAKE(device, float, cells);
+  batch->columns = RP_TAKE(device, uint32_t, cells);
+  batch->sorted_keys = RP_TAKE(device, uint32_t, cells);
   batch->fixed_weights = batch->weights ? RP_TAKE(device, int64_t, rows) : NULL;
   batch->weight_sums = batch->weights ? RP_TAKE(device, int64_t, cells) : NULL;
   batch->has_missing = RP_TAKE(device, int64_t, batch->values.features);
@@ -38,8 +38,8 @@ rowpart_status rp_sort_batch(const rp_feature_batch *batch, int64_t first_featur
   job.values.features = count;
   RP_TRY(RP_BACKEND(context, sorted)->gather(context, &job));
 
-  const rowpart_array columns = rowpart_array_2d(batch->columns, ROWPART_F32, count, rows);
-  const rowpart_array sorted = rowpart_array_2d(batch->sorted_values, ROWPART_F32, count, rows);
+  const rowpart_array columns = rowpart_array_2d(batch->columns, ROWPART_U32, count, rows);
+  const rowpart_array sorted = rowpart_array_2d(batch->sorted_keys, ROWPART_U32, count, rows);
   if (!batch->weights) return rowpart_sort(context, &columns, NULL, &sorted, NULL);
   rowpart_array weights = rowpart_array_2d(batch->fixed_weights, ROWPART_I64, count, rows);
   weights.strides[0] = 0;
@@ -51,7 +51,7 @@ rowpart_status rp_sort_batch(const rp_feature_batch *batch, int64_t first_featur
 /* By key, the weights that the workers find add up. By position, this is right for one alone. */
 static rowpart_status locate(const rp_feature_batch *batch, int64_t count) {
   rowpart_context *context = batch->workers.context;
-  const rp_sorted sorted = {batch->values.rows, batch->sorted_values, batch->weight_sums,
+  const rp_sorted sorted = {batch->values.rows, batch->sorted_keys, batch->weight_sums,
                             rp_fixed_weight(batch->weights ? 0 : 1, batch->weight_scale)};
   const size_t found_bytes = count * sizeof *batch->found;
   RP_TRY(RP_BACKEND(context, device)

@@ -22,7 +22,7 @@ typedef struct rp_feature_batch {
   rp_located *found;
 
   /* In device memory. */
-  float *columns, *sorted_values;
+  uint32_t *columns, *sorted_keys;
   int64_t *fixed_weights, *weight_sums;
   int64_t *has_missing; /* of all features */
   rp_lookup *device_lookups;

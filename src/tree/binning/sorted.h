@@ -21,17 +21,18 @@ ROWPART_INLINE int64_t rp_fixed_weight(float weight, double scale) {
 
 /* ---- Sorting ---- */
 
-/* Copies some features to columns for the sort, with NaN for each value that does not count. */
+/* Copies some features to columns of keys, which sort faster than floats. A value that does not
+ * count gets NaN's key, the highest. */
 typedef struct rp_gather_job {
   rp_float_rows values;
   const float *weights; /* or NULL */
-  float *columns;
+  uint32_t *columns;
   int64_t *has_missing; /* by feature; set to 1 if so, in a row of any weight */
 } rp_gather_job;
 
 typedef struct rp_sorted {
   int64_t rows;
-  const float *values;        /* by feature, rising, and then NaNs */
+  const uint32_t *keys;       /* by feature, rising */
   const int64_t *weight_sums; /* likewise, inclusive; NULL if every row weighs `unit_weight` */
   int64_t unit_weight;
 } rp_sorted;
@@ -84,16 +85,15 @@ ROWPART_INLINE int64_t rp_row_at_position(const rp_sorted *sorted, int64_t featu
 }
 
 ROWPART_INLINE rp_located rp_locate(const rp_sorted *sorted, rp_lookup lookup) {
-  const float *values = sorted->values + lookup.feature * sorted->rows;
-  const uint32_t key =
-      lookup.is_by_key
-          ? lookup.key
-          : rp_key_of_value(values[rp_row_at_position(sorted, lookup.feature, lookup.position)]);
+  const uint32_t *keys = sorted->keys + lookup.feature * sorted->rows;
+  const uint32_t key = lookup.is_by_key
+                           ? lookup.key
+                           : keys[rp_row_at_position(sorted, lookup.feature, lookup.position)];
   int64_t below = 0, through = 0;
   for (int64_t choices = sorted->rows + 1; choices > 1; choices -= choices / 2) {
     const int64_t half = choices / 2;
-    if (rp_key_of_value(values[below + half - 1]) < key) below += half;
-    if (rp_key_of_value(values[through + half - 1]) <= key) through += half;
+    if (keys[below + half - 1] < key) below += half;
+    if (keys[through + half - 1] <= key) through += half;
   }
   const rp_located located = {key, rp_weight_of_first(sorted, lookup.feature, below),
                               rp_weight_of_first(sorted, lookup.feature, through)};

@@ -25,11 +25,12 @@ static rowpart_status fix_weights(rowpart_context *context, const float *weights
 
 static void gather_tile(void *state, const rp_column_tile *tile) {
   const rp_gather_job *job = state;
-  float *column = job->columns + tile->feature * job->values.rows + tile->first_row;
+  uint32_t *column = job->columns + tile->feature * job->values.rows + tile->first_row;
   bool has_missing = false;
   for (int i = 0; i < tile->count; ++i) {
     has_missing |= isnan(tile->values[i]);
-    column[i] = !job->weights || job->weights[tile->first_row + i] > 0 ? tile->values[i] : NAN;
+    const bool counts = !job->weights || job->weights[tile->first_row + i] > 0;
+    column[i] = counts ? rp_key_of_value(tile->values[i]) : RP_KEY_OF_NAN;
   }
   int64_t *flag = &job->has_missing[tile->feature];
   if (has_missing && !__atomic_load_n(flag, __ATOMIC_RELAXED)) {

@@ -62,7 +62,8 @@ __global__ void __launch_bounds__(float_tile::threads)
   for (int f = 0; f < tile.features; ++f) {
     const int64_t feature = tile.first_feature + f;
     const float value = values[f][threadIdx.x];
-    job.columns[feature * job.values.rows + tile.own_row()] = counts ? value : NAN;
+    job.columns[feature * job.values.rows + tile.own_row()] =
+        counts ? rp_key_of_value(value) : RP_KEY_OF_NAN;
     if (isnan(value) && !job.has_missing[feature]) job.has_missing[feature] = 1;
   }
 }

@@ -45,6 +45,16 @@ TEST_P(SortTest, MovesAPayloadOfAnyWidth) {
   }
 }
 
+TEST_P(SortTest, SortsLongRowsWithoutTheirIndices) {
+  for (const rowpart_type type : {ROWPART_I8, ROWPART_U16, ROWPART_I32, ROWPART_I64, ROWPART_F32}) {
+    for (const int64_t length : {5000, type == ROWPART_I32 ? 600000 : 70000}) {
+      Request request = Sort(length == 5000);
+      request.indices.reset();
+      ASSERT_TRUE(Input(context(), Rows(type, Kind::kRandom, 2, length)).Answers(request));
+    }
+  }
+}
+
 TEST_P(SortTest, SortsLongRowsOfEveryKind) {
   for (int kind = 0; kind < kKindCount; ++kind) {
     const Input input(context(),

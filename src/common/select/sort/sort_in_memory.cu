@@ -53,6 +53,7 @@ struct pass {
   int64_t first_row;
   uint32_t tiles_per_row;
   int low_bit;
+  bool moves_positions;
 
   __device__ uint32_t Digit(Key key) const { return uint32_t(key >> low_bit) % digits; }  // for CUB
   __device__ uint32_t row() const { return blockIdx.x / tiles_per_row; }
@@ -213,10 +214,12 @@ __global__ void __launch_bounds__(threads, 2)
 #pragma unroll
   for (int i = 0; i < Tiling::items; ++i)
     shared.staged.keys[ranks[i] += gaps[pass.Digit(keys[i])]] = keys[i];
-  uint32_t positions[Tiling::items];
-  mine.load_positions(positions);
+  if (pass.moves_positions) {
+    uint32_t positions[Tiling::items];
+    mine.load_positions(positions);
 #pragma unroll
-  for (int i = 0; i < Tiling::items; ++i) shared.staged.positions[ranks[i]] = positions[i];
+    for (int i = 0; i < Tiling::items; ++i) shared.staged.positions[ranks[i]] = positions[i];
+  }
   __syncthreads();
 
   // The gaps between runs hold garbage. Whichever run that names, the gap's slot is outside it.
@@ -235,6 +238,8 @@ __global__ void __launch_bounds__(threads, 2)
       mine.row.write(place, position, staged);
     });
   key *to_keys = pass.to.keys + mine.row_start;
+  if (!pass.moves_positions)
+    return write_all([&](uint32_t place, uint32_t, key staged) { to_keys[place] = staged; });
   uint32_t *to_positions = pass.to.positions + mine.row_start;
   write_all([&](uint32_t place, uint32_t position, key staged) {
     to_keys[place] = staged;
@@ -259,10 +264,12 @@ void radix_sort(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   const int64_t tiles = ceil_div(length, Tiling::length);
   const int64_t batch_rows = std::clamp<int64_t>(RP_SORT_BATCH_ELEMENTS / length, 1, all_rows);
   const int passes = ceil_div(plan.bits, digit_bits);
+  // An integer's key gives it back, so sorting integers alone moves half the bytes.
+  const bool moves_positions = plan.job.indices.bytes || plan.pivots || plan.job.order.infinity;
   keyed_rows<key> buffers[2] = {};
   for (int i = 0; i < std::min(passes - 1, 2); ++i) {
     buffers[i] = {RP_TAKE(scratch, key, batch_rows * stored_length(length)),
-                  RP_TAKE(scratch, uint32_t, batch_rows * stored_length(length))};
+                  RP_TAKE(scratch, uint32_t, moves_positions * batch_rows * stored_length(length))};
   }
   uint32_t *counts = RP_TAKE(scratch, uint32_t, batch_rows * tiles * digits);
 
@@ -270,7 +277,7 @@ void radix_sort(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   const rp_arena rest = *scratch;
   for (int64_t first_row = 0; first_row < all_rows; first_row += batch_rows) {
     const int64_t rows = std::min(batch_rows, all_rows - first_row);
-    pass<key> step{{}, {}, counts, first_row, uint32_t(tiles), 0};
+    pass<key> step{{}, {}, counts, first_row, uint32_t(tiles), 0, moves_positions};
     for (int number = 0; number < passes; ++number, step.low_bit += digit_bits) {
       step.from =
           std::exchange(step.to, number + 1 < passes ? buffers[number % 2] : keyed_rows<key>{});
