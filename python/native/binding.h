@@ -5,7 +5,7 @@
 #ifndef RP_PYTHON_BINDING_H
 #define RP_PYTHON_BINDING_H
 
-#define PY_SSIZE_T_CLEAN
+/* Use no "#" format: built with the headers of Python 3.13 or later, it fails on an older one. */
 #include <Python.h>
 #include <dlpack/dlpack.h>
 #include <rowpart/rowpart.h>

@@ -1,6 +1,9 @@
 /* cuts.h and bins.h, for Python. */
 #include "binding.h"
 
+#define BYTES_OF(array, count) \
+  PyBytes_FromStringAndSize((const char *)(array), (Py_ssize_t)((count) * sizeof *(array)))
+
 /* The bin counts, the cuts and the flags for missing values, as bytes. */
 static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
   rowpart_cut_table table;
@@ -8,10 +11,8 @@ static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
   const rowpart_status status = rowpart_cuts_table(cuts, &table);
   if (status) return none_or_raise(self, status);
   const int64_t bins = rowpart_layout_entries(rowpart_cuts_layout(cuts)) - 1;
-  return Py_BuildValue("y#y#y#", table.bin_counts,
-                       (Py_ssize_t)(table.features * sizeof *table.bin_counts), table.values,
-                       (Py_ssize_t)(bins * sizeof *table.values), table.has_missing,
-                       (Py_ssize_t)(table.features * sizeof *table.has_missing));
+  return Py_BuildValue("NNN", BYTES_OF(table.bin_counts, table.features),
+                       BYTES_OF(table.values, bins), BYTES_OF(table.has_missing, table.features));
 }
 
 /* Python keeps only the table, which serves every device. */
