@@ -88,6 +88,7 @@ class Cuts:
         traits = feature_traits(categorical, monotone, features)
         options = borrow_weights(space, weights, rows), missing, native_hook(space, reduce)
         # A context of its own frees the sort's scratch memory, and leaves the thread's to the hook.
+        thread_context(space)  # without it, CUDA would take 3 ms to set up and free pinned memory
         with Context(space).call() as context:
             counts, found, has_missing = _native.find_cuts(
                 context, source.capsule, *host_capsules((max_bins, *traits)), *options

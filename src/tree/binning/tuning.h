@@ -5,7 +5,7 @@
 enum {
   /* Features are sorted in batches of about this many values, and searched for about this many
    * positions at once. More values mean fewer passes over a row-major input, and more memory. */
-  RP_CUTS_VALUES_PER_BATCH = 1 << 25,
+  RP_CUTS_VALUES_PER_BATCH = 1 << 26,
   RP_CUTS_POSITIONS_PER_BATCH = 1 << 18,
 
   /* The rows that a CPU thread takes at a time. Their cache lines stay in L1 from one feature to
