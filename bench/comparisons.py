@@ -119,11 +119,14 @@ def figure_of(case: Any, trainer: str, key: str) -> Value:
     return float(run[key]) if key in run else NO_FIGURE[next(iter(run))]
 
 
+def versioned(report: Any, figures: Any) -> dict[str, Value]:
+    """The peers' figures, under their names and versions."""
+    labels = {peer: f"{TRAINERS[peer]} {version}" for peer, version in report["peers"].items()}
+    return labelled(figures, labels)
+
+
 def peer_figures(report: Any, case: Any, key: str) -> dict[str, Value]:
-    return {
-        f"{TRAINERS[peer]} {version}": figure_of(case, peer, key)
-        for peer, version in report["peers"].items()
-    }
+    return versioned(report, {peer: figure_of(case, peer, key) for peer in report["peers"]})
 
 
 def describe_trees(parameters: Any) -> str:
@@ -174,6 +177,30 @@ def losses(title: str, report: Any) -> Comparison:
     return Comparison(title, "loss", source_of(report), rows, is_time=False)
 
 
+def binning(title: str, report: Any) -> Comparison:
+    rows = []
+    for case in report["cases"]:
+        ours = case["binners"]["rowpart"]
+        times = {binner: figures["ms"] for binner, figures in case["binners"].items()}
+        parts = labelled(ours, {"cuts_ms": "its cuts", "bins_ms": "its bins"})
+        shape: dict[str, Value] = {"Rows x features": case["data"]}
+        rows.append(Row(case["name"], ours["ms"], versioned(report, times), shape, parts))
+    return Comparison(title, "ms", source_of(report), rows)
+
+
+def prediction(title: str, report: Any) -> Comparison:
+    rows = [
+        Row(
+            case["name"],
+            case["ms"]["rowpart"],
+            versioned(report, case["ms"]),
+            before={"Rows x features": case["data"], "Trees": f"{case['trees']:,}"},
+        )
+        for case in report["cases"]
+    ]
+    return Comparison(title, "ms", source_of(report), rows)
+
+
 def inside_lightgbm(title: str, report: Any) -> Comparison:
     rows = [
         Row(
@@ -199,10 +226,13 @@ def read_comparisons(folder: Path) -> dict[str, Comparison]:
         "partitioner": partitioner("Partitioner", read("h100_partitioner"), apart["partitioner"]),
         "training": training("Training", train),
         "losses": losses("Training", train),
+        "binning": binning("Binning", read("h100_binning")),
+        "prediction": prediction("Prediction", read("h100_predict")),
         "topk": selection("Top-k", "topk/", select, peers, apart["topk"]),
         "sort": selection("Partition and sort", "(?!topk/)", select, peers),
         "python": through_python("Through Python", apart),
         "cpu training": training("CPU training", read("cpu_train")),
+        "cpu prediction": prediction("CPU prediction", read("cpu_predict")),
         "cpu partitioner": partitioner("CPU partitioner", read("cpu_partitioner")),
         "cpu selection": selection("CPU selection", "", cpu_peers, cpu_peers),
         "inside lightgbm": inside_lightgbm("Inside LightGBM", read("cpu_lightgbm")),

@@ -18,9 +18,11 @@ BLOCK = re.compile(r"^(<!-- figures: (.+?) -->\n)(?:(?!<!-- ).*\n)*(<!-- end -->
 CHART_PANELS = (("partitioner", "training"), ("topk", "sort", "python"))
 HEADLINES = (
     ("partition 10M rows to depth 8, default options", "partitioner", "replay/10m/8"),
+    ("the same, on a row-major matrix", "partitioner", "rowmajor/10m/8"),
     ("a boosting round on 10M x 28, depth 8", "training", "train/10m"),
     ("the same, leaf-wise to 255 leaves", "training", "train/10m-leafwise"),
     ("leaf-wise on 1M x 28", "training", "train/1m-leafwise"),
+    ("predict 1M rows through 100 trees", "prediction", "predict/1m"),
     ("top 256 of 1,000 rows of 500,000", "topk", "topk/1000x500000/256"),
     ("partition at a rank, 100,000 rows of 1,024", "sort", "partition/100000x1024"),
     ("stable sort of 1,000 rows of 100,000", "sort", "sort/1000x100000"),
