@@ -236,7 +236,8 @@ class Level {
             counts.model[i] = RequireRanked({options.rules, scale_.model[0]}, i, k,
                                             candidates.model, words.model);
         });
-    if (outcome & (kDone | kSkipped)) k > 1 ? RankAcross(candidates) : MakeSplits(candidates, words);
+    if (outcome & (kDone | kSkipped))
+      k > 1 ? RankAcross(candidates) : MakeSplits(candidates, words);
   }
 
   void RankAcross(const Mirror<rowpart_candidate> &candidates) {
