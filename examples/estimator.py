@@ -79,7 +79,9 @@ class BoostedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         pairs = np.empty((rows, 2), np.float32)
         pairs[:, 1] = 1 if weights is None else weights
         for _ in range(self.max_iter):
-            gradients = errors if self.quantile is None else (errors > 0) - self.quantile
+            gradients = errors
+            if self.quantile is not None:  # a row that is already right pulls neither way
+                gradients = ((errors > 0) - self.quantile) * (errors != 0)
             pairs[:, 0] = gradients * pairs[:, 1]
             tree = grower.grow(bins, pairs)
             leaves = grower.partition()

@@ -45,3 +45,9 @@ def test_categories_and_missing_values_in_any_unit(offset, unit):
     y = np.tile([1, 0, 1, 0, 1, 3], 50)
     model = BoostedRegressor(categorical_features=[0]).fit(X, offset + unit * y)
     assert (model.predict(X) - offset) / unit == pytest.approx(y, abs=1e-3)
+
+
+def test_a_median_that_starts_at_the_lowest_label_still_learns():
+    x = np.arange(200.0).reshape(-1, 1)
+    model = BoostedRegressor(quantile=0.5).fit(x, 100.0 * (x[:, 0] >= 150))
+    np.testing.assert_allclose(model.predict([[0], [199]]), [0, 100], atol=0.1)

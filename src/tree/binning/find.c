@@ -48,6 +48,7 @@ static int32_t max_bin_of(const finder *find, int64_t feature) {
 static rowpart_status check_options(finder *find) {
   rowpart_context *context = find->context;
   const rp_float_rows *values = &find->batch.values;
+  RP_TRY(rp_check_range(context, "the row count", values->rows, 0, UINT32_MAX));
   RP_TRY(rp_check_range(context, "the feature count", values->features, 1, ROWPART_MAX_FEATURES));
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, values->features * sizeof(int32_t),
                      (void **)&find->bin_counts));

@@ -12,7 +12,6 @@ rowpart_status rp_read_float_rows(rowpart_context *context, const rowpart_array 
   RP_REQUIRE(context, values->type == ROWPART_F32 || values->type == ROWPART_F64,
              ROWPART_ERROR_ARGUMENT, "values.type is %s, but must be f32 or f64",
              rp_type_name(values->type));
-  RP_TRY(rp_check_range(context, "the row count", values->shape[0], 0, UINT32_MAX));
   *read = (rp_float_rows){.elements = values->data,
                           .is_double = values->type == ROWPART_F64,
                           .missing_value = missing_value,

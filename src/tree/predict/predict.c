@@ -3,6 +3,7 @@
 
 #include "common/array/array.h"
 #include "common/runtime/error.h"
+#include "tree/data/float_rows.h"
 #include "tree/data/matrix.h"
 #include "tree/predict/append.h"
 
@@ -120,19 +121,12 @@ rowpart_status rowpart_forest_predict_array(const rowpart_forest *forest,
                                             const rowpart_array *leaves) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(forest);
-  rowpart_context *context = forest->context;
-  const rp_argument input = {"values", values};
-  RP_REQUIRE_POINTER(context, values);
-  RP_TRY(rp_check_array(context, input));
-  RP_TRY(rp_check_dims(context, input, 2));
-  RP_REQUIRE(context, values->type == ROWPART_F32 || values->type == ROWPART_F64,
-             ROWPART_ERROR_ARGUMENT, "values.type is %s, but must be f32 or f64",
-             rp_type_name(values->type));
-  rp_predict_job job = {.format = values->type == ROWPART_F32 ? RP_ROWS_FLOATS : RP_ROWS_DOUBLES};
-  rowpart_matrix_init(&job.matrix, values->data, ROWPART_FLOAT_32, values->shape[0],
-                      values->shape[1]);
-  job.matrix.row_stride = values->strides[0];
-  job.matrix.feature_stride = values->strides[1];
+  rp_float_rows rows;
+  RP_TRY(rp_read_float_rows(forest->context, values, NAN, &rows));
+  rp_predict_job job = {.format = rows.is_double ? RP_ROWS_DOUBLES : RP_ROWS_FLOATS};
+  rowpart_matrix_init(&job.matrix, rows.elements, ROWPART_FLOAT_32, rows.rows, rows.features);
+  job.matrix.row_stride = rows.row_stride;
+  job.matrix.feature_stride = rows.feature_stride;
   return predict(forest, &job, values, options, predictions, leaves);
 }
 
