@@ -14,7 +14,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-HANDLES = {"rowpart_context", "rowpart_grower", "rowpart_layout", "rowpart_partitioner"}
+HANDLES = {
+    f"rowpart_{name}"
+    for name in ("bins", "context", "cuts", "forest", "grower", "layout", "partitioner")
+}
 LEFT_OUT = ["architecture", "comp-dir-path", "corpus-path", "elf-needed", "show-locs"]
 
 
@@ -43,9 +46,20 @@ def keep_only_public_types(abi: Element) -> None:
     ElementTree.SubElement(abi, "abi-instr", files[0].attrib, path="api").extend(public)
 
 
+def drop_symbol_versions(abi: Element) -> None:
+    """0.1 has none, and abidiff does not compare the types of a function that has gained one."""
+    for element in abi.iter():
+        if element.tag == "elf-symbol":
+            element.attrib.pop("version", None)
+            element.attrib.pop("is-default-version", None)
+        elif "elf-symbol-id" in element.attrib:
+            element.set("elf-symbol-id", element.attrib["elf-symbol-id"].partition("@")[0])
+
+
 def describe(library: Path) -> Element:
     command = ["abidw", "--exported-interfaces-only", *(f"--no-{part}" for part in LEFT_OUT)]
     abi = ElementTree.fromstring(subprocess.check_output([*command, str(library)]))
+    drop_symbol_versions(abi)
     hide_handle_fields(abi)
     keep_only_public_types(abi)
     return abi
