@@ -66,16 +66,17 @@ __device__ __forceinline__ uint32_t warp_sum(uint32_t value) {
 #endif
 }
 
-// The sum over a block, in thread 0. Two calls need a barrier between them.
-__device__ __forceinline__ uint32_t sum_in_thread_0(uint32_t value) {
+// The sum over a block, in the threads that want it. Two calls need a barrier between them.
+__device__ __forceinline__ uint32_t block_sum(uint32_t value, bool is_wanted) {
   __shared__ uint32_t by_warp[tile_threads / 32];
   value = warp_sum(value);
   if (threadIdx.x % 32 == 0) by_warp[threadIdx.x / 32] = value;
   __syncthreads();
-  if (threadIdx.x == 0) {
-    for (int warp = 1; warp < tile_threads / 32; ++warp) value += by_warp[warp];
+  uint32_t sum = 0;
+  if (is_wanted) {
+    for (const uint32_t of_warp : by_warp) sum += of_warp;
   }
-  return value;
+  return sum;
 }
 
 // Tests this thread's rows of a tile, and stores and returns their flags. `decide(rows)` gets all
@@ -102,7 +103,7 @@ __device__ __forceinline__ void flag_tiles(const rowpart_flag_stage &stage, Deci
     const rowpart_split split = stage.splits[tile.record];
     const uint32_t flags =
         flag_own_rows(stage.bits, tile, [&](const uint32_t *rows) { return decide(split, rows); });
-    const uint32_t lefts = sum_in_thread_0(__popc(flags));
+    const uint32_t lefts = block_sum(__popc(flags), threadIdx.x == 0);
     if (threadIdx.x == 0) stage.left_counts[tile.number] = lefts;
     __syncthreads();
   }

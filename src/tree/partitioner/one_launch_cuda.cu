@@ -133,13 +133,17 @@ __device__ __forceinline__ chunk chunk_of(const planned_run *runs, uint32_t coun
 struct seen_counts {
   uint32_t words[counts_per_thread];
 
-  // True once every task has published. The whole block must call this.
-  __device__ __forceinline__ bool poll(const volatile uint32_t *counts) {
-    bool has_all = true;
+  // True once every task has published, and false if that takes long. The whole block must call
+  // this.
+  __device__ __forceinline__ bool await(const volatile uint32_t *counts) {
+    bool has_all = false;
+    for (int polls = 0; !has_all && polls < RP_SPLIT_POLLS_BEFORE_HELPING; ++polls) {
+      has_all = true;
 #pragma unroll
-    for (int i = 0, task = threadIdx.x; i < counts_per_thread; ++i, task += tile_threads) {
-      words[i] = task < gridDim.x ? counts[task] : 1;
-      has_all &= words[i] != 0;
+      for (int i = 0, task = threadIdx.x; i < counts_per_thread; ++i, task += tile_threads) {
+        words[i] = task < gridDim.x ? counts[task] : 1;
+        has_all &= words[i] != 0;
+      }
     }
     return __syncthreads_and(has_all);
   }
@@ -201,7 +205,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
   const uint32_t set = at_start.count_set();
   volatile uint32_t *counts = tree.block_counts + set * RP_MOST_SPLIT_BLOCKS;
 
-  int own_count = 0, polls = 0;
+  int own_count = 0;
   chunk own{};
   flagged_rows rows;
   seen_counts seen;
@@ -215,10 +219,12 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
               return goes_left(splits[taken.of - runs], base_row, ids);
             }));
       }
-      const uint32_t count = task > 0 ? 1 + rowpart::detail::sum_in_thread_0(lefts)
+      // The thread that polls this count stores it, so its first poll already finds it.
+      const bool publishes = threadIdx.x == task % tile_threads;
+      const uint32_t count = task > 0 ? 1 + rowpart::detail::block_sum(lefts, publishes)
                              : check_batch(tree, batch.limits, splits, batch.count) ? good_batch
                                                                                     : refused_batch;
-      if (threadIdx.x == 0) counts[task] = count, own_tasks[own_count] = uint16_t(task);
+      if (publishes) counts[task] = count, own_tasks[own_count] = uint16_t(task);
       if (taken.of) own = taken, ++own_count;
       for (int i = threadIdx.x; task == 0 && i < RP_MOST_SPLIT_BLOCKS; i += tile_threads)
         tree.block_counts[!set * RP_MOST_SPLIT_BLOCKS + i] = 0;
@@ -228,13 +234,10 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
     // Tiles are scattered backwards, because the rows that were flagged last are still in L2. The
     // first are fetched during the wait.
     rows.load(tree, own.tile(tree, base_row, own.last_tile()));
-    bool has_all;
-    while (!(has_all = seen.poll(counts)) && polls < RP_SPLIT_POLLS_BEFORE_HELPING) ++polls;
-    if (has_all) break;
+    if (seen.await(counts)) break;
     if (threadIdx.x == 0) leftover = take_leftover_task(queue, set);
     __syncthreads();
     task = leftover;
-    if (task == no_task) polls = 0;
   }
 
   for (;;) {

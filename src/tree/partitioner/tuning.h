@@ -17,7 +17,7 @@ enum {
 
   /* One launch. Below RP_SPLIT_ROWS_TO_FILL_GPU it takes half of each multiprocessor, so that the
    * next launch can start beside it. */
-  RP_SPLIT_FEWEST_STRIPES_PER_BLOCK = 4,
+  RP_SPLIT_FEWEST_STRIPES_PER_BLOCK = 2,
   RP_SPLIT_ROWS_TO_FILL_GPU = 1 << 21,
   RP_SPLIT_POLLS_BEFORE_HELPING = 16,
 
