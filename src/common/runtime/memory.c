@@ -99,7 +99,7 @@ rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes) {
 }
 
 rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block) {
-  RP_TRY(rowpart_reserve_scratch(context, bytes));
+  if (bytes > context->scratch.bytes) RP_TRY(rowpart_reserve_scratch(context, bytes));
   if (bytes > 0 && RP_BACKEND(context, device)->is_capturing(context)) {
     context->scratch.captured = true;
   }
