@@ -40,6 +40,7 @@ RP_EXTERN rowpart_status rp_check_range(rowpart_context *context, const char *na
 RP_EXTERN rowpart_status rp_check_memory(rowpart_context *context, rowpart_memory memory);
 
 /* The bytes of a struct up to the end of one of its fields. */
+// NOLINTNEXTLINE(bugprone-sizeof-expression): the field may be a pointer
 #define RP_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* Copies a struct that starts with its size over `ours`, which holds the defaults, so that fields

@@ -83,8 +83,8 @@ rowpart_status rp_grow_forest(rowpart_forest *forest, rp_forest_size size, rp_fo
 /* Half the forest again, so that waits get rarer. `most` can be far above a tree's real size, so
  * within a budget there is also room for half as many trees again at that size, and always two. */
 static rp_forest_size room_until_next_wait(rp_forest_size size, rp_forest_size most) {
-  const int64_t bytes = most.nodes * (sizeof(rowpart_node) + sizeof(rp_compact_node)) +
-                        most.set_words * sizeof(uint32_t);
+  const int64_t bytes = most.nodes * (int64_t)(sizeof(rowpart_node) + sizeof(rp_compact_node)) +
+                        most.set_words * (int64_t)sizeof(uint32_t);
   const int64_t appends = rp_max(2, rp_min(size.trees / 2, RP_FOREST_SPARE_BYTES / bytes));
   return (rp_forest_size){rp_max(size.trees / 2, appends),
                           rp_max(size.nodes / 2, appends * most.nodes),

@@ -296,7 +296,8 @@ static rowpart_status predict(rowpart_context *context, const void *checked_job,
                               rp_arena *scratch) {
   const rp_predict_job *job = checked_job;
   const int64_t rows = job->matrix.rows;
-  const int64_t fitting_groups = RP_PREDICT_CPU_TILE_BYTES / sizeof(uint32_t) / group_keys(job);
+  const int64_t fitting_groups =
+      RP_PREDICT_CPU_TILE_BYTES / (int64_t)sizeof(uint32_t) / group_keys(job);
   const bool stages = rp_is_worth_staging(job) && fitting_groups > 0;
   const int64_t walks = rp_min(rows, 1 << 24) * job->most_trees;
   const int threads = rp_threads_for(walks * RP_PREDICT_CPU_ELEMENTS_PER_WALK, context->threads);

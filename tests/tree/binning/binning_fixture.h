@@ -20,7 +20,7 @@ class DeviceColumns {
  public:
   DeviceColumns(rowpart_context *context, const Columns &columns, Order order = Order::kByRow)
       : memory_(context, 2 * columns.size() * columns[0].size()) {
-    const int64_t rows = columns[0].size(), features = columns.size();
+    const auto rows = int64_t(columns[0].size()), features = int64_t(columns.size());
     array = rowpart_array_2d(nullptr, sizeof(T) == 4 ? ROWPART_F32 : ROWPART_F64, rows, features);
     int64_t first = 0, *strides = array.strides;
     if (order == Order::kByColumn) strides[0] = 1, strides[1] = rows;

@@ -62,7 +62,7 @@ class CutsTest : public BinningTest {
 
   // Worker w has the rows from ends[w - 1] to ends[w], and max_bins[w].
   std::vector<Outcome> Together(const Columns &columns, const Floats &weights,
-                                const std::vector<size_t> &ends, const std::vector<int> &max_bins) {
+                                const std::vector<int> &ends, const std::vector<int> &max_bins) {
     Meeting meeting(ends.size(), on_gpu());
     std::vector<Outcome> outcomes(ends.size());
     std::vector<std::thread> threads;
@@ -111,9 +111,10 @@ TEST_P(CutsTest, KnownAnswers) {
 
 TEST_P(CutsTest, ValuesWithNoTiesAreCutAtEvenlySpacedRanks) {
   for (const size_t rows : {257, 511, 1000, 70001}) {
-    Floats values = Rising(rows), expected;
+    const Floats rising = Rising(rows);
+    Floats values = rising, expected;
     std::shuffle(values.begin(), values.end(), random_);
-    for (size_t i = 1; i < 256; ++i) expected.push_back(float(i * rows / 256));
+    for (size_t i = 1; i < 256; ++i) expected.push_back(rising[i * rows / 256]);
     expected.push_back(float(rows - 1) + (float(rows - 1) + 1e-5f));
     EXPECT_EQ(CutsOf(values), expected) << rows;
   }

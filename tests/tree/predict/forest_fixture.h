@@ -100,7 +100,7 @@ class ForestFixture : public BackendTest {
     HostTree tree;
     tree.output = output;
     for (Ids leaves{0}; splits > 0; --splits) {
-      int32_t &leaf = leaves[Below(leaves.size())];
+      int32_t &leaf = leaves[Below(int64_t(leaves.size()))];
       const uint32_t flags = Below(16) & (Below(4) ? ~ROWPART_SPLIT_CATEGORICAL : ~0u);
       rowpart_split &split = tree.Split(leaf, Below(features_), Below(kCodes) - 1, flags);
       if (flags & ROWPART_SPLIT_CATEGORICAL) {
@@ -150,9 +150,9 @@ class ForestFixture : public BackendTest {
 
   // They take the outputs in turn, or else at random.
   void AddRandomTrees(int count, int most_splits = 30, bool in_turn = true) {
-    std::vector<HostTree> trees;
+    std::vector<HostTree> trees(count);
     for (int i = 0; i < count; ++i) {
-      trees.push_back(RandomTree(Below(most_splits + 1), in_turn ? i % outputs_ : Below(outputs_)));
+      trees[i] = RandomTree(Below(most_splits + 1), in_turn ? i % outputs_ : Below(outputs_));
     }
     Add(trees);
   }
@@ -188,7 +188,7 @@ class ForestFixture : public BackendTest {
 
   void RandomRows(int64_t count) {
     cells_.resize(count * features_);
-    for (double &cell : cells_) cell = Below(8) ? Below(kCodes) : NAN;
+    for (double &cell : cells_) cell = Below(8) ? double(Below(kCodes)) : std::nan("");
   }
 
   // Compares predictions, stored by row, and leaves, stored by column, with the serial walk's.

@@ -28,8 +28,8 @@ class ForestTest : public ForestFixture {
   // Id i has the value 100 + i.
   rowpart_status TrySplits(const Splits &splits, int id_count, rowpart_memory memory,
                            const Rows &words = {}, const rowpart_cuts *cuts = nullptr) {
-    std::vector<float> values;
-    for (int id = 0; id < id_count; ++id) values.push_back(100 + float(id));
+    std::vector<float> values(std::max(id_count, 0));
+    for (int id = 0; id < id_count; ++id) values[id] = 100 + float(id);
     const Buffer<rowpart_split> device_splits(context(), splits);
     const Buffer<uint32_t> device_words(context(), words);
     const Buffer<float> device_values(context(), values);

@@ -22,7 +22,7 @@ class PredictTest : public ForestFixture {
     strides[0] = by_column ? -1 : features_ + 1, strides[1] = by_column ? rows() : 1;
     std::vector<T> stored(rows() * (features_ + 1));
     for (size_t i = 0; i < cells_.size(); ++i) {
-      const int64_t row = i / features_, feature = i % features_;
+      const int64_t row = int64_t(i) / features_, feature = int64_t(i) % features_;
       stored[by_column * (rows() - 1) + row * strides[0] + feature * strides[1]] =
           std::isnan(cells_[i]) ? missing(int(feature)) : T(cells_[i]);
     }
@@ -31,8 +31,8 @@ class PredictTest : public ForestFixture {
 
   template <class T>
   void ExpectFromBins(rowpart_encoding encoding) {
-    std::vector<int64_t> codes;
-    for (int feature = 0; feature < features_; ++feature) codes.push_back(200 + feature);
+    std::vector<int64_t> codes(features_);
+    for (int feature = 0; feature < features_; ++feature) codes[feature] = 200 + feature;
     const Buffer<int64_t> missing_bins(context(), codes);
     for (const bool by_column : {false, true}) {
       int64_t strides[2];
@@ -118,10 +118,10 @@ TEST_P(PredictTest, ComparesExtremeFloatsAndBinsExactly) {
     }
     Add(stumps);
     ExpectWalk();
-    for (size_t tree = 0; tree < stumps.size(); ++tree) ExpectWalk(TreeRange(tree, 1));
+    for (size_t tree = 0; tree < stumps.size(); ++tree) ExpectWalk(TreeRange(int64_t(tree), 1));
   };
   Create(1);
-  cells_ = {-INFINITY,    -FLT_MAX, -1,       -FLT_TRUE_MIN, -0.0, 0,
+  cells_ = {-HUGE_VAL,    -FLT_MAX, -1,       -FLT_TRUE_MIN, -0.0, 0,
             FLT_TRUE_MIN, FLT_MAX,  INFINITY, NAN,           -NAN};
   expect_stumps(cells_, [](rowpart_split &split, double x) { split.threshold = float(x); });
   Create(1, 1, false);
