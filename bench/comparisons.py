@@ -182,7 +182,7 @@ def binning(title: str, report: Any) -> Comparison:
     for case in report["cases"]:
         ours = case["binners"]["rowpart"]
         times = {binner: figures["ms"] for binner, figures in case["binners"].items()}
-        parts = labelled(ours, {"cuts_ms": "its cuts", "bins_ms": "its bins"})
+        parts = labelled(ours, {"cuts_ms": "rowpart's cuts", "bins_ms": "rowpart's bins"})
         shape: dict[str, Value] = {"Rows x features": case["data"]}
         rows.append(Row(case["name"], ours["ms"], versioned(report, times), shape, parts))
     return Comparison(title, "ms", source_of(report), rows)
