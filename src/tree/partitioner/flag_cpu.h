@@ -2,11 +2,10 @@
 #ifndef RP_TREE_PARTITIONER_FLAG_CPU_H
 #define RP_TREE_PARTITIONER_FLAG_CPU_H
 
+#include "common/cpu/vectors_cpu.h"
 #include "tree/partitioner/split.h"
 
 /* For a loop that is compiled anew for each function or constant that it is given. */
-#define RP_ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* Bins that are packed in 8 bits are plain bytes, in either order of bits. */
 static inline rowpart_encoding rp_plainest_encoding(const rowpart_matrix *matrix) {
   const bool is_bytes = matrix->encoding == ROWPART_BINS_PACKED && matrix->packed_bits == 8;

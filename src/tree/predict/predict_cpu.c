@@ -1,9 +1,9 @@
 /* Each thread takes a block of rows through all the trees, in one of two ways. */
 #include "common/cpu/threads_cpu.h"
+#include "common/cpu/vectors_cpu.h"
 #include "tree/predict/predict.h"
 #include "tree/predict/tuning.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
 
 typedef struct blocks {
@@ -43,15 +43,15 @@ typedef struct division {
   uint16_t *left, *right; /* the next place on each side */
 } division;
 
-ALWAYS_INLINE void place(division *sides, uint16_t row, ptrdiff_t goes_right) {
+RP_ALWAYS_INLINE void place(division *sides, uint16_t row, ptrdiff_t goes_right) {
   *sides->left = *sides->right = row;
   sides->left += 1 - goes_right;
   sides->right -= goes_right;
 }
 
-ALWAYS_INLINE division divide(const rp_predict_job *job, rp_row_format format,
-                              const rowpart_tree_entry *tree, rp_compact_node node, int64_t first,
-                              row_list list) {
+RP_ALWAYS_INLINE division divide(const rp_predict_job *job, rp_row_format format,
+                                 const rowpart_tree_entry *tree, rp_compact_node node,
+                                 int64_t first, row_list list) {
   division sides = {list.at + node.to_left, list.room, list.room + list.count - 1};
   const uint16_t *row = list.rows, *end = list.rows + list.count;
   if (rp_stops_at(format, node)) {
@@ -136,8 +136,8 @@ static int64_t group_keys(const rp_predict_job *job) {
   return (job->forest.features + INT64_C(1)) * FEATURE_KEYS;
 }
 
-ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, group rows,
-                               uint32_t *restrict keys) {
+RP_ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, group rows,
+                                  uint32_t *restrict keys) {
   const bool is_sparse = format == RP_ROWS_OTHER && job->matrix.row_offsets;
   const int32_t features = job->forest.features;
   memset(keys, 0, FEATURE_KEYS * sizeof *keys);
@@ -161,14 +161,14 @@ ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, 
 }
 
 /* The distance to the next node of the group's row `i`. */
-ALWAYS_INLINE size_t step(const rp_compact_node *node, const uint32_t *keys, int i) {
+RP_ALWAYS_INLINE size_t step(const rp_compact_node *node, const uint32_t *keys, int i) {
   return (size_t)node->to_left + (keys[(size_t)node->column * GROUP_ROWS + i] > node->threshold);
 }
 
 /* Takes a group to its leaves, through nodes that need their records. */
-ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format format,
-                                   const rowpart_tree_entry *tree, const group *rows,
-                                   const rp_compact_node **at) {
+RP_ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format format,
+                                      const rowpart_tree_entry *tree, const group *rows,
+                                      const rp_compact_node **at) {
   const rp_compact_node *root = job->forest.compact_nodes + tree->first_node;
   uint32_t states;
   do {
@@ -203,7 +203,8 @@ NEVER_INLINE void finish_walk(const blocks *all, int32_t number, const group *ro
 }
 
 /* Adds the value of each row's leaf to its sum. */
-ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group *rows, float *sums) {
+RP_ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group *rows,
+                                 float *sums) {
   const rowpart_tree_entry *tree = &all->range.trees[number];
   const rp_compact_node *root = all->job->forest.compact_nodes + tree->first_node;
   const uint32_t *keys = rows->keys;
@@ -241,12 +242,10 @@ ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group *ro
   for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += stopped[i]->value;
 }
 
-#if defined(__x86_64__)
-NEVER_INLINE __attribute__((target("avx2"))) void walk_group_avx2(const blocks *all, int32_t number,
-                                                                  const group *rows, float *sums) {
+NEVER_INLINE RP_FOR_AVX2 void walk_group_avx2(const blocks *all, int32_t number, const group *rows,
+                                              float *sums) {
   walk_group(all, number, rows, sums);
 }
-#endif
 
 NEVER_INLINE void walk_group_portably(const blocks *all, int32_t number, const group *rows,
                                       float *sums) {
@@ -255,11 +254,8 @@ NEVER_INLINE void walk_group_portably(const blocks *all, int32_t number, const g
 
 static void walk_groups(const blocks *all, int32_t number, const group *groups, int count,
                         float *sums) {
-  void (*walk)(const blocks *, int32_t, const group *, float *) = walk_group_portably;
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) walk = walk_group_avx2;
-#endif
-  for (int i = 0; i < count; ++i) walk(all, number, &groups[i], sums + i * GROUP_ROWS);
+  for (int i = 0; i < count; ++i, sums += GROUP_ROWS)
+    (rp_has_avx2() ? walk_group_avx2 : walk_group_portably)(all, number, &groups[i], sums);
 }
 
 static void walk_tile(void *state, int64_t block, int thread) {

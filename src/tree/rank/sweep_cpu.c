@@ -1,6 +1,8 @@
 #include "tree/rank/sweep_cpu.h"
 
-enum { CODES_A_PASS = 64 };
+#include "common/cpu/vectors_cpu.h"
+
+enum { CODES_A_PASS = 64, LANES = 4 };
 
 typedef struct sweep {
   const rp_ranked_node *node;
@@ -45,15 +47,70 @@ static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool mis
   consider(self, position, rp_score_split(self->node, self->feature, *taken, bin, missing_left));
 }
 
-static void sweep_thresholds(sweep *self) {
-  const int32_t count = self->feature->bin_count;
-  rowpart_sums taken = {0, 0};
-  for (int32_t step = 0; step < count; ++step) take_bin(self, step, step, false, &taken);
-  if (rp_is_empty(rp_minus(self->node->total, taken))) return;
-  taken = (rowpart_sums){0, 0};
-  for (int32_t step = 0; step < count; ++step) {
-    take_bin(self, count + step, count - 1 - step, true, &taken);
+#if defined(__x86_64__)
+/* AVX2 cannot convert an int64_t. But a sum below 2^51, added to the bits of 1.5 * 2^52, changes
+ * that double by as much, and a larger one changes its exponent. */
+static const double origin = 0x1.8p52;
+
+/* cannot_win() for LANES bins at once, `stride` apart. Takes bins for as long as each gives a split
+ * that cannot win or has too light a child, and returns how many. */
+RP_FOR_AVX2 static int32_t pass_losers(const sweep *self, const rowpart_sums *bins, int32_t count,
+                                       ptrdiff_t stride, rowpart_sums *taken) {
+  const rp_ranked_node *node = self->node;
+  const rp_real_sums total = rp_to_real(node->total, node->to_real);
+  /* Only below this do the doubles subtract exactly. */
+  if (fabs((double)node->total.gradient) + fabs((double)node->total.hessian) > 0x1p52) return 0;
+  const double lambda = node->rules.lambda, least_hessian = node->rules.min_child_weight;
+  const __m256d origins = _mm256_set1_pd(origin), exponents = _mm256_set1_pd(-INFINITY);
+  const __m128i start = _mm_castpd_si128(_mm_set1_pd(origin));
+
+  __m128i sums = _mm_add_epi64(start, _mm_set_epi64x(taken->hessian, taken->gradient));
+  int32_t step = 0;
+  for (; step + LANES <= count; step += LANES, bins += LANES * stride) {
+    __m128i after[LANES];
+    for (int i = 0; i < LANES; ++i)
+      after[i] = _mm_add_epi64(i ? after[i - 1] : sums,
+                               _mm_loadu_si128((const __m128i *)(bins + i * stride)));
+    const __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(after[2], after[0]));
+    const __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(after[3], after[1]));
+    const __m256d moved = _mm256_or_pd(_mm256_xor_pd(even, origins), _mm256_xor_pd(odd, origins));
+    if (!_mm256_testz_si256(_mm256_castpd_si256(moved), _mm256_castpd_si256(exponents))) break;
+
+    const __m256d a_gradient = (_mm256_unpacklo_pd(even, odd) - origins) * node->to_real.gradient;
+    const __m256d a_hessian = (_mm256_unpackhi_pd(even, odd) - origins) * node->to_real.hessian;
+    const __m256d b_gradient = total.gradient - a_gradient, b_hessian = total.hessian - a_hessian;
+    const __m256d a_mass = a_hessian + lambda, b_mass = b_hessian + lambda;
+    const __m256d surplus = a_gradient * a_gradient * b_mass + b_gradient * b_gradient * a_mass -
+                            self->least_score * a_mass * b_mass;
+    const __m256d spare_hessian = _mm256_min_pd(a_hessian, b_hessian) - least_hessian;
+    if (_mm256_movemask_pd(_mm256_or_pd(surplus, spare_hessian)) != (1 << LANES) - 1) break;
+    sums = after[LANES - 1];
   }
+  _mm_storeu_si128((__m128i *)taken, _mm_sub_epi64(sums, start));
+  return step;
+}
+#endif
+
+/* Returns the sum of the bins. */
+static rowpart_sums sweep_from_one_end(sweep *self, bool missing_left) {
+  const int32_t count = self->feature->bin_count;
+  const int32_t first = missing_left ? count - 1 : 0, stride = missing_left ? -1 : 1;
+  rowpart_sums taken = {0, 0};
+  for (int32_t step = 0; step < count;) {
+#if defined(__x86_64__)
+    if (count - step >= LANES && rp_has_avx2())
+      step += pass_losers(self, self->feature->bins + first + step * stride, count - step, stride,
+                          &taken);
+#endif
+    for (const int32_t end = step + LANES; step < end && step < count; ++step)
+      take_bin(self, missing_left * count + step, first + step * stride, missing_left, &taken);
+  }
+  return taken;
+}
+
+static void sweep_thresholds(sweep *self) {
+  const rowpart_sums present = sweep_from_one_end(self, false);
+  if (!rp_is_empty(rp_minus(self->node->total, present))) sweep_from_one_end(self, true);
 }
 
 rowpart_sums rp_sum_of_bins(const rp_feature *feature) {

@@ -171,6 +171,18 @@ TEST_P(RankTest, OffersNoSideWithoutWeight) {
   EXPECT_EQ(ranked_[0].split.bin, 2);
 }
 
+// A CPU rules out four thresholds at once, while their sums are below 2^51 and the total's below
+// 2^52.
+TEST_P(RankTest, EqualsBruteForceAtAnySizeOfSums) {
+  for (const int bits : {3, 44, 46, 47, 48, 49, 50, 54}) {
+    for (const int k : {1, 30}) {
+      SCOPED_TRACE(testing::Message() << bits << " bits, k " << k);
+      ExpectBruteForce({3, 4, 5, 7, 8, 33, 64}, 12, k, Options(1, 0, 3), {bits, bits},
+                       int64_t{1} << bits);
+    }
+  }
+}
+
 TEST_P(RankTest, DropsAGainThatOverflows) {
   ASSERT_OK(Rank({2}, {{0, 2}, {1, 1}, {-1, 1}}, {0}, 1, Options(), {-100, 0}));
   EXPECT_EQ(counts_[0], 0);

@@ -1,0 +1,33 @@
+/* What the CPU's vectorised loops share. */
+#ifndef RP_COMMON_VECTORS_CPU_H
+#define RP_COMMON_VECTORS_CPU_H
+
+#include <stdint.h>
+
+/* For a function that is to be compiled anew for each caller's constants or instruction set. */
+#define RP_ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* A function marked RP_FOR_AVX2 may be called only if rp_has_avx2(). */
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define RP_FOR_AVX2 __attribute__((target("avx2")))
+#define rp_has_avx2() __builtin_cpu_supports("avx2")
+#else
+#define RP_FOR_AVX2
+#define rp_has_avx2() 0
+#endif
+
+typedef int8_t rp_byte_flags __attribute__((vector_size(16))); /* each is 0 or -1 */
+
+/* A bit for each lane. */
+static inline uint32_t rp_bits_of_flags(rp_byte_flags flags) {
+#if defined(__x86_64__)
+  return (uint32_t)_mm_movemask_epi8((__m128i)flags);
+#else
+  typedef uint64_t words __attribute__((vector_size(16)));
+  const words bits = (words)flags & 0x8040201008040201;
+  return (uint32_t)(bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8);
+#endif
+}
+
+#endif
