@@ -32,4 +32,8 @@ ROWPART_INLINE int32_t rp_bin_count(const rp_layout *layout, int32_t feature) {
   return layout->first_entry[feature + 1] - layout->first_entry[feature];
 }
 
+ROWPART_INLINE bool rp_is_masked(const uint8_t *feature_mask, int64_t place) {
+  return feature_mask && !feature_mask[place];
+}
+
 #endif

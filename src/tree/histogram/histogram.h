@@ -16,7 +16,8 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
-  int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
+  const uint8_t *feature_mask; /* the bins of a masked feature may be left as they are */
+  int64_t likely_rows;         /* in all the nodes together; it only sizes a launch */
   /* What the caller knows or does not need. Each lets a back end skip some work. */
   bool nodes_are_leaves;
   bool rows_are_checked; /* their pairs and bins have been summed before, without an error */

@@ -12,27 +12,28 @@
 #include "tree/histogram/padded_cpu.h"
 
 typedef struct share {
-  rowpart_sums *padded, *kept;
+  rp_padded padded, kept;
   int32_t kept_index; /* the histogram that `kept` is to be added to, or -1 */
 } share;
 
-static void write_out(const rp_layout *layout, const rowpart_sums *padded,
-                      rowpart_sums *histogram) {
-  histogram[0] = padded[0];
+static void write_out(const rp_histogram_job *job, rp_padded padded, rowpart_sums *histogram) {
+  const rp_layout *layout = &job->batch.layout;
+  histogram[0] = padded.sums[0];
   for (int32_t feature = 0; feature < layout->features; ++feature) {
-    memcpy(histogram + layout->first_entry[feature],
-           padded + rp_first_padded_entry(layout, feature),
-           rp_bin_count(layout, feature) * sizeof *padded);
+    if (rp_is_masked(job->feature_mask, feature)) continue;
+    memcpy(histogram + layout->first_entry[feature], rp_padded_bins(layout, padded, feature),
+           rp_bin_count(layout, feature) * sizeof *histogram);
   }
 }
 
-static void add_kept(const rp_histograms *batch, const share *from, int32_t feature) {
+static void add_kept(const rp_histogram_job *job, const share *from, int32_t feature) {
   if (from->kept_index < 0) return;
-  const rp_layout *layout = &batch->layout;
-  rowpart_sums *histogram = rp_histogram_at(batch, from->kept_index);
-  if (feature == 0) histogram[0] = rp_plus(histogram[0], from->kept[0]);
+  const rp_layout *layout = &job->batch.layout;
+  rowpart_sums *histogram = rp_histogram_at(&job->batch, from->kept_index);
+  if (feature == 0) histogram[0] = rp_plus(histogram[0], from->kept.sums[0]);
+  if (rp_is_masked(job->feature_mask, feature)) return;
   rowpart_sums *bins = histogram + layout->first_entry[feature];
-  const rowpart_sums *kept = from->kept + rp_first_padded_entry(layout, feature);
+  const rowpart_sums *kept = rp_padded_bins(layout, from->kept, feature);
   for (int32_t bin = 0, count = rp_bin_count(layout, feature); bin < count; ++bin) {
     bins[bin] = rp_plus(bins[bin], kept[bin]);
   }
@@ -54,7 +55,7 @@ static uint64_t sum_share(const rp_histogram_job *job, int64_t begin, int64_t en
     if (from) {
       mine->kept_index = index;
     } else {
-      write_out(&batch->layout, mine->padded, rp_histogram_at(batch, index));
+      write_out(job, mine->padded, rp_histogram_at(batch, index));
     }
   }
   return lowest;
@@ -81,7 +82,7 @@ static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
     }
 #pragma omp for nowait
     for (int32_t feature = 0; feature < batch->layout.features; ++feature) {
-      for (int i = 1; i < share_count; ++i) add_kept(batch, &shares[i], feature);
+      for (int i = 1; i < share_count; ++i) add_kept(job, &shares[i], feature);
     }
   }
   rp_raise_data_error(job, lowest);
@@ -89,7 +90,9 @@ static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
 
 static rowpart_status build(rowpart_context *context, const rp_histogram_job *job,
                             rp_arena *scratch) {
-  const int64_t entries = rp_padded_entries(&job->batch.layout);
+  const rp_layout *layout = &job->batch.layout;
+  const int64_t entries = rp_padded_entries(layout, layout->features);
+  const rp_slice *slices = rp_plan_slices(job, scratch);
   share *shares = RP_TAKE(scratch, share, context->threads);
   rowpart_sums *room = RP_TAKE(scratch, rowpart_sums, 2 * entries * context->threads);
   if (!scratch->base) return ROWPART_OK;
@@ -99,7 +102,9 @@ static rowpart_status build(rowpart_context *context, const rp_histogram_job *jo
   if (!rp_check_nodes(job, first_bad)) return ROWPART_OK;
 
   for (int64_t i = 0; i < context->threads; ++i) {
-    shares[i] = (share){room + 2 * i * entries, room + (2 * i + 1) * entries, -1};
+    shares[i] = (share){{room + 2 * i * entries, slices, rp_slice_count(layout)},
+                        {room + (2 * i + 1) * entries, slices, rp_slice_count(layout)},
+                        -1};
   }
   sum_batch(job, shares, context->threads);
   return ROWPART_OK;

@@ -14,8 +14,13 @@ enum {
 
 /* CPU. */
 enum {
-  RP_HISTOGRAM_CELLS_PER_THREAD = 16384,    /* rows times features that are worth waking a thread */
-  RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192 /* for a pass over every entry of a batch */
+  RP_HISTOGRAM_CELLS_PER_THREAD = 16384, /* rows times features that are worth waking a thread */
+  RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192, /* for a pass over every entry of a batch */
+
+  /* A near-constant feature has its common code in most sampled rows, and a slice needs several. */
+  RP_HISTOGRAM_SAMPLED_ROWS = 32,
+  RP_HISTOGRAM_MOST_UNCOMMON_SAMPLES = 11,
+  RP_HISTOGRAM_FEWEST_NEAR_CONSTANT = 8
 };
 
 #endif

@@ -40,10 +40,6 @@ ROWPART_INLINE rp_feature rp_feature_of(const rp_layout *layout, const rowpart_s
   return feature;
 }
 
-ROWPART_INLINE bool rp_is_masked(const uint8_t *feature_mask, int64_t place) {
-  return feature_mask && !feature_mask[place];
-}
-
 /* Enough of a candidate to rank it, and to describe it if it wins. */
 typedef struct rp_scored_split {
   rowpart_sums left;

@@ -62,6 +62,18 @@ class HistogramTest : public GradientTest {
     return problem;
   }
 
+  // Gives `count` features from `first` on one code in nine rows of ten: a bin or, for every fourth
+  // feature, the missing code.
+  void MakeNearConstant(Problem &problem, int first, int count) {
+    for (int feature = first; feature < first + count; ++feature) {
+      const int common = feature % 4 == 1 ? int(problem.missing_bins[feature])
+                                          : Below(problem.bin_counts[feature]);
+      for (int64_t row = 0; row < problem.rows(); ++row) {
+        if (Below(10)) problem.bins[row * problem.features() + feature] = common;
+      }
+    }
+  }
+
   template <class Bin = uint8_t>
   rowpart_status Build(const Problem &problem, rowpart_partitioner *partitioner,
                        const std::vector<int32_t> &nodes, Storage storage = Storage::kRowMajor) {
@@ -168,6 +180,68 @@ TEST_P(HistogramTest, IsExactForEightBitBinsInAnyStorage) {
   ExpectExactOnATree<uint8_t>(RandomProblem(4000, bin_counts, 255), Storage::kRowMajor);
 }
 
+// A CPU loads eight neighbouring features at once, and takes features in slices of 64.
+TEST_P(HistogramTest, IsExactForEveryRowLength) {
+  for (const int features : {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13, 15, 16, 17, 63, 64, 65}) {
+    SCOPED_TRACE(features);
+    const Problem problem = RandomProblem(300, std::vector<int32_t>(features, 7), 255);
+    ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+    ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+  }
+}
+
+// A CPU skips a common code if a row has 16 features, and a slice has eight with such a code.
+TEST_P(HistogramTest, IsExactWhereFeaturesHaveACommonCode) {
+  for (const auto [features, first, count] : {std::array{15, 0, 15},
+                                              {16, 0, 16},
+                                              {17, 0, 7},
+                                              {17, 0, 8},
+                                              {54, 10, 44},
+                                              {73, 3, 70},
+                                              {150, 20, 100}}) {
+    for (const int missing_code : {0, 5, 255}) {
+      SCOPED_TRACE(testing::Message() << features << " features, " << count
+                                      << " near-constant, missing " << missing_code);
+      Problem problem = RandomProblem(2500, std::vector<int32_t>(features, 5), missing_code);
+      MakeNearConstant(problem, first, count);
+      ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+      ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+    }
+  }
+}
+
+TEST_P(HistogramTest, TellsACommonCodeFromOneWithTheSameLowByte) {
+  Problem problem = RandomProblem(500, std::vector<int32_t>(16, 600), 65535);
+  for (int &bin : problem.bins) bin = Below(10) ? 3 : 3 + 256;
+  ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+}
+
+// A CPU samples 32 evenly spaced rows, if there are that many.
+TEST_P(HistogramTest, IsExactWhereOnlyTheSampledRowsAreAlike) {
+  for (const int rows : {31, 32, 1600}) {
+    Problem problem = RandomProblem(rows, std::vector<int32_t>(64, 9), 255);
+    for (int row = 0; row < rows; row += (rows + 31) / 32)
+      std::fill_n(&problem.bins[row * 64], 64, 2);
+    ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+  }
+}
+
+TEST_P(HistogramTest, LeavesOutABadBinOfANearConstantFeature) {
+  Problem problem = RandomProblem(900, std::vector<int32_t>(20, 5), 255);
+  MakeNearConstant(problem, 0, 20);
+  const auto partitioner = MakePartitioner(problem.rows());
+  const auto expect_left_out = [&](const char *words) {
+    Problem reference = problem;
+    reference.missing_bins[18] = 77;
+    EXPECT_TRUE(Refused(Build(problem, partitioner.get(), {0}), ROWPART_ERROR_DATA, words));
+    EXPECT_EQ(built_, Reference(reference, partitioner.get(), {0}));
+  };
+  problem.bins[801 * 20 + 18] = problem.bins[333 * 20 + 18] = 77;
+  expect_left_out("row 333: feature 18");
+  for (int row = 2; row < 900; ++row) problem.bins[row * 20 + 18] = 77;
+  expect_left_out("row 2: feature 18");
+}
+
 // A GPU sums few rows in narrow slices, and many in broad ones.
 TEST_P(HistogramTest, IsExactOnManyRows) {
   std::vector<int32_t> bin_counts(260, 5);
@@ -234,6 +308,19 @@ TEST_P(HistogramTest, SumsManyOfTheLargestValuesInOneBin) {
 TEST_P(HistogramTest, RoundsToEvenAndKeepsAPositiveHessianPositive) {
   const Problem problem{{3}, {{0.5f, 1e6f}, {1.5f, 1e-16f}, {-2.5f, 0}}, {0, 1, 2}};
   EXPECT_EQ(BuildRoot(problem), (Sums{{0, 1'000'001}, {0, 1'000'000}, {2, 1}, {-2, 0}}));
+}
+
+// A CPU converts a block of pairs in another way if one of them reaches 2^51.
+TEST_P(HistogramTest, RoundsAlikeBesideAHugeValue) {
+  for (const float huge : {0x1p51f - 0x1p27f, 0x1p51f, -0x1p51f, -0x1p51f - 0x1p28f, 0x1p61f}) {
+    const Problem problem{
+        {5},
+        {{huge, 0.5f}, {2.5f, 0.75f}, {0.25f, -0.25f}, {-1.5f, 1.5f}, {1, 1e-30f}},
+        {0, 1, 2, 3, 4}};
+    const auto exact = int64_t(huge);
+    EXPECT_EQ(BuildRoot(problem),
+              (Sums{{exact + 1, 5}, {exact, 1}, {2, 1}, {0, 0}, {-2, 2}, {1, 1}}));
+  }
 }
 
 TEST_P(HistogramTest, NamesTheFirstNodeThatIsNotALeafAndWritesNothing) {
