@@ -4,6 +4,7 @@
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"
+#include "tree/grow/small_pairs_cpu.h"
 #include "tree/grow/workers.h"
 #include "tree/histogram/histogram.h"
 
@@ -35,6 +36,7 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
              columns->rows, columns->features, matrix->rows, matrix->features);
   RP_REQUIRE(context, columns->encoding != ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
              "column_major holds floats, not bins");
+  job->histograms.feature_mask = set->feature_mask;
   job->histograms.likely_rows = set->bag ? set->bag_count : matrix->rows;
   if (!set->bag && set->bag_count == ROWPART_ALL_ROWS) {
     return rp_check_range(context, "the matrix's row count", matrix->rows, 0, grower->max_rows);
@@ -46,6 +48,12 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
 /* A GPU has idle blocks to do that while it chooses the next splits. */
 static bool steps_clear_build_buffer(const rowpart_grower *grower) {
   return grower->context->device == ROWPART_DEVICE_CUDA;
+}
+
+static rowpart_status sweep_small_pairs(const rowpart_grower *grower, const rp_histogram_job *job,
+                                        int32_t width) {
+  if (grower->context->device != ROWPART_DEVICE_CPU || grower->workers.hook) return ROWPART_OK;
+  return rp_sweep_small_pairs(grower->context, &grower->growth, job, width);
 }
 
 static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job *job) {
@@ -98,6 +106,7 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
   children.sums_are_zero = steps_clear_build_buffer(grower);
   /* Room for more nodes moves the partitioner's table. */
   RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
+  RP_TRY(sweep_small_pairs(grower, &children, width));
   return build(grower, &children);
 }
 
@@ -153,6 +162,7 @@ static rowpart_status grow(rowpart_grower *grower, const tree_job *job) {
 static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *job) {
   RP_TRY(rowpart_count_exponents(grower->partitioner, job->set.pairs, job->columns.rows,
                                  grower->exponents));
+  RP_TRY(sweep_small_pairs(grower, &job->histograms, 1));
   return rp_build_histograms(grower->context, &job->histograms);
 }
 

@@ -1,26 +1,19 @@
 /* Sweep, select and choose on the CPU. step.h has the terms and an example. */
-#include "common/cpu/threads_cpu.h"
 #include "tree/grow/lookahead.h"
-#include "tree/rank/sweep_cpu.h"
+#include "tree/grow/sweep_child_cpu.h"
 
-/* Only a child's best split matters, so a feature is searched only for what beats those
- * before it. */
 static void sweep_child(const rp_growth *growth, int32_t pair, int which, rp_span features) {
   const rp_child *child = &growth->siblings[pair].children[which];
   if (child->node == ROWPART_NO_NODE) return;
   const rp_histogram_update update = rp_update_of(growth, pair, which);
-  const rp_ranked_node node = rp_ranked_child(growth, child);
-  rp_scored_split *bests = rp_feature_bests_of(growth, pair, which);
-  float best_gain = RP_ILLEGAL;
+  rp_child_sweep sweep = rp_start_sweep(growth, pair, which, features);
   for (int32_t at = (int32_t)features.begin; at < features.end; ++at) {
-    bests[at] = rp_no_split();
     if (rp_is_masked(growth->feature_mask, at)) continue;
     const rp_feature feature = rp_feature_of_child(growth, child, at);
     const int32_t first_entry = growth->layout.first_entry[at];
     for (int32_t bin = 0; bin < feature.bin_count; ++bin)
       update.slot[first_entry + bin] = rp_updated_entry(&update, first_entry + bin);
-    bests[at] = rp_best_split(&node, &feature, best_gain);
-    if (bests[at].gain > best_gain) best_gain = bests[at].gain;
+    rp_sweep_feature(&sweep, at, &feature);
   }
 }
 
@@ -57,16 +50,24 @@ static void choose(const rp_growth *growth, int32_t width) {
 
 static rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
                               int32_t next_width) {
-  const bool is_large = (int64_t)width * growth->layout.entries >= RP_GROW_ENTRIES_WORTH_THREADS;
-  const int parts = is_large ? context->threads : 1;
-#pragma omp parallel for schedule(dynamic) num_threads(parts)
-  for (int64_t cell = 0; cell < (int64_t)width * parts; ++cell) {
-    const rp_span features = rp_part_of(growth->layout.features, cell % parts, parts);
-    for (int which = 0; which < 2; ++which)
-      sweep_child(growth, (int32_t)(cell / parts), which, features);
-  }
-  for (int32_t pair = 0; pair < width; ++pair) {
-    for (int which = 0; which < 2; ++which) select_for_child(growth, pair, which);
+  int64_t entries = (int64_t)width * growth->layout.features;
+  for (int32_t pair = 0; pair < width; ++pair)
+    entries += rp_is_built(growth, pair) ? growth->layout.entries : 0;
+  const int parts = entries >= RP_GROW_ENTRIES_WORTH_THREADS ? context->threads : 1;
+#pragma omp parallel num_threads(parts)
+  {
+    for (int32_t pair = 0; pair < width; ++pair) {
+      if (!rp_is_built(growth, pair)) continue;
+#pragma omp for schedule(dynamic) nowait
+      for (int part = 0; part < parts; ++part) {
+        for (int which = 0; which < 2; ++which)
+          sweep_child(growth, pair, which, rp_part_of(growth->layout.features, part, parts));
+      }
+    }
+#pragma omp barrier
+#pragma omp for nowait
+    for (int32_t child = 0; child < 2 * width; ++child)
+      select_for_child(growth, child / 2, child % 2);
   }
   choose(growth, next_width);
   return ROWPART_OK;
@@ -75,6 +76,7 @@ static rowpart_status advance(rowpart_context *context, const rp_growth *growth,
 static rowpart_status start(rowpart_context *context, const rp_growth *growth) {
   (void)context;
   rp_start_root(growth);
+  growth->built_nodes[0] = 0;
   return ROWPART_OK;
 }
 

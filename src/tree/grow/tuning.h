@@ -20,7 +20,18 @@ enum {
   RP_GROW_SPLITS_PER_GUESS = 4,
 
   /* The CPU sweeps fewer histogram entries than this on one thread. */
-  RP_GROW_ENTRIES_WORTH_THREADS = 2048
+  RP_GROW_ENTRIES_WORTH_THREADS = 2048,
+
+  /* Small pairs on the CPU, as measured on a Zen 3. These three count a child's rows against a
+   * feature's mean number of bins: it is stored from this many rows a bin, it has few rows from
+   * this many bins a row, and a pair's work on a bin takes as long as summing this many rows. */
+  RP_GROW_STORED_ROWS_PER_BIN = 3,
+  RP_GROW_BINS_PER_FEW_ROWS = 4,
+  RP_GROW_ROWS_OF_WORK_PER_BIN = 4,
+  /* The children of an unstored node get one thread a slice, so it must not be large. */
+  RP_GROW_ALWAYS_STORED_ROWS = 4096,
+  /* A thread's even share of a step must hold this many slices of a small pair. */
+  RP_GROW_SLICES_PER_SHARE = 4
 };
 
 #endif

@@ -135,6 +135,97 @@ TEST_P(GrowTest, AnyBudgetGivesTheSameDeepTree) {
   }
 }
 
+// A CPU treats a node by its rows against the mean number of bins: it stores the histogram from
+// three rows a bin, and sweeps only the occupied bins up to a quarter of a row a bin.
+TEST_P(GrowTest, EqualsASerialGrowerThroughEverySizeOfNode) {
+  for (const Features &features :
+       {Features{{64, 1}, 65, Categorical(3), {130, -1}, Categorical(70), 1, 63},
+        Features{700, 255, Categorical(300), 2}}) {
+    TrainingSet set = RandomSet(features, 2500);
+    for (auto options : {Limits(9), Limits(0), Limits(0, 150, ROWPART_GROW_LEAFWISE)}) {
+      options.histogram_bytes = options.max_depth    ? 16 << 20
+                                : options.max_leaves ? 8 << 20
+                                                     : 1 << 20;
+      ExpectSerialTree(set, options);
+      EXPECT_EQ(rowpart_grower_waits(grower_.get()), !options.max_depth && !options.max_leaves);
+      EXPECT_GT(tree_.size(), 150u);
+      set.bag.push_back(0);
+      while (set.bag.size() < 2500) set.bag.push_back(Below(2500));
+    }
+  }
+}
+
+// A CPU lists the occupied bins of 512 rows at most.
+TEST_P(GrowTest, SplitsChildrenWithFarMoreBinsThanRows) {
+  for (const int rows : {512, 513}) {
+    TrainingSet set = RandomSet({2, 9000}, 2 * rows);
+    for (int row = 0; row < 2 * rows; ++row) {
+      set.bins[2 * row] = row % 2;
+      set.bins[2 * row + 1] = 8999 - 7 * row;
+      set.pairs[row].gradient += row % 2 ? 8 : -8;
+    }
+    rowpart_grower_options options = Limits(2);
+    options.rules.lambda = 0;
+    ExpectSerialTree(set, options);
+    EXPECT_EQ(tree_[0].record.split.feature, 0);
+    EXPECT_EQ(tree_.size(), 7u);
+  }
+}
+
+// A CPU stores the histogram of 4,096 rows, however many bins it has.
+TEST_P(GrowTest, SubtractsFromALargeChildWithMoreBinsThanRows) {
+  for (const int rows : {4095, 4096}) {
+    TrainingSet set = RandomSet({2, 3000}, 2 * rows);
+    for (int row = 0; row < 2 * rows; ++row) {
+      set.bins[2 * row] = row % 2;
+      set.pairs[row].gradient += row % 2 ? 8 : -8;
+    }
+    rowpart_grower_options options = Limits(3);
+    options.rules.lambda = 0;
+    ExpectSerialTree(set, options);
+    EXPECT_EQ(tree_[0].record.split.feature, 0);
+    EXPECT_EQ(tree_.back().record.depth, 3);
+  }
+}
+
+TEST_P(GrowTest, SplitsANodeOfJustTwiceTheLeastHessian) {
+  const TrainingSet set = Regression({4}, {0, 1, 2, 3}, {0, 2, 8, 16});
+  rowpart_grower_options options = Limits(2);
+  options.rules.lambda = 0;
+  EXPECT_THAT(Fit(set, options), ElementsAre(0, 2, 8, 16));
+}
+
+// A CPU sums wide data 64 features at a time, and skips masked features and common codes.
+TEST_P(GrowTest, EqualsASerialGrowerOnWideNearConstantDataWithAnyMask) {
+  for (const int last_bins : {12, 300}) {
+    Features features(139, 12);
+    features[70] = Categorical(12);
+    features.back() = last_bins;
+    TrainingSet set = RandomSet(features, 1200);
+    for (size_t cell = 0; cell < set.bins.size(); ++cell) {
+      const size_t feature = cell % features.size();
+      if (feature >= 40 && feature != 70 && Below(6)) set.bins[cell] = feature % 2 ? 3 : kMissing;
+    }
+    for (const int percent : {100, 50, 5, 0}) {
+      SCOPED_TRACE(testing::Message()
+                   << percent << "% of the features, the last with " << last_bins << " bins");
+      set.mask.resize(features.size());
+      for (uint8_t &is_in : set.mask) is_in = Below(100) < percent;
+      ExpectSerialTree(set, Limits(7));
+    }
+  }
+}
+
+TEST_P(GrowTest, ABadBinIsAnErrorInAMaskedFeatureToo) {
+  TrainingSet set = RandomSet(Features(21, 5), 100);
+  set.mask.assign(21, 0);
+  set.mask[0] = 1;
+  set.bins[40 * 21 + 19] = 5;
+  ASSERT_OK(Create(set, Limits(3)));
+  EXPECT_TRUE(
+      Refused(Finished(GrowOn({context(), set})), ROWPART_ERROR_DATA, "row 40: feature 19"));
+}
+
 TEST_P(GrowTest, FindsTheBestLeafAmongSeveralThousandNodes) {
   rowpart_grower_options options = Limits(0, 1700, ROWPART_GROW_LEAFWISE);
   options.rules.lambda = options.rules.min_child_weight = 0;

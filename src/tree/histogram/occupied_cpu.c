@@ -1,0 +1,77 @@
+#include "tree/histogram/occupied_cpu.h"
+
+#include "common/cpu/vectors_cpu.h"
+#include "tree/histogram/slices_cpu.h"
+
+void rp_load_few_rows(const rp_histogram_job *job, rowpart_segment leaf, int32_t first_feature,
+                      rp_few_rows *rows) {
+  const rowpart_matrix *matrix = &job->matrix;
+  const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);
+  rowpart_pair pairs[RP_MOST_FEW_ROWS];
+  rows->count = (int32_t)leaf.count;
+  /* This loop only fetches, so that its cache misses overlap. */
+  for (uint32_t i = 0; i < leaf.count; ++i) {
+    const uint32_t row = rp_source_row(&job->source, leaf, i);
+    rows->places[i] = row * matrix->row_stride;
+    const int64_t first_cell = rows->places[i] + first_feature * matrix->feature_stride;
+    __builtin_prefetch((const char *)matrix->elements + first_cell * rp_bin_bytes(matrix));
+    pairs[i] = job->source.pairs[row];
+  }
+  for (uint32_t i = 0; i < leaf.count; ++i) rp_to_fixed(pairs[i], to_fixed, &rows->values[i]);
+}
+
+/* A bit for each of 64 bytes that is not 0. */
+static uint64_t bits_of(const uint8_t *flags) {
+  uint64_t bits = 0;
+  for (int at = 0; at < 64; at += 16) {
+    rp_byte_flags some;
+    memcpy(&some, flags + at, sizeof some);
+    bits |= (uint64_t)rp_bits_of_flags(some) << at;
+  }
+  return bits;
+}
+
+RP_ALWAYS_INLINE void sum_occupied(const rp_histogram_job *job, const rp_few_rows *restrict rows,
+                                   int32_t feature, int bin_bytes, uint16_t *restrict room,
+                                   rp_occupied_bins *restrict occupied) {
+  /* Missing values go to a bin past the last, as in a padded histogram. */
+  const int32_t bin_count = rp_bin_count(&job->batch.layout, feature), row_count = rows->count;
+  const int32_t missing = rp_missing_code(&job->matrix, feature);
+  const char *column =
+      (const char *)job->matrix.elements + feature * job->matrix.feature_stride * bin_bytes;
+  int32_t bins[RP_MOST_FEW_ROWS];
+  for (int32_t i = 0; i < row_count; ++i) {
+    const int32_t code = rp_bin_at(column, rows->places[i], bin_bytes);
+    bins[i] = code == missing ? bin_count : code;
+  }
+  uint8_t *is_occupied = memset(room, 0, (bin_count + 63) / 64 * 64);
+  for (int32_t i = 0; i < row_count; ++i) is_occupied[bins[i]] = 0xff;
+  is_occupied[bin_count] = 0;
+
+  int32_t count = 0;
+  for (int32_t first = 0; first < bin_count; first += 64) {
+    for (uint64_t bits = bits_of(is_occupied + first); bits; bits &= bits - 1)
+      occupied->bins[count++] = (uint16_t)(first + __builtin_ctzll(bits));
+  }
+  occupied->count = count;
+
+  uint16_t *place_of = room;
+  for (int32_t place = 0; place < count; ++place) {
+    place_of[occupied->bins[place]] = (uint16_t)place;
+    occupied->sums[place] = (rowpart_sums){0, 0};
+  }
+  place_of[bin_count] = (uint16_t)count;
+  occupied->sums[count] = (rowpart_sums){0, 0};
+  for (int32_t i = 0; i < row_count; ++i) bins[i] = place_of[bins[i]];
+  for (int32_t i = 0; i < row_count; ++i)
+    occupied->sums[bins[i]] = rp_plus(occupied->sums[bins[i]], rows->values[i]);
+}
+
+void rp_sum_occupied(const rp_histogram_job *job, const rp_few_rows *rows, int32_t feature,
+                     uint16_t *room, rp_occupied_bins *occupied) {
+  if (rp_bin_bytes(&job->matrix) == 1) {
+    sum_occupied(job, rows, feature, 1, room, occupied);
+  } else {
+    sum_occupied(job, rows, feature, 2, room, occupied);
+  }
+}
