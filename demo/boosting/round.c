@@ -4,14 +4,18 @@
 #include "support/float_text.h"
 #include "support/heap.h"
 
-/* Stores the quantile of each leaf of the grower's partition in `leaves.values`. */
-static rowpart_status find_quantiles(learner *self, const float *values, const float *weights,
-                                     int64_t nodes) {
+static rowpart_status reserve_leaf_values(learner *self, int64_t nodes) {
   if (nodes > self->leaves.nodes) {
     self->leaves.values = POOL_ARRAY(&self->memory, float, nodes);
     self->leaves.nodes = nodes;
-    TRY(self->memory.status);
   }
+  return self->memory.status;
+}
+
+/* Stores the quantile of each leaf of the grower's partition in `leaves.values`. */
+static rowpart_status find_quantiles(learner *self, const float *values, const float *weights,
+                                     int64_t nodes) {
+  TRY(reserve_leaf_values(self, nodes));
   rowpart_quantile_options options;
   rowpart_quantile_options_init(&options);
   // As it was typed: the float nearest 0.3 is higher, and would skip the third of ten equal
@@ -78,7 +82,9 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
   rowpart_grower_options growing = options->tree;
   growing.reduce = options->all_reduce.reduce;
   growing.reduce_state = options->all_reduce.state;
-  growing.lends_partition = has_quantile_leaves(options->goal);
+  // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does.
+  growing.lends_partition = has_quantile_leaves(options->goal) ||
+                            rowpart_context_device(binned->context) == ROWPART_DEVICE_CPU;
   TRY(rowpart_grower_create(rowpart_cuts_layout(binned->cuts), data->features.rows, &growing,
                             &self->grower));
   TRY(create_forest(binned->context, start, &self->forest));
@@ -100,7 +106,7 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
     self->training.job.row_keys = self->sampling;
     self->training.job.row_numbers =
         on_device(&self->memory, data->row_numbers, data->features.rows * sizeof(uint32_t));
-    if (growing.lends_partition)
+    if (has_quantile_leaves(options->goal))
       self->training.job.drawn_weights = POOL_ARRAY(&self->memory, float, data->features.rows);
   }
   self->training.job.subsample = options->subsample;
@@ -136,7 +142,7 @@ rowpart_status queue_losses(learner *self) {
   return sum_on_device(&self->options->all_reduce, context, self->losses, sizeof *self->losses);
 }
 
-/* Gives the latest tree's leaves their quantiles, and adds those to the training margins. */
+/* Gives the latest tree's leaves their quantiles, in the forest and in `leaves.values`. */
 static rowpart_status refit_leaves(learner *self) {
   rowpart_context *context = self->memory.context;
   const loss_job *job = &self->training.job;
@@ -144,10 +150,16 @@ static rowpart_status refit_leaves(learner *self) {
   TRY(find_quantiles(self, job->residuals, job->drawn_weights ? job->drawn_weights : job->weights,
                      self->grown.max_nodes));
   TRY(kernels_of(context)->shrink_leaves(context, leaves));
-  TRY(rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes));
-  return rowpart_partitioner_add_leaf_values(rowpart_grower_partitioner(self->grower),
-                                             leaves->values, leaves->nodes,
-                                             self->training.margins.data, job->rows, 1);
+  return rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes);
+}
+
+/* For a tree in host memory. */
+static rowpart_status copy_leaf_values(learner *self) {
+  const rowpart_tree *grown = &self->grown;
+  TRY(reserve_leaf_values(self, grown->max_nodes));
+  for (int32_t node = 0; node < *grown->node_count; ++node)
+    self->leaves.values[node] = grown->nodes[node].value;
+  return ROWPART_OK;
 }
 
 static rowpart_status queue_tree(learner *self, int32_t output) {
@@ -165,9 +177,14 @@ static rowpart_status queue_tree(learner *self, int32_t output) {
   appending.output = output;
   appending.cuts = self->binned->cuts;
   TRY(rowpart_forest_append(self->forest, &self->grown, &appending));
-  if (has_quantile_leaves(job->goal)) return refit_leaves(self);
-  return rowpart_apply_tree(self->memory.context, &self->grown, set.matrix,
-                            (float *)self->training.margins.data + output * job->rows, 1, NULL);
+
+  float *margins = (float *)self->training.margins.data + output * job->rows;
+  rowpart_partitioner *partition = rowpart_grower_partitioner(self->grower);
+  if (!partition)
+    return rowpart_apply_tree(self->memory.context, &self->grown, set.matrix, margins, 1, NULL);
+  TRY(has_quantile_leaves(job->goal) ? refit_leaves(self) : copy_leaf_values(self));
+  return rowpart_partitioner_add_leaf_values(partition, self->leaves.values, self->leaves.nodes,
+                                             margins, job->rows, 1);
 }
 
 rowpart_status queue_round(learner *self) {

@@ -31,7 +31,7 @@ typedef struct learner {
   rowpart_array validation_values;
   round_losses *losses; /* the latest, in device memory */
 
-  /* For leaves that are quantiles: their values by node, in device memory. */
+  /* If the grower lends its partition: the latest tree's values by node, in device memory. */
   shrink_job leaves;
 
   /* A round's random choices: a row-sampling key for each output, then a feature mask for each.

@@ -4,6 +4,34 @@
 
 enum { BLOCK_ROWS = 1024, ROWS_WORTH_THREADS = 8192 };
 
+/* softmax_loss() for a block of rows, a class at a time. */
+static void softmax_losses(loss_job job, int64_t first, int64_t count, float *losses) {
+  const float *margins = job.margins + first, *labels = job.labels + first;
+  float largest[BLOCK_ROWS], sums[BLOCK_ROWS] = {0};
+  memcpy(largest, margins, count * sizeof *largest);
+  for (int64_t k = 1; k < job.outputs; ++k) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) largest[i] = larger(margins[k * job.rows + i], largest[i]);
+  }
+  for (int64_t k = 0; k < job.outputs; ++k) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i)
+      sums[i] += portable_exp(margins[k * job.rows + i] - largest[i]);
+  }
+  for (int64_t k = 0; k < job.outputs; ++k) {
+    rowpart_pair *pairs = job.pairs + k * job.rows + first;
+    for (int64_t i = 0; i < count; ++i) {
+      const rowpart_pair pair = class_pair((softmax){largest[i], sums[i]},
+                                           margins[k * job.rows + i], labels[i] == (float)k);
+      pairs[i].gradient = pair.gradient;
+      pairs[i].hessian = pair.hessian;
+    }
+  }
+  for (int64_t i = 0; i < count; ++i) losses[i] = margins[(int64_t)labels[i] * job.rows + i];
+  for (int64_t i = 0; i < count; ++i)
+    losses[i] = label_loss((softmax){largest[i], sums[i]}, losses[i]);
+}
+
 /* Each objective has its own loop, and so has the sum, so that the compiler can vectorise them. */
 static void compute_block(loss_job job, int64_t first, int64_t count, exact_sum *sum) {
   float losses[BLOCK_ROWS];
@@ -20,7 +48,7 @@ static void compute_block(loss_job job, int64_t first, int64_t count, exact_sum 
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) losses[i] = quantile_error(&job, first + i);
   } else {
-    for (int64_t i = 0; i < count; ++i) losses[i] = softmax_loss(&job, first + i);
+    softmax_losses(job, first, count, losses);
   }
   for (int64_t i = 0; i < count; ++i) add_exactly(sum, weigh_row(&job, first + i, losses[i]));
 }

@@ -64,6 +64,16 @@ ROWPART_INLINE float class_probability(softmax all, float margin) {
   return portable_exp(margin - all.largest) / all.sum;
 }
 
+ROWPART_INLINE rowpart_pair class_pair(softmax all, float margin, bool is_label) {
+  const float p = class_probability(all, margin);
+  const rowpart_pair pair = {is_label ? p - 1 : p, larger(2 * p * (1 - p), LEAST_HESSIAN)};
+  return pair;
+}
+
+ROWPART_INLINE float label_loss(softmax all, float margin) {
+  return (all.largest - margin) + portable_log(all.sum);
+}
+
 /* These five store the row's gradients and hessians and return its loss, all unweighted. */
 ROWPART_INLINE float squared_error(const loss_job *job, int64_t row) {
   const float error = job->margins[row] - job->labels[row];
@@ -100,11 +110,9 @@ ROWPART_INLINE float softmax_loss(const loss_job *job, int64_t row) {
   const int64_t label = (int64_t)job->labels[row];
   const softmax all = softmax_of(margins, job->outputs, job->rows);
   for (int64_t k = 0; k < job->outputs; ++k) {
-    const float p = class_probability(all, margins[k * job->rows]);
-    const rowpart_pair pair = {k == label ? p - 1 : p, larger(2 * p * (1 - p), LEAST_HESSIAN)};
-    job->pairs[k * job->rows + row] = pair;
+    job->pairs[k * job->rows + row] = class_pair(all, margins[k * job->rows], k == label);
   }
-  return (all.largest - margins[label * job->rows]) + portable_log(all.sum);
+  return label_loss(all, margins[label * job->rows]);
 }
 
 /* Multiplies the row's pairs and its loss by its weight. A row that --subsample leaves out of a

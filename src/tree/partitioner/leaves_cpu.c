@@ -1,3 +1,4 @@
+#include "common/cpu/vectors_cpu.h"
 #include "tree/partitioner/leaves.h"
 #include "tree/partitioner/plan_cpu.h"
 
@@ -16,19 +17,26 @@ typedef struct pass_phase {
   int phase;
 } pass_phase;
 
-static bool visit_tile(const rp_row_tree *shared_tree, const void *state,
-                       const rowpart_tile *listed) {
-  /* Copies, which the compiler can keep in registers across the stores. */
-  const rp_row_tree tree = *shared_tree;
-  const rp_leaf_pass pass = *((const pass_phase *)state)->pass;
-  const int phase = ((const pass_phase *)state)->phase;
-  const rowpart_tile tile = *listed;
-  const rp_header header = *tree.header;
+/* By value, so that the compiler can keep these in registers across the stores. */
+RP_ALWAYS_INLINE void visit_slots(rp_row_tree tree, rp_header header, rp_leaf_pass pass, int phase,
+                                  rowpart_tile tile) {
   const rp_run run = tree.runs[tile.run];
   const uint32_t first_slot = run.slots.begin + rp_slots_before(&run, &tile);
   for (uint32_t i = 0; i < tile.count; ++i) {
     rp_visit_slot(&tree, &header, &pass, phase, &run, first_slot + i, rp_row_of_tile(&tile, i),
                   (rp_outputs){0, 1});
+  }
+}
+
+static bool visit_tile(const rp_row_tree *tree, const void *state, const rowpart_tile *tile) {
+  const pass_phase *visit = state;
+  const rp_leaf_pass *pass = visit->pass;
+  const bool adds_one_value =
+      pass->kind == RP_ADD_VALUES && pass->outputs == 1 && !tree->header->may_repeat;
+  if (adds_one_value) {  // NOLINT(bugprone-branch-clone): this copy has the other cases folded away
+    visit_slots(*tree, *tree->header, *pass, visit->phase, *tile);
+  } else {
+    visit_slots(*tree, *tree->header, *pass, visit->phase, *tile);
   }
   return true;
 }
