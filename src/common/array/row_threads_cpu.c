@@ -17,9 +17,10 @@ rp_row_threads rp_plan_row_threads(const rowpart_context *context, const rp_rows
   return one_row_dominates ? (rp_row_threads){1, parts} : (rp_row_threads){across_rows, 1};
 }
 
-void rp_parallel_rows(const rowpart_context *context, const rp_rows *rows, int threads,
-                      rp_loop_body body, void *state) {
+void rp_parallel_rows(const rowpart_context *context, const rp_rows *rows, int64_t group_rows,
+                      int threads, rp_loop_body body, void *state) {
   if (rows->offsets.data && rp_is_latched(context->latch)) return;
-  const int64_t mean_length = elements_of(rows) / rows->count;
-  rp_parallel_batches(threads, rows->count, 1 + ELEMENTS_PER_BATCH / mean_length, body, state);
+  const int64_t groups = (rows->count + group_rows - 1) / group_rows;
+  const int64_t mean_elements = elements_of(rows) / groups;
+  rp_parallel_batches(threads, groups, 1 + ELEMENTS_PER_BATCH / mean_elements, body, state);
 }

@@ -17,8 +17,9 @@ typedef struct rp_row_threads {
 rp_row_threads rp_plan_row_threads(const rowpart_context *context, const rp_rows *rows,
                                    int most_parts);
 
-/* rp_parallel_for() over rows. Does nothing for ragged rows while an error is latched. */
-void rp_parallel_rows(const rowpart_context *context, const rp_rows *rows, int threads,
-                      rp_loop_body body, void *state);
+/* rp_parallel_for() over groups of `group_rows` rows. Does nothing for ragged rows while an error
+ * is latched. */
+void rp_parallel_rows(const rowpart_context *context, const rp_rows *rows, int64_t group_rows,
+                      int threads, rp_loop_body body, void *state);
 
 #endif

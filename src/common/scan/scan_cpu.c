@@ -60,7 +60,8 @@ static void scan_row(void *state, int64_t number, int thread) {
 static rowpart_status scan(rowpart_context *context, const rp_scan_job *job, rp_arena *scratch) {
   const rp_row_threads threads = rp_plan_row_threads(context, &job->rows, RP_MAX_PARTS);
   scan_state state = {job, threads.parts, RP_TAKE(scratch, uint64_t, threads.parts - 1)};
-  if (scratch->base) rp_parallel_rows(context, &job->rows, threads.across_rows, scan_row, &state);
+  if (scratch->base)
+    rp_parallel_rows(context, &job->rows, 1, threads.across_rows, scan_row, &state);
   return ROWPART_OK;
 }
 

@@ -1,11 +1,17 @@
 /* Radix sort and radix select, from the leading digit down.
  *
  * A digit is taken from the range that the remaining keys really cover, so bits that they share
- * cost nothing, whatever the key's width. Its size follows their number, for about a
- * bucket each. */
+ * cost nothing, whatever the key's width. Its size follows their number, for a few
+ * to a bucket, and the sorting network finishes small buckets. */
 #include "common/select/entries_cpu.h"
 
-enum { INSERTION_SORT_MAX = 20, ENTRIES_IN_CACHE = 1 << 16 };
+#include "common/select/network_cpu.h"
+#include "common/select/tuning.h"
+#include "common/select/width_cpu.h"
+
+/* Entries that are read before any is counted or placed. One at a time, each read would wait to
+ * learn where the write before it goes. */
+enum { AT_ONCE = 8 };
 
 typedef struct digit {
   uint64_t base;
@@ -13,15 +19,13 @@ typedef struct digit {
   int64_t buckets; /* a power of two */
 } digit;
 
-static int bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
-
 static int64_t bucket_of(digit by, rp_entry entry) {
   return (int64_t)((entry.key - by.base) >> by.shift) & (by.buckets - 1);
 }
 
 static digit leading_digit(rp_key_range range, int64_t count) {
-  const int width = bit_width(range.high - range.low);
-  const int bits = (int)rp_min(width, rp_min(bit_width(count), RP_DIGIT_BITS));
+  const int width = rp_bit_width(range.high - range.low);
+  const int bits = (int)rp_min(width, rp_min(rp_bit_width(count), RP_DIGIT_BITS));
   return (digit){range.low, width - bits, INT64_C(1) << bits};
 }
 
@@ -34,9 +38,15 @@ static rp_key_range range_of(const rp_entry *entries, int64_t count) {
   return range;
 }
 
-static void count_buckets(const rp_entry *entries, rp_span span, digit by, int64_t *counts) {
+RP_INLINE void count_buckets(const rp_entry *entries, rp_span span, digit by, int64_t *counts) {
   memset(counts, 0, by.buckets * sizeof *counts);
-  for (int64_t i = span.begin; i < span.end; ++i) ++counts[bucket_of(by, entries[i])];
+  int64_t i = span.begin;
+  for (; i + AT_ONCE <= span.end; i += AT_ONCE) {
+    int64_t buckets[AT_ONCE];
+    for (int j = 0; j < AT_ONCE; ++j) buckets[j] = bucket_of(by, entries[i + j]);
+    for (int j = 0; j < AT_ONCE; ++j) ++counts[buckets[j]];
+  }
+  for (; i < span.end; ++i) ++counts[bucket_of(by, entries[i])];
 }
 
 /* `to` may be `from`. */
@@ -50,7 +60,7 @@ static void insertion_sort(const rp_entry *from, rp_entry *to, rp_span span) {
 }
 
 rp_entry rp_select_entry(const rp_entry *entries, rp_entry *spare, int64_t count, int64_t rank) {
-  while (count > INSERTION_SORT_MAX / 2) {
+  while (count > RP_LONGEST_INSERTION_SORT / 2) {
     const digit by = leading_digit(range_of(entries, count), count / 2);
     if (by.buckets == 1) return entries[rank];
     int64_t counts[RP_MAX_BUCKETS], bucket = 0, kept = 0;
@@ -96,10 +106,18 @@ static void scatter_part(void *state, int64_t part, int thread) {
   const pass move = *(const pass *)state;
   const rp_span span = part_of_pass(&move, part);
   int64_t *cursors = move.cursors + part * RP_MAX_BUCKETS;
-  for (int64_t i = span.begin; i < span.end; ++i) {
-    const rp_entry entry = move.from[i];
-    move.to[cursors[bucket_of(move.by, entry)]++] = entry;
+  const bool fits_in_cache = span.end - span.begin <= RP_ENTRIES_IN_CACHE;
+  int64_t i = span.begin;
+  for (; i + AT_ONCE <= span.end; i += AT_ONCE) {
+    int64_t slots[AT_ONCE];
+    for (int j = 0; j < AT_ONCE; ++j) slots[j] = bucket_of(move.by, move.from[i + j]);
+    for (int j = 0; j < AT_ONCE; ++j) slots[j] = cursors[slots[j]]++;
+    for (int j = 0; j < AT_ONCE; ++j) move.to[slots[j]] = move.from[i + j];
+    if (fits_in_cache) continue;
+    for (int j = 0; j < AT_ONCE; ++j)
+      __builtin_prefetch(move.to + rp_min(slots[j] + RP_SCATTER_PREFETCH, move.span.end));
   }
+  for (; i < span.end; ++i) move.to[cursors[bucket_of(move.by, move.from[i])]++] = move.from[i];
 }
 
 /* Stores where each bucket ends. */
@@ -119,10 +137,13 @@ typedef struct task {
   int64_t rank_count;
 } task;
 
+static int64_t ranks_in(const task *goal, rp_span span) {
+  return rp_count_below(goal->ranks, goal->rank_count, span.end) -
+         rp_count_below(goal->ranks, goal->rank_count, span.begin);
+}
+
 static bool is_wanted(const task *goal, rp_span span) {
-  if (!goal->ranks) return true;
-  const int64_t next = rp_count_below(goal->ranks, goal->rank_count, span.begin);
-  return next < goal->rank_count && (int64_t)goal->ranks[next].key < span.end;
+  return span.begin < span.end && (!goal->ranks || ranks_in(goal, span) > 0);
 }
 
 static void move_to_entries(const task *goal, const rp_entry *from, rp_span span) {
@@ -162,18 +183,89 @@ static void arrange_buckets_together(buckets *all, int threads) {
   }
 }
 
-/* A sort finishes each run of small buckets with one insertion sort, in which no entry goes far. */
+/* Spans of neighbouring small buckets, which wait for a lane of the sorting network each. */
+typedef struct runs {
+  const rp_workspace *space;
+  rp_entry *from;
+  int count;
+  rp_span spans[RP_LANES];
+} runs;
+
+/* Returns a bit for each run that is left as it was. Its arrays stay off the recursion's stack. */
+__attribute__((noinline)) static unsigned sort_in_lanes(const runs *waiting) {
+  _Alignas(32) uint64_t keys[2 * RP_RUN_LENGTH * RP_LANES];
+  _Alignas(32) uint32_t positions[(2 * RP_RUN_LENGTH + 1) * RP_LANES];
+  rp_lanes lanes = {.key_bytes = sizeof *keys, .keys = keys, .positions = positions};
+  const rp_entry *firsts[RP_LANES];
+  for (int lane = 0; lane < RP_LANES; ++lane) {
+    const rp_span run = waiting->spans[rp_min(lane, waiting->count - 1)];
+    firsts[lane] = waiting->from + run.begin;
+    lanes.lengths[lane] = (int32_t)(run.end - run.begin);
+    lanes.length = (int32_t)rp_max(lanes.length, lanes.lengths[lane]);
+  }
+  for (int lane = 0; lane < RP_LANES; ++lane) {
+    int64_t i = 0;
+    for (; i < lanes.lengths[lane]; ++i) keys[i * RP_LANES + lane] = firsts[lane][i].key;
+    for (; i < lanes.length; ++i) keys[i * RP_LANES + lane] = keys[lane];
+  }
+
+  const unsigned given_up = rp_sort_lanes(&lanes);
+  for (int lane = 0; lane < waiting->count; ++lane) {
+    if (given_up >> lane & 1) continue;
+    const int64_t begin = waiting->spans[lane].begin, length = lanes.lengths[lane];
+    rp_entry *to = waiting->space->entries + begin;
+    const rp_entry *from = firsts[lane];
+    if (from == to) from = memcpy(waiting->space->spare + begin, from, length * sizeof *from);
+    for (int64_t i = 0; i < length; ++i) to[i] = from[positions[i * RP_LANES + lane]];
+  }
+  return given_up;
+}
+
+static void sort_runs(const task *goal, runs *waiting) {
+  const unsigned given_up = waiting->count ? sort_in_lanes(waiting) : 0;
+  for (int lane = 0; lane < waiting->count; ++lane) {
+    if (given_up >> lane & 1) arrange(goal, waiting->from, waiting->spans[lane], 1);
+  }
+  waiting->count = 0;
+}
+
+static void add_run(const task *goal, runs *waiting, rp_span run) {
+  if (!is_wanted(goal, run)) return;
+  if (run.end - run.begin <= RP_LONGEST_TINY_RUN) {
+    insertion_sort(waiting->from, goal->space->entries, run);
+    return;
+  }
+  waiting->spans[waiting->count++] = run;
+  if (waiting->count == RP_LANES) sort_runs(goal, waiting);
+}
+
+/* Cuts the buckets into runs of about one length, in a number that fills the lanes. A bucket that
+ * is longer than that is arranged by itself. */
 static void arrange_buckets_alone(const buckets *all) {
-  const int64_t small = all->goal->ranks ? 0 : INSERTION_SORT_MAX;
-  rp_span run = {all->begin, all->ends[all->count - 1]};
+  const task *goal = all->goal;
+  const int64_t end = all->ends[all->count - 1], count = end - all->begin;
+  const int64_t run_count = RP_LANES * (1 + count / (RP_LANES * RP_RUN_LENGTH));
+  const int64_t length = 1 + count / run_count;
+  // Where few runs would hold a rank, it is quicker to follow only those buckets.
+  const bool is_sparse = goal->ranks && ranks_in(goal, (rp_span){all->begin, end}) < run_count / 2;
+  const int64_t small = is_sparse ? 0 : rp_max(length, RP_LONGEST_TINY_RUN);
+  runs waiting = {.space = goal->space, .from = all->from};
+  int64_t begin = all->begin, cut = begin + length;
   for (int64_t bucket = 0; bucket < all->count; ++bucket) {
     const rp_span span = bucket_span(all, bucket);
-    if (span.end - span.begin <= small) continue;
-    insertion_sort(all->from, all->goal->space->entries, (rp_span){run.begin, span.begin});
-    arrange(all->goal, all->from, span, 1);
-    run.begin = span.end;
+    if (span.end - span.begin > small) {
+      add_run(goal, &waiting, (rp_span){begin, span.begin});
+      arrange(goal, all->from, span, 1);
+      begin = span.end;
+      cut = begin + length;
+    } else if (span.end >= cut) {
+      add_run(goal, &waiting, (rp_span){begin, span.end});
+      begin = span.end;
+      cut += length * (1 + (span.end - cut) / length);
+    }
   }
-  insertion_sort(all->from, all->goal->space->entries, run);
+  add_run(goal, &waiting, (rp_span){begin, end});
+  sort_runs(goal, &waiting);
 }
 
 /* Takes a span from whichever array it is in, and leaves the result in space->entries. */
@@ -181,11 +273,13 @@ static void arrange(const task *goal, rp_entry *from, rp_span span, int threads)
   const rp_workspace *space = goal->space;
   const int64_t count = span.end - span.begin;
   if (!is_wanted(goal, span)) return;
-  if (count <= INSERTION_SORT_MAX) {
+  if (count <= RP_LONGEST_INSERTION_SORT) {
     insertion_sort(from, space->entries, span);
     return;
   }
-  const digit by = leading_digit(range_of(from + span.begin, count), count);
+  const bool are_few = count <= RP_FEW_ENTRIES;
+  const digit by = leading_digit(range_of(from + span.begin, count),
+                                 are_few ? count : count / RP_ENTRIES_PER_BUCKET);
   if (by.buckets == 1) {
     move_to_entries(goal, from, span);
     return;
@@ -194,8 +288,8 @@ static void arrange(const task *goal, rp_entry *from, rp_span span, int threads)
   threads = rp_threads_for(count, threads);
   rp_entry *to = from == space->entries ? space->spare : space->entries;
   int64_t ends[by.buckets];  // the digits of a recursion share 64 bits, which bounds the stack
-  const bool two_digits_left = by.shift > 0 && by.shift <= bit_width(by.buckets - 1);
-  if (two_digits_left && count <= ENTRIES_IN_CACHE && !goal->ranks) {
+  const bool two_digits_left = by.shift > 0 && by.shift <= rp_bit_width(by.buckets - 1);
+  if (two_digits_left && count <= RP_ENTRIES_IN_CACHE && !goal->ranks) {
     // With the lower digit sorted first, no bucket is left to visit.
     const digit lower = {by.base, 0, INT64_C(1) << by.shift};
     distribute((pass){from, to, span, threads, lower, space->counts}, ends);
@@ -208,6 +302,8 @@ static void arrange(const task *goal, rp_entry *from, rp_span span, int threads)
   buckets all = {.goal = goal, .from = to, .begin = span.begin, .count = by.buckets, .ends = ends};
   if (by.shift == 0) {
     move_to_entries(goal, to, span);
+  } else if (are_few) {
+    insertion_sort(to, space->entries, span);
   } else if (threads > 1) {
     arrange_buckets_together(&all, threads);
   } else {

@@ -2,52 +2,8 @@
 
 #include <math.h>
 
+#include "common/select/network_cpu.h"
 #include "common/select/width_cpu.h"
-
-/* ---- The rows of a job ---- */
-
-typedef struct row_loop {
-  const rp_job *job;
-  rp_workspace first_space;
-  int64_t thread_stride; /* in entries */
-  rp_row_function function;
-  const void *state;
-} row_loop;
-
-static rp_line line_of(const rp_operand *operand, int64_t start) {
-  return (rp_line){operand->data, operand->bytes, start, operand->stride};
-}
-
-static void visit_row(void *state, int64_t number, int thread) {
-  const row_loop *loop = state;
-  const rp_job *job = loop->job;
-  const rp_rows *rows = &job->rows;
-  const rp_row row = {
-      .length = rp_row_length(rows, number),
-      .order = job->order,
-      .input = line_of(&job->input, rp_input_start(rows, &job->input, number)),
-      .carried = line_of(&job->carried, rp_input_start(rows, &job->carried, number)),
-      .values = line_of(&job->values, rp_output_start(rows, &job->values, number)),
-      .indices = line_of(&job->indices, rp_output_start(rows, &job->indices, number))};
-  rp_workspace space = loop->first_space;
-  space.parts = rp_threads_for(row.length, space.parts);
-  space.entries += thread * loop->thread_stride;
-  space.spare += thread * loop->thread_stride;
-  loop->function(loop->state, &row, &space);
-}
-
-void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_row_threads threads,
-                     int64_t capacity, rp_arena *scratch, rp_row_function function,
-                     const void *state) {
-  enum { GAP = 128 / sizeof(rp_entry) };  // so that no two threads share a cache line
-  row_loop loop = {job, {.parts = threads.parts}, capacity + GAP, function, state};
-  const size_t bytes_each = threads.across_rows * sizeof(rp_entry);
-  loop.first_space.entries = rp_arena_take(scratch, loop.thread_stride, bytes_each);
-  loop.first_space.spare = rp_arena_take(scratch, loop.thread_stride, bytes_each);
-  if (threads.parts > 1)
-    loop.first_space.counts = RP_TAKE(scratch, int64_t, threads.parts * RP_MAX_BUCKETS);
-  if (scratch->base) rp_parallel_rows(context, &job->rows, threads.across_rows, visit_row, &loop);
-}
 
 /* ---- Reading ---- */
 
@@ -116,18 +72,19 @@ rp_key_range rp_bracket_rank(const rp_row *row, const rp_workspace *space, int64
 
 /* ---- Writing ---- */
 
-/* Positions in a row: those of `entries` or, without any, `base` plus each offset. */
+/* Positions in a row: those of `entries` or, without any, `base` plus offsets `step` apart. */
 typedef struct picks {
   const rp_entry *entries;
   const uint32_t *offsets;
-  int64_t base, count;
+  int64_t base, step, count;
 } picks;
 
 /* Each slot gets the element of `from` at a position or, without one, the position. */
 RP_PER_WIDTH void write_line(int bytes, rp_line to, rp_line from, picks chosen, int64_t first) {
+#pragma GCC unroll 4
   for (int64_t i = 0; i < chosen.count; ++i) {
     const int64_t position =
-        chosen.entries ? chosen.entries[i].position : chosen.base + chosen.offsets[i];
+        chosen.entries ? chosen.entries[i].position : chosen.base + chosen.offsets[i * chosen.step];
     const uint64_t bits = from.data
                               ? rp_load_bits(bytes, from.data, from.start + position * from.stride)
                               : (uint64_t)position;
@@ -150,7 +107,11 @@ void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count,
 
 void rp_write_offsets(const rp_row *row, int64_t base, const uint32_t *offsets, int64_t count,
                       int64_t first) {
-  write_picks(row, (picks){.offsets = offsets, .base = base, .count = count}, first);
+  write_picks(row, (picks){.offsets = offsets, .base = base, .step = 1, .count = count}, first);
+}
+
+void rp_write_lane(const rp_row *row, const uint32_t *positions, int64_t count) {
+  write_picks(row, (picks){.offsets = positions, .step = RP_LANES, .count = count}, 0);
 }
 
 static void write_part(void *state, int64_t part, int thread) {

@@ -1,5 +1,4 @@
-/* One row of a select or a sort on the CPU: reading it as entries, and writing its outputs. Only
- * this layer and tile_cpu.h know about element widths and strides. */
+/* One row of a select or a sort on the CPU: reading it as entries, and writing its outputs. */
 #ifndef RP_COMMON_ROW_CPU_H
 #define RP_COMMON_ROW_CPU_H
 
@@ -17,14 +16,6 @@ typedef struct rp_row {
   rp_order order;
   rp_line input, carried, values, indices;
 } rp_row;
-
-typedef void (*rp_row_function)(const void *state, const rp_row *row, const rp_workspace *space);
-
-/* Takes a workspace of `capacity` entries for each thread and, unless the arena has no base, calls
- * `function` on every row. */
-void rp_for_each_row(rowpart_context *context, const rp_job *job, rp_row_threads threads,
-                     int64_t capacity, rp_arena *scratch, rp_row_function function,
-                     const void *state);
 
 /* ---- Reading ---- */
 
@@ -47,6 +38,9 @@ void rp_write_entries(const rp_row *row, const rp_entry *entries, int64_t count,
 /* The same for the positions `base` + offsets[i]. */
 void rp_write_offsets(const rp_row *row, int64_t base, const uint32_t *offsets, int64_t count,
                       int64_t first);
+
+/* The same for a lane of the sorting network, from slot 0. */
+void rp_write_lane(const rp_row *row, const uint32_t *positions, int64_t count);
 
 /* The same for space->entries, from slot 0, with the workspace's threads. */
 void rp_write_row(const rp_row *row, const rp_workspace *space, int64_t count);

@@ -68,16 +68,9 @@ static int64_t search_portably(const rp_tile *tile, rp_key_range range, uint64_t
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define AVX2 __attribute__((target("avx2,bmi,popcnt")))
-
-static bool has_avx2(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-         __builtin_cpu_supports("popcnt");
-}
-
 /* All ones in each lane whose key is out of range. AVX2 compares only signed lanes, so both sides
  * have their top bit flipped. */
-AVX2 RP_PER_WIDTH __m256i find_misses(int bytes, const __m256i *keys, window wanted) {
+RP_FOR_AVX2 RP_PER_WIDTH __m256i find_misses(int bytes, const __m256i *keys, window wanted) {
   const uint64_t top_bit = UINT64_C(1) << (8 * bytes - 1);
   const uint64_t one_in_each_lane = UINT64_MAX / (top_bit | (top_bit - 1));
   const __m256i low = _mm256_set1_epi64x((int64_t)((wanted.low ^ top_bit) * one_in_each_lane));
@@ -90,7 +83,7 @@ AVX2 RP_PER_WIDTH __m256i find_misses(int bytes, const __m256i *keys, window wan
   }
 }
 
-AVX2 RP_PER_WIDTH uint32_t bit_per_lane(int bytes, __m256i lanes) {
+RP_FOR_AVX2 RP_PER_WIDTH uint32_t bit_per_lane(int bytes, __m256i lanes) {
   switch (bytes) {
     case 1: return _mm256_movemask_epi8(lanes);
     case 2:
@@ -101,7 +94,7 @@ AVX2 RP_PER_WIDTH uint32_t bit_per_lane(int bytes, __m256i lanes) {
   }
 }
 
-AVX2 RP_PER_WIDTH uint64_t mark_with_avx2(int bytes, const void *keys, window wanted) {
+RP_FOR_AVX2 RP_PER_WIDTH uint64_t mark_with_avx2(int bytes, const void *keys, window wanted) {
   const int lanes = (int)sizeof(__m256i) / bytes;
   uint64_t misses = 0;
   for (int i = 0; i < WORD_BITS / lanes; ++i) {
@@ -111,16 +104,16 @@ AVX2 RP_PER_WIDTH uint64_t mark_with_avx2(int bytes, const void *keys, window wa
   return ~misses;
 }
 
-AVX2 static void make_keys_with_avx2(const rp_row *row, rp_tile *tile) {
+RP_FOR_AVX2 static void make_keys_with_avx2(const rp_row *row, rp_tile *tile) {
   RP_WITH_WIDTH(tile->bytes, make_keys, row, 1, tile);
 }
 
-AVX2 static int64_t search_with_avx2(const rp_tile *tile, rp_key_range range, uint64_t *marks) {
+RP_FOR_AVX2 static int64_t search_with_avx2(const rp_tile *tile, rp_key_range range,
+                                            uint64_t *marks) {
   return RP_WITH_WIDTH(tile->bytes, search, mark_with_avx2, tile, range, marks);
 }
 
 #else
-#define has_avx2() false
 #define make_keys_with_avx2 make_keys_portably
 #define search_with_avx2 search_portably
 #endif
@@ -128,7 +121,7 @@ AVX2 static int64_t search_with_avx2(const rp_tile *tile, rp_key_range range, ui
 void rp_read_tile(const rp_row *row, int64_t begin, int64_t end, rp_tile *tile) {
   tile->span = (rp_span){begin, rp_min(begin + RP_TILE, end)};
   tile->bytes = row->input.bytes;
-  tile->uses_avx2 = row->input.stride == 1 && has_avx2();
+  tile->uses_avx2 = row->input.stride == 1 && rp_has_avx2();
   (tile->uses_avx2 ? make_keys_with_avx2 : make_keys_portably)(row, tile);
 }
 

@@ -1,17 +1,34 @@
 /* Code that is written once and compiled for each element width. A function marked RP_PER_WIDTH
- * takes the width in bytes first, and RP_WITH_WIDTH calls it with that as a constant. */
+ * takes the width in bytes first, and RP_WITH_WIDTH calls it with that as a constant. Inlined into
+ * a function marked RP_FOR_AVX2, it is also compiled for the wider vectors. */
 #ifndef RP_COMMON_WIDTH_CPU_H
 #define RP_COMMON_WIDTH_CPU_H
 
 #include "common/array/key.h"
 
-#define RP_PER_WIDTH static inline __attribute__((always_inline))
+#define RP_INLINE static inline __attribute__((always_inline))
+#define RP_PER_WIDTH RP_INLINE
+
+#if defined(__x86_64__)
+#define RP_FOR_AVX2 __attribute__((target("avx2,bmi,popcnt")))
+
+static inline bool rp_has_avx2(void) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+         __builtin_cpu_supports("popcnt");
+}
+#else
+#define RP_FOR_AVX2
+
+static inline bool rp_has_avx2(void) { return false; }
+#endif
 
 #define RP_WITH_WIDTH(bytes, function, ...)  \
   ((bytes) == 4   ? function(4, __VA_ARGS__) \
    : (bytes) == 8 ? function(8, __VA_ARGS__) \
    : (bytes) == 2 ? function(2, __VA_ARGS__) \
                   : function(1, __VA_ARGS__))
+
+static inline int rp_bit_width(uint64_t value) { return value ? 64 - __builtin_clzll(value) : 0; }
 
 /* The caller's elements may be floats, which C would not otherwise let us read as integers. */
 typedef uint16_t __attribute__((may_alias)) rp_bits16;

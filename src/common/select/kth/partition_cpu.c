@@ -3,8 +3,9 @@
  * With few ranks, a long row is never loaded whole. A sample brackets each rank between two keys,
  * and only the elements between those are collected; each group of a partition is then one more
  * search of the row. With many ranks, or a short row, all entries go through one radix select, and
- * a partition is a counting sort of them by group. */
+ * a partition is a counting sort of them by group. Several short rows go to short_rows_cpu.h. */
 #include "common/select/kth/tuning.h"
+#include "common/select/row_loop_cpu.h"
 #include "common/select/tile_cpu.h"
 
 enum { NOT_FOUND = -1 };
@@ -14,8 +15,12 @@ typedef struct selection {
   const rp_entry *rising_ranks; /* as keys */
 } selection;
 
+static int64_t shortest_searched_row(const rp_partition_job *job) {
+  return job->rank_count > RP_KTH_FEW_RANKS ? INT64_MAX : RP_KTH_LONG_ROW << (job->rank_count - 1);
+}
+
 static bool is_worth_searching(const rp_partition_job *job, const rp_row *row) {
-  return job->rank_count <= RP_KTH_FEW_RANKS && row->length >= RP_KTH_LONG_ROW;
+  return row->length >= shortest_searched_row(job);
 }
 
 /* ---- Finding the entries at the ranks ---- */
@@ -197,16 +202,27 @@ typedef struct labelling {
   int64_t pivot_count;
 } labelling;
 
-/* Label 2i is for keys between pivot i and the one before, and 2i + 1 for keys equal to it. */
+/* Label 2i + 1 is for keys equal to pivot i, and 2i + 2 for those between it and the next. */
 static void label_part(void *state, int64_t part, int thread) {
   (void)thread;
   const labelling task = *(const labelling *)state;
   const rp_span span = rp_part_of(task.row->length, part, task.space->parts);
-  for (int64_t i = span.begin; i < span.end; ++i) {
-    rp_entry *entry = task.space->entries + i;
-    const int64_t below = rp_count_below(task.pivots, task.pivot_count, entry->key);
-    const bool is_pivot = task.pivots[rp_min(below, task.pivot_count - 1)].key == entry->key;
-    entry->key = 2 * below + is_pivot;
+  // Binary searches go in step, so that they do not wait for each other's reads.
+  enum { AT_ONCE = 8 };
+  for (int64_t first = span.begin; first < span.end; first += AT_ONCE) {
+    rp_entry *entries = task.space->entries + first;
+    const int64_t count = rp_min(AT_ONCE, span.end - first);
+    uint64_t keys[AT_ONCE];
+    int64_t last[AT_ONCE] = {0};  // the last pivot that is not above the key, or else the first
+    for (int i = 0; i < AT_ONCE; ++i) keys[i] = entries[rp_min(i, count - 1)].key;
+    for (int64_t left = task.pivot_count; left > 1; left -= left / 2) {
+      for (int i = 0; i < AT_ONCE; ++i)
+        last[i] += left / 2 & -(int64_t)(task.pivots[last[i] + left / 2].key <= keys[i]);
+    }
+    for (int i = 0; i < count; ++i) {
+      const uint64_t pivot = task.pivots[last[i]].key;
+      entries[i].key = 2 * last[i] + (pivot <= keys[i]) + (pivot < keys[i]);
+    }
   }
 }
 
@@ -230,7 +246,7 @@ static void partition_row(const void *state, const rp_row *row, const rp_workspa
 }
 
 static void select_in_each_row(rowpart_context *context, const rp_partition_job *job,
-                               rp_arena *scratch, rp_row_function function) {
+                               rp_arena *scratch, bool partitions) {
   rp_workspace ranks = {.parts = 1};
   ranks.entries = RP_TAKE(scratch, rp_entry, job->rank_count);
   ranks.spare = RP_TAKE(scratch, rp_entry, job->rank_count);
@@ -239,20 +255,28 @@ static void select_in_each_row(rowpart_context *context, const rp_partition_job 
     rp_sort_entries(&ranks, job->rank_count);
   }
   const rp_rows *rows = &job->job.rows;
-  rp_for_each_row(context, &job->job, rp_plan_row_threads(context, rows, RP_MAX_PARTS),
-                  rows->length + job->rank_count, scratch, function,
-                  &(selection){job, ranks.entries});
+  const bool has_many_pivots = partitions && job->rank_count > RP_KTH_MOST_PIVOTS_IN_NETWORK;
+  const rp_row_task task = {
+      .job = &job->job,
+      .answer = {partitions ? RP_PARTITIONED : RP_AT_RANKS,
+                 partitions ? rows->length : job->rank_count, job->ranks, job->rank_count},
+      .threads = rp_plan_row_threads(context, rows, RP_MAX_PARTS),
+      .longest_short_row = has_many_pivots ? 0 : shortest_searched_row(job) - 1,
+      .function = partitions ? partition_row : kth_value_row,
+      .state = &(selection){job, ranks.entries},
+      .capacity = rows->length + job->rank_count};
+  rp_for_each_row(context, &task, scratch);
 }
 
 static rowpart_status kth_value(rowpart_context *context, const rp_partition_job *job,
                                 rp_arena *scratch) {
-  select_in_each_row(context, job, scratch, kth_value_row);
+  select_in_each_row(context, job, scratch, false);
   return ROWPART_OK;
 }
 
 static rowpart_status partition(rowpart_context *context, const rp_partition_job *job,
                                 rp_arena *scratch) {
-  select_in_each_row(context, job, scratch, partition_row);
+  select_in_each_row(context, job, scratch, true);
   return ROWPART_OK;
 }
 

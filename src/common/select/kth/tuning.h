@@ -11,10 +11,12 @@ enum {
 
 /* CPU: a long row with few ranks is sampled, and never loaded whole. */
 enum {
-  RP_KTH_FEW_RANKS = 4,
-  RP_KTH_LONG_ROW = 2048,
+  RP_KTH_FEW_RANKS = 10,
+  RP_KTH_LONG_ROW = 2048, /* for one rank; each further rank doubles it */
   RP_KTH_ELEMENTS_PER_SAMPLE = 16,
-  RP_KTH_MOST_SAMPLES = 1 << 13
+  RP_KTH_MOST_SAMPLES = 1 << 13,
+  /* A partition in the sorting network compares each key with every pivot. */
+  RP_KTH_MOST_PIVOTS_IN_NETWORK = 64
 };
 
 #endif

@@ -26,8 +26,17 @@ enum {
 
 /* CPU. */
 enum {
+  /* The network sorts rows of up to this length, and this much more for each of k. */
+  RP_TOPK_SHORT_ROW = 512,
+  RP_TOPK_SHORT_ROW_PER_K = 12,
+  RP_TOPK_SLOWDOWN_WITHOUT_AVX2 = 4, /* of the network, which then takes rows that much shorter */
+  /* Copies of longer strided rows would break the promise of little scratch memory. */
+  RP_TOPK_MOST_STAGED_ROW_BYTES = 3 << 20,
+
   RP_TOPK_FIRST_TILE = 64,
   RP_TOPK_SHORTEST_SAMPLED_ROW = 2048,
+  RP_TOPK_SHORTEST_SAMPLED_IMPROVING_ROW = 512,
+  RP_TOPK_TREND_POINTS = 5, /* a row improves if it does from each of these to the next */
   RP_TOPK_ELEMENTS_PER_SAMPLE = 128,
   RP_TOPK_FEWEST_SAMPLES = 64
 };
