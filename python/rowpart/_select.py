@@ -78,7 +78,10 @@ def topk(
 
 
 def sort(x: SameArray, axis: int | None = -1, descending: bool = False) -> SameArray:
-    """A sorted copy. The sort is stable in both directions."""
+    """A sorted copy. The sort is stable in both directions.
+
+    NaN is greatest, so a descending sort puts it first, as PyTorch does and NumPy does not.
+    """
     values: SameArray = _Rows(x, axis).select(_native.sort, descending, wants_indices=False)[0]
     return values
 
