@@ -82,10 +82,10 @@ def partitioner(title: str, report: Any, apart: Any = None) -> Comparison:
 
 def selection(title: str, pattern: str, report: Any, peers: Any, apart: Any = None) -> Comparison:
     """The cases that match the pattern. Those of other than normal rows become one column."""
-    peer_of = {
-        case["name"]: {re.sub(r"^[\w.]+", r"`\g<0>`", case["peer_name"]): case["peer"]}
-        for case in peers["cases"]
-    }
+    peer_of = {}
+    for case in peers["cases"]:
+        peer = re.sub(r"^[\w.]+", r"`\g<0>`", case["peer_name"])
+        peer_of[case["name"]] = labelled(case, {"peer": peer, "stable_peer": f"{peer}, stable"})
     cases = [case for case in report["cases"] if re.match(pattern, case["name"])]
     variants = [case for case in cases if "ratio" in case and case["name"] not in peer_of]
     rows = []

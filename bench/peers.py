@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_high
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 FEWEST_RUNS, MOST_RUNS = 5, 201
 UNSORTED_K = 10_000_000  # rowpart-bench leaves the top k unsorted at this k alone
@@ -41,19 +41,28 @@ class Case:
         return Case(family, int(rows), int(columns), int(k) if k else int(columns) // 10, variant)
 
 
+class Call(NamedTuple):
+    name: str
+    work: Work
+    stable_work: Work | None = None  # where the peer has a stable way beside its usual one
+
+
 class Peers(Protocol):
     versions: str
     bench_flags: Sequence[str]
     seconds_per_case: float
 
-    def call_for(self, case: Case) -> tuple[str, Work] | None:
-        """The name of the peer's function and a call of it, unless the case has no peer."""
+    def call_for(self, case: Case) -> Call | None:
+        """None if the case has no peer."""
 
     def time_once_us(self, work: Work) -> float: ...
 
 
 class CpuPeers:
-    bench_flags: Sequence[str] = ("--threads=1", "--filter=/1x1048576")
+    bench_flags: Sequence[str] = (
+        "--threads=1",
+        "--filter=/1x1048576,/262144x16,/65536x64,/16384x256",
+    )
     seconds_per_case = 0.1
 
     def __init__(self) -> None:
@@ -62,17 +71,24 @@ class CpuPeers:
         self.numpy = numpy
         self.versions = f"NumPy {numpy.__version__}"
 
-    def call_for(self, case: Case) -> tuple[str, Work] | None:
+    def call_for(self, case: Case) -> Call | None:
         numpy = self.numpy
-        if case.rows != 1 or case.variant not in (None, "ascending"):
+        if case.variant not in (None, "ascending", "values"):
             return None
-        row = numpy.random.default_rng(0).standard_normal(case.columns, dtype=numpy.float32)
+        shape = case.rows, case.columns
+        rows = numpy.random.default_rng(0).standard_normal(shape, dtype=numpy.float32)
         if case.variant == "ascending":
-            row[:] = numpy.arange(case.columns)
+            rows[:] = numpy.arange(case.columns)
+
+        def sorting(function: Callable[..., object]) -> Call:
+            return Call("numpy", lambda: function(rows), lambda: function(rows, kind="stable"))
+
         return {
-            "topk": ("numpy.argpartition", lambda: numpy.argpartition(row, -case.k)[-case.k :]),
-            "argpartition": ("numpy.argpartition", lambda: numpy.argpartition(row, case.k)),
-            "argsort": ("numpy.argsort, stable", lambda: numpy.argsort(row, kind="stable")),
+            "topk": Call("numpy", lambda: numpy.argpartition(rows, -case.k)[:, -case.k :]),
+            "partition": Call("numpy", lambda: numpy.partition(rows, case.k)),
+            "argpartition": Call("numpy", lambda: numpy.argpartition(rows, case.k)),
+            "sort": sorting(numpy.sort) if case.variant == "values" else None,
+            "argsort": sorting(numpy.argsort),
         }.get(case.family)
 
     def time_once_us(self, work: Work) -> float:
@@ -98,16 +114,18 @@ class GpuPeers:
         self.start, self.stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         torch.manual_seed(0)
 
-    def call_for(self, case: Case) -> tuple[str, Work] | None:
+    def call_for(self, case: Case) -> Call | None:
         cupy, torch = self.cupy, self.torch
         if case.variant:
             return None
         rows = torch.randn(case.rows, case.columns, dtype=torch.float32, device="cuda").squeeze(0)
         same_rows = cupy.asarray(rows)
         return {
-            "topk": ("torch.topk", lambda: torch.topk(rows, case.k, sorted=case.k != UNSORTED_K)),
-            "partition": ("cupy.partition", lambda: cupy.partition(same_rows, case.k)),
-            "sort": ("torch.sort, stable", lambda: torch.sort(rows, dim=-1, stable=True)),
+            "topk": Call(
+                "torch.topk", lambda: torch.topk(rows, case.k, sorted=case.k != UNSORTED_K)
+            ),
+            "partition": Call("cupy.partition", lambda: cupy.partition(same_rows, case.k)),
+            "sort": Call("torch.sort, stable", lambda: torch.sort(rows, dim=-1, stable=True)),
         }.get(case.family)
 
     def time_once_us(self, work: Work) -> float:
@@ -147,10 +165,11 @@ def compare(peers: Peers, report: Any) -> None:
         case = Case.named(timed["name"])
         call = peers.call_for(case) if case else None
         if call:
-            peer, work = call
-            ours, theirs = timed["rowpart"], median_us(peers, work)
-            timed |= {"peer_name": peer, "peer": round(theirs, 1)}
-            figures = f"{ours:,.1f} | {peer} | {theirs:,.1f} | {theirs / ours:.2f}"
+            ours, theirs = timed["rowpart"], median_us(peers, call.work)
+            timed |= {"peer_name": call.name, "peer": round(theirs, 1)}
+            if call.stable_work:
+                timed["stable_peer"] = round(median_us(peers, call.stable_work), 1)
+            figures = f"{ours:,.1f} | {call.name} | {theirs:,.1f} | {theirs / ours:.2f}"
             print(f"| `{timed['name']}` | {figures} |", flush=True)
     report["cases"] = [timed for timed in report["cases"] if "peer" in timed]
     report["peers"] = peers.versions

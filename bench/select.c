@@ -45,7 +45,20 @@ static const reorder_case reorder_cases[] = {
     {"sort", SELECT_SORT, VALUES_AND_INDICES, 1, 100000000},
     {"sort", SELECT_SORT, VALUES_AND_INDICES, 1000, 100000},
     {"sort", SELECT_SORT, VALUES_AND_INDICES, 100000, 1024},
-    {"argsort", SELECT_SORT, INDICES_ONLY, 1, 1048576}};
+    {"argsort", SELECT_SORT, INDICES_ONLY, 1, 1048576},
+    /* Short rows. */
+    {"partition", SELECT_PARTITION, VALUES_ONLY, 262144, 16},
+    {"partition", SELECT_PARTITION, VALUES_ONLY, 65536, 64},
+    {"partition", SELECT_PARTITION, VALUES_ONLY, 16384, 256},
+    {"argpartition", SELECT_PARTITION, INDICES_ONLY, 262144, 16},
+    {"argpartition", SELECT_PARTITION, INDICES_ONLY, 65536, 64},
+    {"argpartition", SELECT_PARTITION, INDICES_ONLY, 16384, 256},
+    {"sort", SELECT_SORT, VALUES_ONLY, 262144, 16},
+    {"sort", SELECT_SORT, VALUES_ONLY, 65536, 64},
+    {"sort", SELECT_SORT, VALUES_ONLY, 16384, 256},
+    {"argsort", SELECT_SORT, INDICES_ONLY, 262144, 16},
+    {"argsort", SELECT_SORT, INDICES_ONLY, 65536, 64},
+    {"argsort", SELECT_SORT, INDICES_ONLY, 16384, 256}};
 
 static size_t input_length(const select_workload *workload) {
   return (size_t)workload->problem.rows * workload->problem.columns;
@@ -122,8 +135,9 @@ static void run_topk(bench_session *bench, select_workload *workload, const topk
 static void run_reorder(bench_session *bench, select_workload *workload,
                         const reorder_case *chosen) {
   char name[NAME_SIZE];
-  snprintf(name, sizeof name, "%s/%" PRIu32 "x%" PRIu32, chosen->family, chosen->rows,
-           chosen->columns);
+  const bool sorts_values_alone = chosen->call == SELECT_SORT && chosen->outputs == VALUES_ONLY;
+  snprintf(name, sizeof name, "%s/%" PRIu32 "x%" PRIu32 "%s", chosen->family, chosen->rows,
+           chosen->columns, sorts_values_alone ? "/values" : "");
   if (!bench_wants(bench, name)) return;
 
   const select_problem problem = {.call = chosen->call,
