@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/cpu/vectors_cpu.h"
+
 enum { LANES = 8 };
 
 /* How far a compaction has got. `read` stays a multiple of LANES. */
@@ -20,8 +22,6 @@ static inline size_t count_ones(const uint32_t *bits, size_t words) {
 }
 
 #if defined(__x86_64__)
-#include <immintrin.h>
-
 /* For each 8-bit mask, the numbers of its set bits, a nibble each, lowest first. */
 #define PUSH(mask, bit, later) ((later) << 4 * ((mask) >> (bit)&1) | (bit) * ((mask) >> (bit)&1))
 #define SET_BITS(m) \
@@ -31,15 +31,13 @@ static inline size_t count_ones(const uint32_t *bits, size_t words) {
 #define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
 static const uint32_t set_bits[256] = {MASKS_64(0), MASKS_64(64), MASKS_64(128), MASKS_64(192)};
 
-#define AVX2 __attribute__((target("avx2,popcnt")))
-
-AVX2 static size_t count_ones_avx2(const uint32_t *bits, size_t words) {
+RP_FOR_AVX2 static size_t count_ones_avx2(const uint32_t *bits, size_t words) {
   return count_ones(bits, words); /* with an instruction, where the baseline calls a function */
 }
 
 /* A shuffle picks from 16 bytes, so a byte's top bit chooses between the halves of the set. */
-AVX2 static size_t pack_members_avx2(uint32_t *bits, const uint8_t *bytes, size_t count,
-                                     const uint32_t *set) {
+RP_FOR_AVX2 static size_t pack_members_avx2(uint32_t *bits, const uint8_t *bytes, size_t count,
+                                            const uint32_t *set) {
   const __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set));
   const __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set + 1));
   const __m256i powers = _mm256_set1_epi64x((int64_t)0x8040201008040201);
@@ -59,19 +57,20 @@ AVX2 static size_t pack_members_avx2(uint32_t *bits, const uint8_t *bytes, size_
 }
 
 /* The lanes of the mask's set bits come first. A permutation ignores the higher nibbles. */
-AVX2 static __m256i lanes_of(uint8_t mask) {
+RP_FOR_AVX2 static __m256i lanes_of(uint8_t mask) {
   const __m256i nibbles = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
   return _mm256_srlv_epi32(_mm256_set1_epi32((int)set_bits[mask]), nibbles);
 }
 
-AVX2 static void store_kept(uint32_t *to, const uint32_t *from, uint8_t mask) {
+RP_FOR_AVX2 static void store_kept(uint32_t *to, const uint32_t *from, uint8_t mask) {
   const __m256i elements = _mm256_loadu_si256((const __m256i *)from);
   _mm256_storeu_si256((__m256i *)to, _mm256_permutevar8x32_epi32(elements, lanes_of(mask)));
 }
 
 /* Each store is a whole vector, so these stop while fewer than LANES elements are still to come. */
-AVX2 static progress compact_avx2(progress at, uint32_t *to, size_t count, const uint32_t *from,
-                                  const uint32_t *bits, uint32_t flip) {
+RP_FOR_AVX2 static progress compact_avx2(progress at, uint32_t *to, size_t count,
+                                         const uint32_t *from, const uint32_t *bits,
+                                         uint32_t flip) {
   for (; at.written + LANES <= count; at.read += LANES) {
     const uint8_t mask = (uint8_t)(((const uint8_t *)bits)[at.read / LANES] ^ flip);
     if (from) {
@@ -87,8 +86,9 @@ AVX2 static progress compact_avx2(progress at, uint32_t *to, size_t count, const
 }
 
 /* Both sides from one read. `at` is the progress of the ones. */
-AVX2 static progress split_avx2(progress at, uint32_t *ones, uint32_t *zeros, size_t count,
-                                size_t one_count, const uint32_t *from, const uint32_t *bits) {
+RP_FOR_AVX2 static progress split_avx2(progress at, uint32_t *ones, uint32_t *zeros, size_t count,
+                                       size_t one_count, const uint32_t *from,
+                                       const uint32_t *bits) {
   for (; at.written + LANES <= one_count && at.read - at.written + LANES <= count - one_count;
        at.read += LANES) {
     const uint8_t mask = ((const uint8_t *)bits)[at.read / LANES];
@@ -127,7 +127,7 @@ __attribute__((target("avx512f,popcnt"))) static progress split_avx512(
 
 size_t rp_count_ones(const uint32_t *bits, size_t words) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return count_ones_avx2(bits, words);
+  if (rp_has_avx2()) return count_ones_avx2(bits, words);
 #endif
   return count_ones(bits, words);
 }
@@ -151,7 +151,7 @@ void rp_pack_flags(uint32_t *bits, const uint8_t *flags, size_t count) {
 
 size_t rp_pack_members(uint32_t *bits, const uint8_t *bytes, size_t count, const uint32_t *set) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return pack_members_avx2(bits, bytes, count, set);
+  if (rp_has_avx2()) return pack_members_avx2(bits, bytes, count, set);
 #endif
   (void)bits, (void)bytes, (void)count, (void)set;
   return 0;
@@ -162,7 +162,7 @@ static void compact_rest(progress at, uint32_t *to, size_t count, const uint32_t
                          const uint32_t *bits, bool wanted) {
   const uint32_t flip = wanted ? 0 : ~0u;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) at = compact_avx2(at, to, count, from, bits, flip);
+  if (rp_has_avx2()) at = compact_avx2(at, to, count, from, bits, flip);
 #endif
   for (; at.written < count; at.read += LANES) {
     for (unsigned mask = eight_bits(bits, at.read, flip); mask && at.written < count;
@@ -184,8 +184,7 @@ void rp_split_by_bits(uint32_t *ones, uint32_t *zeros, size_t count, size_t one_
   /* VBMI2 marks the processors that do not slow their clock much for 512-bit vectors. */
   if (__builtin_cpu_supports("avx512vbmi2"))
     at = split_avx512(ones, zeros, count, one_count, from, bits);
-  if (__builtin_cpu_supports("avx2"))
-    at = split_avx2(at, ones, zeros, count, one_count, from, bits);
+  if (rp_has_avx2()) at = split_avx2(at, ones, zeros, count, one_count, from, bits);
 #endif
   compact_rest(at, ones, one_count, from, bits, true);
   compact_rest((progress){at.read, at.read - at.written}, zeros, count - one_count, from, bits,

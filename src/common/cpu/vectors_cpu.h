@@ -2,6 +2,7 @@
 #ifndef RP_COMMON_VECTORS_CPU_H
 #define RP_COMMON_VECTORS_CPU_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* For a function that is to be compiled anew for each caller's constants or instruction set. */
@@ -10,11 +11,16 @@
 /* A function marked RP_FOR_AVX2 may be called only if rp_has_avx2(). */
 #if defined(__x86_64__)
 #include <immintrin.h>
-#define RP_FOR_AVX2 __attribute__((target("avx2")))
-#define rp_has_avx2() __builtin_cpu_supports("avx2")
+#define RP_FOR_AVX2 __attribute__((target("avx2,bmi,popcnt")))
+
+static inline bool rp_has_avx2(void) {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
+         __builtin_cpu_supports("popcnt");
+}
 #else
 #define RP_FOR_AVX2
-#define rp_has_avx2() 0
+
+static inline bool rp_has_avx2(void) { return false; }
 #endif
 
 typedef int8_t rp_byte_flags __attribute__((vector_size(16))); /* each is 0 or -1 */

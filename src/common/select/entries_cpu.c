@@ -1,8 +1,8 @@
 /* Radix sort and radix select, from the leading digit down.
  *
  * A digit is taken from the range that the remaining keys really cover, so bits that they share
- * cost nothing, whatever the key's width. Its size follows their number, for a few
- * to a bucket, and the sorting network finishes small buckets. */
+ * cost nothing, whatever the key's width. Its size follows their number, for a few to a bucket, and
+ * the sorting network finishes small buckets. */
 #include "common/select/entries_cpu.h"
 
 #include "common/select/network_cpu.h"
@@ -38,7 +38,8 @@ static rp_key_range range_of(const rp_entry *entries, int64_t count) {
   return range;
 }
 
-RP_INLINE void count_buckets(const rp_entry *entries, rp_span span, digit by, int64_t *counts) {
+RP_ALWAYS_INLINE void count_buckets(const rp_entry *entries, rp_span span, digit by,
+                                    int64_t *counts) {
   memset(counts, 0, by.buckets * sizeof *counts);
   int64_t i = span.begin;
   for (; i + AT_ONCE <= span.end; i += AT_ONCE) {

@@ -16,7 +16,7 @@ enum { HELD = 8 };
 typedef enum stages { SORT_EIGHT, START_MERGE, LAST_THREE, LAST_TWO, LAST_ONE } stages;
 
 /* Orders each pair of words whose numbers differ in the bits of `partner`. */
-RP_INLINE void exchange(uint32_t *held, int partner) {
+RP_ALWAYS_INLINE void exchange(uint32_t *held, int partner) {
 #pragma GCC unroll 8
   for (int i = 0; i < HELD; ++i) {
     if ((i ^ partner) < i) continue;
@@ -26,7 +26,7 @@ RP_INLINE void exchange(uint32_t *held, int partner) {
   }
 }
 
-RP_INLINE void exchange_in_lane(stages which, uint32_t *const *vectors, int lane) {
+RP_ALWAYS_INLINE void exchange_in_lane(stages which, uint32_t *const *vectors, int lane) {
   uint32_t held[HELD];
 #pragma GCC unroll 8
   for (int i = 0; i < HELD; ++i) held[i] = vectors[i][lane];
@@ -44,7 +44,7 @@ RP_INLINE void exchange_in_lane(stages which, uint32_t *const *vectors, int lane
 
 /* Takes vectors that are `step` apart. A merge starts by pairing its lower half with the mirror
  * image of its upper half. One vector of greatest words stands for all those past the end. */
-RP_INLINE void run_stages(stages which, uint32_t *words, int64_t length, int64_t step) {
+RP_ALWAYS_INLINE void run_stages(stages which, uint32_t *words, int64_t length, int64_t step) {
   for (int64_t block = 0; block < length; block += HELD * step) {
     const bool is_whole = block + HELD * step <= length;
     for (int64_t offset = 0; offset < step; ++offset) {
@@ -61,7 +61,7 @@ RP_INLINE void run_stages(stages which, uint32_t *words, int64_t length, int64_t
   }
 }
 
-RP_INLINE void sort_words(uint32_t *words, int64_t length) {
+RP_ALWAYS_INLINE void sort_words(uint32_t *words, int64_t length) {
   memset(words + length * RP_LANES, 0xff, RP_LANES * sizeof *words);
   run_stages(SORT_EIGHT, words, length, 1);
   for (int64_t sorted = HELD; sorted < length; sorted *= 2) {
@@ -86,7 +86,7 @@ void rp_sort_words(uint32_t *words, int32_t length) {
 /* The leading bits are those of a key's distance from the lane's least, so that bits which all the
  * keys share take no room. Returns a bit for each lane whose words had to drop some bits. */
 #define DEFINE_MAKE_WORDS(width)                                                               \
-  RP_INLINE unsigned make_words##width(const rp_lanes lanes, int position_bits) {              \
+  RP_ALWAYS_INLINE unsigned make_words##width(const rp_lanes lanes, int position_bits) {       \
     const rp_bits##width *keys = lanes.keys;                                                   \
     uint##width##_t low[RP_LANES], high[RP_LANES], shifts[RP_LANES];                           \
     for (int lane = 0; lane < RP_LANES; ++lane) low[lane] = high[lane] = keys[lane];           \
@@ -169,7 +169,7 @@ RP_PER_WIDTH unsigned sort_lanes(int bytes, const rp_lanes lanes) {
   return given_up;
 }
 
-RP_INLINE unsigned sort_lanes_of_any_width(const rp_lanes *lanes) {
+RP_ALWAYS_INLINE unsigned sort_lanes_of_any_width(const rp_lanes *lanes) {
   return lanes->key_bytes == 4 ? sort_lanes(4, *lanes) : sort_lanes(8, *lanes);
 }
 

@@ -71,7 +71,8 @@ static char *copies_of(const row_loop *loop, const stage *of, int thread) {
   return of->copies + thread * loop->group_rows * of->pitch * of->operand->bytes;
 }
 
-RP_INLINE void copy_group(const row_loop *loop, int operand, int64_t first, int count, int thread) {
+RP_ALWAYS_INLINE void copy_group(const row_loop *loop, int operand, int64_t first, int count,
+                                 int thread) {
   const stage *of = loop->stages + operand;
   if (!of->pitch) return;
   group_copy copy = {of,
@@ -113,7 +114,8 @@ static int64_t plan_stages(row_loop *loop, int64_t most) {
 
 /* ---- The rows of a group ---- */
 
-RP_INLINE rp_line line_of(const row_loop *loop, int operand, int64_t first, int row, int thread) {
+RP_ALWAYS_INLINE rp_line line_of(const row_loop *loop, int operand, int64_t first, int row,
+                                 int thread) {
   const stage *of = loop->stages + operand;
   const rp_operand *array = of->operand;
   if (!array->data) return (rp_line){0};

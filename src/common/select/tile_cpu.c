@@ -66,8 +66,6 @@ static int64_t search_portably(const rp_tile *tile, rp_key_range range, uint64_t
 /* ---- AVX2 ---- */
 
 #if defined(__x86_64__)
-#include <immintrin.h>
-
 /* All ones in each lane whose key is out of range. AVX2 compares only signed lanes, so both sides
  * have their top bit flipped. */
 RP_FOR_AVX2 RP_PER_WIDTH __m256i find_misses(int bytes, const __m256i *keys, window wanted) {

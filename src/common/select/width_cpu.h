@@ -5,22 +5,9 @@
 #define RP_COMMON_WIDTH_CPU_H
 
 #include "common/array/key.h"
+#include "common/cpu/vectors_cpu.h"
 
-#define RP_INLINE static inline __attribute__((always_inline))
-#define RP_PER_WIDTH RP_INLINE
-
-#if defined(__x86_64__)
-#define RP_FOR_AVX2 __attribute__((target("avx2,bmi,popcnt")))
-
-static inline bool rp_has_avx2(void) {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-         __builtin_cpu_supports("popcnt");
-}
-#else
-#define RP_FOR_AVX2
-
-static inline bool rp_has_avx2(void) { return false; }
-#endif
+#define RP_PER_WIDTH RP_ALWAYS_INLINE
 
 #define RP_WITH_WIDTH(bytes, function, ...)  \
   ((bytes) == 4   ? function(4, __VA_ARGS__) \

@@ -4,10 +4,10 @@
  * back to the k best, and the worst of those sets a tighter threshold. A row that improves as it
  * goes would pass every time, so a long row's first threshold comes from a sample. In the rare
  * case that fewer than k pass that one, the row is read again without it. */
+#include "common/cpu/vectors_cpu.h"
 #include "common/select/row_loop_cpu.h"
 #include "common/select/tile_cpu.h"
 #include "common/select/topk/tuning.h"
-#include "common/select/width_cpu.h"
 
 /* The survivors that one of `parts` can hold: up to twice k, and then all of one more tile. */
 static int64_t part_capacity(int64_t length, int64_t k, int parts) {
@@ -35,7 +35,7 @@ typedef struct progress {
 
 static bool can_pass(const progress *so_far) { return so_far->passing.low <= so_far->passing.high; }
 
-RP_INLINE void search_tile(const rp_row *row, rp_span span, int64_t k, progress *so_far) {
+RP_ALWAYS_INLINE void search_tile(const rp_row *row, rp_span span, int64_t k, progress *so_far) {
   rp_tile tile;
   rp_read_tile(row, span.begin, span.end, &tile);
   rp_entry *next = so_far->survivors + so_far->count;
@@ -83,8 +83,8 @@ static void search_part(void *state, int64_t part, int thread) {
 }
 
 /* Leaves the survivors of all parts at the front of each space's entries, and counts them. */
-RP_INLINE void search_rows(const rp_row *rows, int row_count, const rp_workspace *spaces, int64_t k,
-                           const uint64_t *thresholds, int64_t *totals) {
+RP_ALWAYS_INLINE void search_rows(const rp_row *rows, int row_count, const rp_workspace *spaces,
+                                  int64_t k, const uint64_t *thresholds, int64_t *totals) {
   int64_t counts[RP_MAX_PARTS][RP_LANES];
   const int64_t capacity = part_capacity(rows->length, k, spaces->parts);
   rp_parallel_for(spaces->parts, spaces->parts, search_part,
