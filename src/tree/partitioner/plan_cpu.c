@@ -1,6 +1,6 @@
 #include "tree/partitioner/plan_cpu.h"
 
-void rp_list_tiles_cpu(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands) {
+static void list_tiles(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands) {
   uint64_t size = 0;
   for (uint32_t r = 0; r < run_count; ++r) {
     rp_place_run(&tree->runs[r], size);
@@ -54,7 +54,7 @@ bool rp_plan_batch_cpu(const rp_row_tree *tree, const rp_split_job *job) {
     tree->runs[next[rp_feature_group(&splits[r]) % groups]++] =
         rp_run_of_record(tree, &splits[r], r);
   }
-  rp_list_tiles_cpu(tree, next[groups], rp_wanted_bands(job, RP_SPLIT_CPU_BAND_BYTES));
+  list_tiles(tree, next[groups], rp_wanted_bands(job, RP_SPLIT_CPU_BAND_BYTES));
   return true;
 }
 

@@ -4,9 +4,6 @@
 
 #include "tree/partitioner/split.h"
 
-/* Lists the tiles of the first `run_count` runs. */
-void rp_list_tiles_cpu(const rp_row_tree *tree, uint32_t run_count, uint32_t wanted_bands);
-
 /* Checks the batch and lists its runs and tiles. False if the latch is raised, by it or before. */
 bool rp_plan_batch_cpu(const rp_row_tree *tree, const rp_split_job *job);
 

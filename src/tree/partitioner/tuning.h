@@ -41,7 +41,13 @@ enum {
   RP_SPLIT_CPU_FEWEST_ROWS_BY_ROW = 1 << 21,
   RP_SPLIT_CPU_FEWEST_SPARSE_ROWS_BY_ROW = 1 << 15,
   RP_SPLIT_CPU_NARROWEST_ROW_BY_ROW = 16,
-  RP_SPLIT_CPU_WIDEST_ROW_BY_ROW = 64
+  RP_SPLIT_CPU_WIDEST_ROW_BY_ROW = 64,
+
+  /* A pass over the leaves, on a Zen 3. A band's outputs should fit in L2, but each leaf that it
+   * visits costs as much as several slots. */
+  RP_LEAVES_CPU_SLOTS_WORTH_THREADS = 16384,
+  RP_LEAVES_CPU_BAND_SLOTS = 1 << 16,
+  RP_LEAVES_CPU_BAND_SLOTS_PER_LEAF = 128
 };
 
 #endif

@@ -8,7 +8,7 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-constexpr int64_t kRows = 40000;
+constexpr int64_t kRows = 70000;  // a CPU thread writes these in more than one band
 constexpr uint32_t kBase = 500;
 
 class Queries : public PartitionerTest {
