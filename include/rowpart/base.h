@@ -26,6 +26,9 @@
 #define ROWPART_INLINE static inline
 #endif
 
+/* Of a tree with vector leaves, and so of its gradients and histograms. */
+#define ROWPART_MAX_OUTPUTS 32768
+
 /* These numbers never change. */
 typedef enum rowpart_status {
   ROWPART_OK = 0,

@@ -37,6 +37,7 @@ ROWPART_API rowpart_status rowpart_cut_options_defaults(rowpart_cut_options *opt
 ROWPART_API rowpart_status rowpart_cut_table_defaults(rowpart_cut_table *table, size_t size);
 ROWPART_API rowpart_status rowpart_bins_options_defaults(rowpart_bins_options *options,
                                                          size_t size);
+ROWPART_API rowpart_status rowpart_gradients_defaults(rowpart_gradients *gradients, size_t size);
 ROWPART_API rowpart_status rowpart_histograms_defaults(rowpart_histograms *histograms, size_t size);
 ROWPART_API rowpart_status rowpart_rank_options_defaults(rowpart_rank_options *options,
                                                          size_t size);

@@ -28,12 +28,33 @@ typedef struct rowpart_grower_options {
    * for. It changes the speed, never the tree. */
   size_t histogram_bytes;
   /* Makes this one of several workers, each with its own rows. All must create their growers and
-   * grow their trees in step, with the same layout, options and feature masks. Default NULL. */
+   * grow their trees in step, with the same layout, options, feature masks and seeds. Default NULL.
+   */
   rowpart_reduce_hook reduce;
   void *reduce_state; /* must outlive the grower */
   /* For rowpart_grower_partitioner(). Growth then also partitions the rows of its last splits, and
    * leaf-wise a GPU makes one split at a time. The tree is the same. Default false. */
   bool lends_partition;
+
+  int32_t outputs; /* more than 1 gives vector leaves; default 1 */
+  /* The fewest rows in a leaf, counting a bag's repeats and ignoring weights. Default 0. */
+  int64_t min_samples_leaf;
+  /* For the tree's `row_counts`. A min_samples_leaf above 1 implies it. Counting takes as much time
+   * and histogram memory as one more output. Default false. */
+  bool counts_rows;
+
+  /* The share of the tree's features that a level may use, and the share of those that a node may:
+   * above 0, and by default 1. The count is rounded down, but not to 0. A level's sample depends on
+   * the training set's seed and its depth, and a node's on the seed and its path from the root. */
+  float colsample_bylevel;
+  float colsample_bynode;
+
+  /* Interaction constraints; host. Group i is interaction_features[interaction_offsets[i]] up to
+   * that of i + 1. The root may use any feature of its sample. Another node may use those on its
+   * path, and those of each group that contains all of them. Default 0 groups, no constraint. */
+  int32_t interaction_groups;
+  const int64_t *interaction_offsets;
+  const int32_t *interaction_features;
 } rowpart_grower_options;
 
 static inline void rowpart_grower_options_init(rowpart_grower_options *options) {
@@ -42,6 +63,8 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
   rowpart_split_rules_init(&options->rules);
   options->eta = 0.3f;
   options->max_depth = 6;
+  options->outputs = 1;
+  options->colsample_bylevel = options->colsample_bynode = 1;
   options->histogram_bytes = (size_t)512 << 20;
 }
 
@@ -75,6 +98,11 @@ typedef struct rowpart_training_set {
   const uint32_t *bag;
   int64_t bag_count;           /* default ROWPART_ALL_ROWS, with no bag */
   const uint8_t *feature_mask; /* by feature: 0 leaves it out. Default NULL, all are in */
+  /* Host. Takes the place of `pairs`, and has the grower's outputs. Default NULL. */
+  const rowpart_gradients *gradients;
+  /* For the samples of features by level and node. It is in device memory, so that a captured graph
+   * can grow each tree with another. Default NULL: 0. */
+  const uint64_t *seed;
 } rowpart_training_set;
 
 static inline void rowpart_training_set_init(rowpart_training_set *set,

@@ -3,6 +3,9 @@
  * A histogram is rowpart_layout_entries() sums, with the node's total first. It is nothing but
  * int64_t, so workers that share a scale can add theirs up, and a test can write one by hand. A
  * missing value has no bin: a feature's missing mass is the total less its bins.
+ *
+ * With several outputs, a histogram is one such *plane* for each, back to back. If it counts rows,
+ * one more plane follows, whose hessians are the counts and whose gradients are 0.
  */
 #ifndef ROWPART_HISTOGRAM_H
 #define ROWPART_HISTOGRAM_H
@@ -20,12 +23,14 @@ typedef struct rowpart_sums {
 typedef struct rowpart_histograms {
   size_t size;
   const rowpart_layout *layout;
-  const rowpart_scale *scale;
-  rowpart_sums *sums; /* `count` histograms, back to back */
-  int64_t count;      /* up to ROWPART_MAX_NODES */
+  const rowpart_scale *scale; /* one for each output */
+  rowpart_sums *sums;         /* `count` histograms, back to back */
+  int64_t count;              /* up to ROWPART_MAX_NODES */
   /* The node of each. A histogram of ROWPART_NO_NODE is skipped, and stays as it is. Default NULL:
    * the nodes are 0 to count - 1. */
   const int32_t *nodes;
+  int32_t outputs;  /* default 1 */
+  bool counts_rows; /* a repeated row counts each time, whatever its pairs. Default false */
 } rowpart_histograms;
 
 static inline void rowpart_histograms_init(rowpart_histograms *histograms,
@@ -37,6 +42,7 @@ static inline void rowpart_histograms_init(rowpart_histograms *histograms,
   histograms->scale = scale;
   histograms->sums = sums;
   histograms->count = count;
+  histograms->outputs = 1;
 }
 
 /* Overwrites each histogram with the sums over its node's slots. `matrix` is dense, with the
@@ -52,6 +58,13 @@ ROWPART_API rowpart_status rowpart_build_histograms(const rowpart_histograms *hi
                                                     const rowpart_partitioner *partitioner,
                                                     const rowpart_matrix *matrix,
                                                     const rowpart_pair *pairs);
+
+/* The same, for histograms of several outputs. The gradients have as many, and the matrix's rows.
+ */
+ROWPART_API rowpart_status rowpart_build_vector_histograms(const rowpart_histograms *histograms,
+                                                           const rowpart_partitioner *partitioner,
+                                                           const rowpart_matrix *matrix,
+                                                           const rowpart_gradients *gradients);
 
 /* Sets each histogram i of `siblings` to histogram parent_indices[i] of `parents`, less histogram i
  * of `children`. So only the smaller child of a split has to be built.

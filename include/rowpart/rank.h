@@ -12,6 +12,10 @@
  *              left; then the highest 1, 2... on the left with missing right
  *
  * Of thresholds, or sorted sets, that differ only by empty bins, only the first counts.
+ *
+ * With several outputs the gain is the sum of theirs, a side's hessian is the mean of theirs, and
+ * codes are sorted by the dot product of their weights with the node's. A layout with monotone
+ * constraints is then ROWPART_ERROR_UNSUPPORTED.
  */
 #ifndef ROWPART_RANK_H
 #define ROWPART_RANK_H
@@ -59,6 +63,11 @@ typedef struct rowpart_rank_options {
   /* Whether rows may have negative hessians, so that the missing values' sum can be negative too.
    * Default false. */
   bool negative_hessians;
+  /* The fewest rows on each side. Above 1, the histograms must count rows. Default 0. */
+  int64_t min_samples_leaf;
+  /* A candidate has the sums and weights of output 0. These receive them all, and may be NULL. */
+  rowpart_sums *child_sums; /* (candidates, 2, planes): the left child's, then the right's */
+  float *child_weights;     /* (candidates, 2, outputs) */
 } rowpart_rank_options;
 
 static inline void rowpart_rank_options_init(rowpart_rank_options *options) {

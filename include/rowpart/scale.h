@@ -8,11 +8,40 @@
 
 #include "rowpart/partitioner.h"
 
-/* A row's derivatives of the loss. The layouts in this header never change. */
+/* A row's derivatives of the loss, or any two statistics. The layouts of the structs without a
+ * `size` never change. */
 typedef struct rowpart_pair {
   float gradient;
   float hessian;
 } rowpart_pair;
+
+/* The pairs of several outputs. Set `pairs` or `classes`. */
+typedef struct rowpart_gradients {
+  size_t size;
+  int64_t rows;
+  int32_t outputs; /* 1 to ROWPART_MAX_OUTPUTS */
+  /* The pair of a row and an output is pairs[row * row_stride + output * output_stride]. The
+   * strides are 0 or more, and by default those of a contiguous (rows, outputs) array. */
+  const rowpart_pair *pairs;
+  int64_t row_stride;
+  int64_t output_stride;
+  /* By row, from 0 to outputs - 1. It stands for the pair (-weight, weight) in that output and
+   * (0, weight) in the others: squared error on one-hot labels. So with lambda 0 a gain is the fall
+   * in Gini impurity, times the node's weight, and a node's weights are its classes' shares. */
+  const int32_t *classes;
+  const float *weights; /* by row, for `classes` only; not negative. Default NULL: 1 each */
+} rowpart_gradients;
+
+static inline void rowpart_gradients_init(rowpart_gradients *gradients, const rowpart_pair *pairs,
+                                          int64_t rows, int32_t outputs) {
+  memset(gradients, 0, sizeof *gradients);
+  gradients->size = sizeof *gradients;
+  gradients->rows = rows;
+  gradients->outputs = outputs;
+  gradients->pairs = pairs;
+  gradients->row_stride = outputs;
+  gradients->output_stride = 1;
+}
 
 /* A value x is summed as x * 2^shift, rounded to the nearest integer and to even on a tie. A
  * positive hessian is never rounded to zero. ldexp(sum, -shift) turns a sum back. */
@@ -46,6 +75,16 @@ ROWPART_API rowpart_status rowpart_count_exponents(const rowpart_partitioner *pa
 ROWPART_API rowpart_status rowpart_choose_scale(rowpart_context *context,
                                                 const rowpart_exponent_counts *counts,
                                                 rowpart_scale *scale);
+
+/* The same two calls for several outputs. Each output has its own counts and its own scale, so both
+ * are arrays. A class out of range, or a weight that is negative or not finite, latches
+ * ROWPART_ERROR_DATA. */
+ROWPART_API rowpart_status rowpart_count_vector_exponents(const rowpart_partitioner *partitioner,
+                                                          const rowpart_gradients *gradients,
+                                                          rowpart_exponent_counts *counts);
+ROWPART_API rowpart_status rowpart_choose_vector_scale(rowpart_context *context,
+                                                       const rowpart_exponent_counts *counts,
+                                                       int32_t outputs, rowpart_scale *scales);
 
 #define ROWPART_MAX_SHIFT 256
 

@@ -13,7 +13,7 @@ typedef struct rowpart_node {
   int32_t parent; /* ROWPART_NO_NODE at the root */
   int32_t depth;  /* 0 at the root */
   float gain;     /* 0 at a leaf */
-  float hessian;  /* the sum over its rows */
+  float hessian;  /* the sum over its rows and outputs */
   float weight;
   float value; /* weight * eta: what a leaf adds to a prediction */
 } rowpart_node;
@@ -29,11 +29,18 @@ typedef struct rowpart_tree {
   int64_t max_nodes;         /* the length of `nodes` */
   const uint32_t *set_words; /* what the category sets point into */
   int64_t set_word_count;
+  /* A tree with *vector leaves* has several outputs, and a node's own weight and value are those of
+   * output 0. Default 1, and then the two arrays are not used. */
+  int32_t outputs;
+  const float *values;       /* of node i and output k, at i * outputs + k */
+  const float *weights;      /* likewise. Only growth sets them, and nothing reads them */
+  const int64_t *row_counts; /* by id, if the grower counts rows, and otherwise NULL */
 } rowpart_tree;
 
 static inline void rowpart_tree_init(rowpart_tree *tree) {
   memset(tree, 0, sizeof *tree);
   tree->size = sizeof *tree;
+  tree->outputs = 1;
 }
 
 /* Walks every row of `matrix`, which holds floats or bins as the tree says, down to its leaf. Adds

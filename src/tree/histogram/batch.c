@@ -10,9 +10,17 @@ rowpart_status rp_read_histograms(const rowpart_histograms *histograms, rowpart_
   rowpart_histograms_init(&checked, NULL, NULL, NULL, 0);
   RP_TRY(RP_READ_SIZED(*context, rowpart_histograms, &checked, histograms, nodes));
   RP_TRY(rp_check_range(*context, "the histogram count", checked.count, 0, ROWPART_MAX_NODES));
+  RP_TRY(
+      rp_check_range(*context, "the histograms' outputs", checked.outputs, 1, ROWPART_MAX_OUTPUTS));
   RP_REQUIRE_POINTER(*context, histograms->scale);
   if (checked.count > 0) RP_REQUIRE_POINTER(*context, histograms->sums);
-  *batch = (rp_histograms){histograms->layout->view, checked.scale, checked.sums, checked.nodes,
-                           (int32_t)checked.count};
-  return ROWPART_OK;
+  *batch = (rp_histograms){histograms->layout->view,
+                           checked.scale,
+                           checked.sums,
+                           checked.nodes,
+                           (int32_t)checked.count,
+                           checked.outputs,
+                           checked.outputs + checked.counts_rows};
+  const int64_t most = INT64_MAX / (int64_t)sizeof(rowpart_sums) / rp_histogram_length(batch);
+  return rp_check_range(*context, "the histogram count", checked.count, 0, most);
 }

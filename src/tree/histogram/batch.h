@@ -13,6 +13,7 @@ typedef struct rp_histograms {
   rowpart_sums *sums;
   const int32_t *nodes;
   int32_t count;
+  int32_t outputs, planes; /* a plane past the outputs counts rows */
 } rp_histograms;
 
 /* Also finds the context that the call runs on. */
@@ -27,13 +28,22 @@ ROWPART_INLINE bool rp_is_skipped(const rp_histograms *batch, int64_t index) {
   return rp_node_of(batch, index) == ROWPART_NO_NODE;
 }
 
+/* The entries of one histogram, over all its planes. */
+ROWPART_INLINE int64_t rp_histogram_length(const rp_histograms *batch) {
+  return (int64_t)batch->planes * batch->layout.entries;
+}
+
+ROWPART_INLINE rowpart_sums *rp_plane_at(const rp_histograms *batch, int64_t index, int32_t plane) {
+  return batch->sums + (index * batch->planes + plane) * batch->layout.entries;
+}
+
 ROWPART_INLINE rowpart_sums *rp_histogram_at(const rp_histograms *batch, int64_t index) {
-  return batch->sums + index * batch->layout.entries;
+  return rp_plane_at(batch, index, 0);
 }
 
 /* The CPU threads worth waking for a pass over every entry. */
 static inline int rp_threads_for_batch(const rowpart_context *context, const rp_histograms *batch) {
-  return (int64_t)batch->count * batch->layout.entries < RP_HISTOGRAM_ENTRIES_WORTH_THREADS
+  return batch->count * rp_histogram_length(batch) < RP_HISTOGRAM_ENTRIES_WORTH_THREADS
              ? 1
              : context->threads;
 }
