@@ -32,6 +32,17 @@ ROWPART_API rowpart_status rowpart_bins_create(const rowpart_cuts *cuts, int64_t
                                                const rowpart_bins_options *options,
                                                rowpart_bins **bins);
 
+/* Makes sparse bins of all the rows of `values`, a matrix as rowpart_cuts_find_sparse() takes, and
+ * checks it likewise. They have an entry for each of its entries, and their own copy of its offsets
+ * and columns. An absent entry means what it did in `values`, and needs no missing code.
+ *
+ * Waits, and returns the errors that rowpart_bins_encode() would latch; that call refuses these
+ * bins. They have no copy by column. The cuts must outlive the bins. */
+ROWPART_API rowpart_status rowpart_bins_create_sparse(const rowpart_cuts *cuts,
+                                                      const rowpart_matrix *values,
+                                                      const rowpart_bins_options *options,
+                                                      rowpart_bins **bins);
+
 /* Frees its memory as rowpart_free() does. NULL is allowed. */
 ROWPART_API void rowpart_bins_destroy(rowpart_bins *bins);
 
@@ -44,7 +55,7 @@ ROWPART_API rowpart_status rowpart_bins_encode(rowpart_bins *bins, const rowpart
                                                int64_t first_row);
 
 /* The matrices for a rowpart_training_set. They are in host memory, and last as long as the bins.
- * The second is NULL without `column_major`. */
+ * The second is NULL without `column_major`, and for sparse bins. */
 ROWPART_API const rowpart_matrix *rowpart_bins_matrix(const rowpart_bins *bins);
 ROWPART_API const rowpart_matrix *rowpart_bins_column_major(const rowpart_bins *bins);
 

@@ -15,6 +15,7 @@
 
 #include "rowpart/array.h"
 #include "rowpart/layout.h"
+#include "rowpart/matrix.h"
 #include "rowpart/reduce.h"
 
 typedef struct rowpart_cuts rowpart_cuts;
@@ -58,6 +59,14 @@ static inline void rowpart_cut_options_init(rowpart_cut_options *options) {
 ROWPART_API rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *values,
                                              const rowpart_cut_options *options,
                                              rowpart_cuts **cuts);
+
+/* The same for a sparse matrix of ROWPART_FLOAT_32, which it checks as rowpart_check_sparse() does.
+ * The cuts are those of the dense matrix with NaN or 0 for each absent entry. Time and memory
+ * follow the entries. The matrix's missing_value must be NaN or that of the options. */
+ROWPART_API rowpart_status rowpart_cuts_find_sparse(rowpart_context *context,
+                                                    const rowpart_matrix *values,
+                                                    const rowpart_cut_options *options,
+                                                    rowpart_cuts **cuts);
 
 /* Cuts in host memory: your own, or what to store. */
 typedef struct rowpart_cut_table {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "rowpart/array.h"
+#include "rowpart/context.h"
 
 typedef enum rowpart_encoding {
   ROWPART_BINS_8 = 1,  /* uint8_t */
@@ -32,7 +33,8 @@ typedef struct rowpart_matrix {
   int64_t feature_stride;
 
   /* Sparse (CSR), if `row_offsets` is set: a row's entries are row_offsets[row] up to
-   * row_offsets[row + 1], in `elements` and `columns`. The library trusts these arrays. */
+   * row_offsets[row + 1], in `elements` and `columns`. Only binning and rowpart_check_sparse()
+   * check these arrays; other calls trust them. */
   const void *row_offsets;
   const int32_t *columns;   /* rising within each row */
   rowpart_type offset_type; /* ROWPART_I32 or ROWPART_I64, the default */
@@ -43,6 +45,13 @@ typedef struct rowpart_matrix {
   int64_t missing_bin; /* default ROWPART_NO_MISSING_BIN */
   /* Among floats NaN is missing, and so is this value, rounded to float. Default NaN. */
   double missing_value;
+
+  /* Sparse: the length of `elements` and `columns`. Only the calls that check them need it.
+   * Default -1, unknown. */
+  int64_t entries;
+  /* Sparse bins with `absent_is_zero`: by feature, the bin of an absent entry, which is the bin of
+   * the value 0. Default NULL: bin 0. Floats ignore it. */
+  const uint32_t *zero_bins;
 } rowpart_matrix;
 
 /* Describes a contiguous row-major matrix with nothing missing. For a column-major one, then set
@@ -60,6 +69,13 @@ static inline void rowpart_matrix_init(rowpart_matrix *matrix, const void *eleme
   matrix->offset_type = ROWPART_I64;
   matrix->missing_bin = ROWPART_NO_MISSING_BIN;
   matrix->missing_value = NAN;
+  matrix->entries = -1;
 }
+
+/* Checks the offsets and columns of a sparse matrix, which must state its `entries`. Offsets that
+ * fall or leave 0 to `entries`, and columns that do not rise within a row or are no feature, are
+ * ROWPART_ERROR_DATA, and the message names the first such row. Waits. */
+ROWPART_API rowpart_status rowpart_check_sparse(rowpart_context *context,
+                                                const rowpart_matrix *matrix);
 
 #endif

@@ -79,6 +79,11 @@ ROWPART_INLINE int64_t rp_row_offset(const rowpart_matrix *matrix, int64_t row) 
                                             : ((const int64_t *)matrix->row_offsets)[row];
 }
 
+/* The code of an absent entry, where those are zero. */
+ROWPART_INLINE uint32_t rp_code_of_zero(const rowpart_matrix *matrix, int64_t feature) {
+  return matrix->zero_bins ? matrix->zero_bins[feature] : 0;
+}
+
 ROWPART_INLINE bool rp_sparse_goes_left(const rowpart_matrix *matrix, const rp_test *test,
                                         int32_t feature, int64_t row) {
   const int64_t end = rp_row_offset(matrix, row + 1);
@@ -92,9 +97,10 @@ ROWPART_INLINE bool rp_sparse_goes_left(const rowpart_matrix *matrix, const rp_t
     }
   }
   const bool present = entry < end && matrix->columns[entry] == feature;
-  if (!present) return matrix->absent_is_zero ? rp_goes_left(test, 0) : test->missing_left;
+  if (!present && !matrix->absent_is_zero) return test->missing_left;
   const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);
-  return rp_goes_left(test, rp_load_code(&entries, entry));
+  return rp_goes_left(test,
+                      present ? rp_load_code(&entries, entry) : rp_code_of_zero(matrix, feature));
 }
 
 #endif

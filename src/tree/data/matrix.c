@@ -60,6 +60,7 @@ rowpart_status rp_read_matrix(rowpart_context *context, const rowpart_matrix *gi
                ROWPART_ERROR_ARGUMENT, "the matrix's elements, at %p, are not aligned to %d bytes",
                matrix->elements, bits_of(matrix) / 8);
   }
+  if (matrix->encoding == ROWPART_FLOAT_32) matrix->zero_bins = NULL;
   return matrix->row_offsets ? check_sparse(context, matrix) : check_dense(context, matrix);
 }
 

@@ -142,7 +142,8 @@ ROWPART_INLINE void rp_stage_sparse_row(const rp_predict_job *job, int64_t row, 
   const int32_t features = job->forest.features;
   for (int32_t feature = 0; feature < features; ++feature) {
     keys[feature * stride] = matrix->absent_is_zero
-                                 ? rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature), 0)
+                                 ? rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature),
+                                                  rp_code_of_zero(matrix, feature))
                                  : RP_MISSING_KEY;
   }
   const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);
