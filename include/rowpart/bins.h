@@ -34,7 +34,8 @@ ROWPART_API rowpart_status rowpart_bins_create(const rowpart_cuts *cuts, int64_t
 
 /* Makes sparse bins of all the rows of `values`, a matrix as rowpart_cuts_find_sparse() takes, and
  * checks it likewise. They have an entry for each of its entries, and their own copy of its offsets
- * and columns. An absent entry means what it did in `values`, and needs no missing code.
+ * and columns. An absent entry means what it did in `values`. If one feature needs a missing code,
+ * all have it.
  *
  * Waits, and returns the errors that rowpart_bins_encode() would latch; that call refuses these
  * bins. They have no copy by column. The cuts must outlive the bins. */

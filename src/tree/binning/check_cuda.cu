@@ -1,6 +1,7 @@
 #include <cuda/atomic>
 
 #include "tree/binning/check.h"
+#include "tree/binning/entries.cuh"
 #include "tree/binning/tile.cuh"
 
 namespace rp {
@@ -39,7 +40,32 @@ rowpart_status check(rowpart_context *context, const rp_check_job *job,
   return queue.status();
 }
 
+// Rows after a bad one are skipped: with falling offsets they could all be long.
+__global__ void find_bad_sparse_row(const __grid_constant__ rp_check_job job) {
+  cuda::atomic_ref<uint64_t, cuda::thread_scope_device> first_bad_row(*job.first_bad_cell);
+  for_each_cell(job.sparse.rows, warp_threads, [&](int64_t row, int32_t lane) {
+    if (uint64_t(row) < first_bad_row.load(cuda::memory_order_relaxed) &&
+        rp_fault_of_sparse_row(&job, row, lane, warp_threads).kind) {
+      first_bad_row.fetch_min(row, cuda::memory_order_relaxed);
+    }
+  });
+}
+
+__global__ void raise_sparse(const __grid_constant__ rp_check_job job, rp_latch latch,
+                             const rp_fault_kind *faults) {
+  rp_raise_bad_sparse_row(&job, latch, faults, *job.first_bad_cell);
+}
+
+rowpart_status check_sparse(rowpart_context *context, const rp_check_job *job,
+                            const rp_fault_kind *faults) {
+  queue queue(context);
+  queue.check(cudaMemsetAsync(job->first_bad_cell, 0xff, sizeof(uint64_t), queue.stream()));
+  queue.launch(find_bad_sparse_row, entries_shape(queue, job->sparse), *job);
+  queue.launch(raise_sparse, {1, 1}, *job, context->latch, faults);
+  return queue.status();
+}
+
 }  // namespace
 }  // namespace rp
 
-const rp_check_values_backend rp_check_values_cuda = {rp::check};
+const rp_check_values_backend rp_check_values_cuda = {rp::check, rp::check_sparse};

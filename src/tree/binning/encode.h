@@ -4,6 +4,7 @@
 
 #include "tree/binning/cuts.h"
 #include "tree/data/float_rows.h"
+#include "tree/data/sparse.h"
 
 typedef struct rp_encode_job {
   rp_float_rows values;
@@ -14,8 +15,17 @@ typedef struct rp_encode_job {
   int64_t row_stride, column_stride;
 } rp_encode_job;
 
+typedef struct rp_encode_sparse_job {
+  rowpart_matrix values;
+  rp_cuts cuts;
+  bool is_wide;
+  void *codes;         /* by entry */
+  uint32_t *zero_bins; /* by feature, or NULL */
+} rp_encode_sparse_job;
+
 typedef struct rp_encode_backend {
   rowpart_status (*encode)(rowpart_context *context, const rp_encode_job *job);
+  rowpart_status (*encode_sparse)(rowpart_context *context, const rp_encode_sparse_job *job);
 } rp_encode_backend;
 
 RP_EXTERN const rp_encode_backend rp_encode_cpu, rp_encode_cuda;
@@ -49,6 +59,18 @@ ROWPART_INLINE void rp_store_code(void *codes, bool is_wide, int64_t at, uint32_
   } else {
     ((uint8_t *)codes)[at] = (uint8_t)code;
   }
+}
+
+ROWPART_INLINE uint32_t rp_encode_value(const rp_cuts *cuts, int32_t feature, float value) {
+  uint32_t code;
+  rp_encode_values(cuts, feature, &value, 1, &code);
+  return code;
+}
+
+ROWPART_INLINE void rp_encode_entry(const rp_encode_sparse_job *job, int64_t entry) {
+  const float value = rp_entry_value(&job->values, entry);
+  rp_store_code(job->codes, job->is_wide, entry,
+                rp_encode_value(&job->cuts, job->values.columns[entry], value));
 }
 
 #endif

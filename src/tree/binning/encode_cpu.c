@@ -22,4 +22,21 @@ static rowpart_status encode(rowpart_context *context, const rp_encode_job *job)
   return ROWPART_OK;
 }
 
-const rp_encode_backend rp_encode_cpu = {encode};
+static void encode_sparse_row(void *state, int64_t row, int thread) {
+  (void)thread;
+  const rp_encode_sparse_job *job = state;
+  const int64_t end = rp_row_offset(&job->values, row + 1);
+  for (int64_t entry = rp_row_offset(&job->values, row); entry < end; ++entry) {
+    rp_encode_entry(job, entry);
+  }
+}
+
+static rowpart_status encode_sparse(rowpart_context *context, const rp_encode_sparse_job *job) {
+  rp_for_each_sparse_row(context, &job->values, encode_sparse_row, (void *)job);
+  for (int32_t feature = 0; job->zero_bins && feature < job->cuts.layout.features; ++feature) {
+    job->zero_bins[feature] = rp_encode_value(&job->cuts, feature, 0);
+  }
+  return ROWPART_OK;
+}
+
+const rp_encode_backend rp_encode_cpu = {encode, encode_sparse};

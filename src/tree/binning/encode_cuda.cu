@@ -1,4 +1,5 @@
 #include "tree/binning/encode.h"
+#include "tree/binning/entries.cuh"
 #include "tree/binning/tile.cuh"
 
 namespace rp {
@@ -45,7 +46,27 @@ rowpart_status encode(rowpart_context *context, const rp_encode_job *job) {
   return queue.status();
 }
 
+__global__ void encode_entries(const __grid_constant__ rp_encode_sparse_job job) {
+  for_each_entry(job.values, [&](int64_t, int64_t entry) { rp_encode_entry(&job, entry); });
+}
+
+__global__ void encode_zeros(const __grid_constant__ rp_cuts cuts, uint32_t *zero_bins) {
+  for_each_cell(cuts.layout.features, 1, [&](int64_t feature, int32_t) {
+    zero_bins[feature] = rp_encode_value(&cuts, int32_t(feature), 0);
+  });
+}
+
+rowpart_status encode_sparse(rowpart_context *context, const rp_encode_sparse_job *job) {
+  queue queue(context);
+  queue.launch(encode_entries, entries_shape(queue, job->values), *job);
+  if (job->zero_bins) {
+    queue.launch(encode_zeros, cell_shape(queue, job->cuts.layout.features, 1), job->cuts,
+                 job->zero_bins);
+  }
+  return queue.status();
+}
+
 }  // namespace
 }  // namespace rp
 
-const rp_encode_backend rp_encode_cuda = {rp::encode};
+const rp_encode_backend rp_encode_cuda = {rp::encode, rp::encode_sparse};

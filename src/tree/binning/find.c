@@ -6,9 +6,11 @@
 #include "tree/binning/check.h"
 #include "tree/binning/rule.h"
 #include "tree/binning/tuning.h"
+#include "tree/data/matrix.h"
 
 /* One feature of the batch. */
 typedef struct feature_search {
+  int32_t feature; /* counting from the batch's first */
   rp_cut_rule rule;
   bool is_searching;
   int32_t lookups; /* how many of the batch's are its own */
@@ -19,6 +21,9 @@ typedef struct finder {
   rowpart_cut_options options;
   rp_feature_batch batch;
   int32_t most_bins; /* of any feature; never more than there are rows */
+  int64_t most_searches;
+
+  int64_t *all_offsets; /* sparse: the batch's offsets, summed over the workers */
   feature_search *searches;
   rp_located *heavy;
   int64_t *positions;
@@ -32,8 +37,11 @@ typedef struct finder {
 
   /* The rest of what it allocates. */
   rowpart_layout *layout; /* with one bin each, for the features' traits */
+  int64_t *exchanged;     /* one for each feature and one more, if there are other workers */
   void *findings, *host_block, *device_block;
 } finder;
+
+static bool is_sparse(const finder *find) { return find->batch.sparse.row_offsets; }
 
 static bool is_categorical(const finder *find, int64_t feature) {
   return find->options.categorical && find->options.categorical[feature];
@@ -68,8 +76,9 @@ static rowpart_status check_options(finder *find) {
   features.monotone = find->options.monotone;
   RP_TRY(rowpart_layout_create(context, &features, &find->layout));
   const rp_setting settings[] = {{"feature count", values->features},
-                                 {"max_bin or categorical features", (int64_t)digest}};
-  return rp_compare_settings(&find->batch.workers, settings, 2);
+                                 {"max_bin or categorical features", (int64_t)digest},
+                                 {"use of a sparse matrix", is_sparse(find)}};
+  return rp_compare_settings(&find->batch.workers, settings, 3);
 }
 
 static rowpart_status check_own_rows(finder *find, rp_weight_summary *summary) {
@@ -83,6 +92,7 @@ static rowpart_status check_own_rows(finder *find, rp_weight_summary *summary) {
   findings = find->findings;
   RP_TRY(rowpart_fill(context, findings, 0, sizeof *findings));
   RP_TRY(rp_check_values(context, &(rp_check_job){.values = batch->values,
+                                                  .sparse = batch->sparse,
                                                   .traits = find->layout->view.traits,
                                                   .weights = batch->weights,
                                                   .first_bad_cell = &findings->first_bad_cell}));
@@ -115,6 +125,8 @@ static rowpart_status check_rows_and_size_batches(finder *find) {
   struct {
     int64_t status, rows, weight_bits;
   } highest = {own_status, batch->values.rows, summary.highest_bits};
+  rowpart_layout_destroy(find->layout);
+  find->layout = NULL;
   RP_TRY(rp_reduce_from_host(&batch->workers, &highest, sizeof highest, ROWPART_REDUCE_MAX));
   RP_TRY(own_status);
   RP_REQUIRE(find->context, !highest.status, ROWPART_ERROR_WORKERS,
@@ -125,56 +137,93 @@ static rowpart_status check_rows_and_size_batches(finder *find) {
   batch->weight_scale = scale_for(summary);
 
   find->most_bins = (int32_t)rp_max(1, rp_min(find->most_bins, summary.positive_rows));
+  const int64_t features = batch->values.features, lookups_each = find->most_bins + 1;
+  if (is_sparse(find)) {
+    batch->most_lookups = rp_min(RP_CUTS_POSITIONS_PER_BATCH, features * lookups_each);
+    find->most_searches = rp_min(features, batch->most_lookups / 2);
+    batch->most_values =
+        rp_min(batch->sparse.entries, rp_max(RP_CUTS_ENTRIES_PER_BATCH, batch->values.rows));
+    return ROWPART_OK;
+  }
   const int64_t fitting = rp_min(RP_CUTS_VALUES_PER_BATCH / rp_max(1, highest.rows),
                                  RP_CUTS_POSITIONS_PER_BATCH / find->most_bins);
-  batch->most_features = rp_max(1, rp_min(fitting, batch->values.features));
-  batch->most_lookups = batch->most_features * (find->most_bins + 1);
+  find->most_searches = rp_max(1, rp_min(fitting, features));
+  batch->most_lookups = find->most_searches * lookups_each;
+  batch->most_values = find->most_searches * batch->values.rows;
   return ROWPART_OK;
 }
 
 static void lay_out(finder *find, rp_arena *host, rp_arena *device) {
-  rp_lay_out_batch(&find->batch, host, device);
-  find->searches = RP_TAKE(host, feature_search, find->batch.most_features);
-  find->heavy = RP_TAKE(host, rp_located, find->batch.most_features * find->most_bins);
-  find->positions =
-      RP_TAKE(host, int64_t, rp_max(find->most_bins + 1, find->batch.values.features));
+  rp_feature_batch *batch = &find->batch;
+  rp_lay_out_batch(batch, host, device);
+  find->searches = RP_TAKE(host, feature_search, find->most_searches);
+  find->heavy = RP_TAKE(host, rp_located, batch->most_lookups);
+  find->positions = RP_TAKE(host, int64_t, find->most_bins + 1);
   find->rule_space = rp_arena_take(host, rp_cut_rule_bytes(find->most_bins), 1);
-  find->has_missing = RP_TAKE(host, bool, find->batch.values.features);
+  if (batch->workers.hook) find->exchanged = RP_TAKE(host, int64_t, batch->values.features + 1);
+}
+
+static rowpart_status sum_offsets(finder *find) {
+  const rp_feature_batch *batch = &find->batch;
+  const size_t bytes = (batch->values.features + 1) * sizeof(int64_t);
+  find->all_offsets =
+      batch->workers.hook ? memcpy(find->exchanged, batch->offsets, bytes) : batch->offsets;
+  return rp_reduce_from_host(&batch->workers, find->all_offsets, bytes, ROWPART_REDUCE_SUM);
+}
+
+/* Starts a search for as many features from `first` on as a batch holds, and returns the feature
+ * after those. A sparse feature needs no more bins than one for each entry and one for zero, and
+ * with no entries it needs no search. */
+static int64_t plan_batch(finder *find, int64_t first, int64_t *searches) {
+  const int64_t *offsets = find->all_offsets;
+  int64_t feature = first, lookups = 0;
+  for (*searches = 0; feature < find->batch.values.features; ++feature) {
+    int64_t bins = rp_min(max_bin_of(find, feature), find->most_bins);
+    if (offsets) {
+      const int64_t entries = offsets[feature + 1] - offsets[feature];
+      if (entries == 0) continue;
+      if (*searches && offsets[feature + 1] - offsets[first] > RP_CUTS_ENTRIES_PER_BATCH) break;
+      bins = rp_min(bins, entries + 1);
+    }
+    if (*searches == find->most_searches || lookups + bins + 1 > find->batch.most_lookups) break;
+    find->searches[(*searches)++] =
+        (feature_search){(int32_t)(feature - first),
+                         {(int32_t)bins, .heavy = find->heavy + lookups},
+                         .is_searching = true};
+    lookups += bins + 1;
+  }
+  return feature;
 }
 
 /* Looks up the positions that each feature's rule asks for. */
-static rowpart_status look_up(finder *find, int64_t features, bool for_cuts) {
+static rowpart_status look_up(finder *find, int64_t searches, bool for_cuts) {
   rp_lookup *next = find->batch.lookups;
-  for (int32_t feature = 0; feature < features; ++feature) {
-    feature_search *search = &find->searches[feature];
+  for (feature_search *search = find->searches; search < find->searches + searches; ++search) {
     search->lookups =
         for_cuts ? rp_positions_of_cuts(&search->rule, find->rule_space, find->positions)
         : search->is_searching ? rp_positions_to_search(&search->rule, find->positions)
                                : 0;
     for (int32_t i = 0; i < search->lookups; ++i) {
-      *next++ = (rp_lookup){.feature = feature, .position = find->positions[i]};
+      *next++ = (rp_lookup){.feature = search->feature, .position = find->positions[i]};
     }
   }
   return rp_look_up_positions(&find->batch, next - find->batch.lookups);
 }
 
-static rowpart_status search_for_heavy_values(finder *find, int64_t first, int64_t features) {
+static rowpart_status search_for_heavy_values(finder *find, int64_t searches) {
   const rp_feature_batch *batch = &find->batch;
-  for (int32_t feature = 0; feature < features; ++feature) {
-    batch->lookups[feature] = (rp_lookup){feature, .is_by_key = true, .key = RP_KEY_OF_NAN};
+  for (int64_t i = 0; i < searches; ++i) {
+    batch->lookups[i] =
+        (rp_lookup){find->searches[i].feature, .is_by_key = true, .key = RP_KEY_OF_NAN};
   }
-  RP_TRY(rp_look_up_keys(batch, features));
-  for (int64_t feature = 0; feature < features; ++feature) {
-    const rp_cut_rule rule = {(int32_t)rp_min(max_bin_of(find, first + feature), find->most_bins),
-                              .total_weight = batch->found[feature].begin,
-                              .heavy = find->heavy + feature * find->most_bins};
-    find->searches[feature] = (feature_search){rule, .is_searching = true};
-  }
+  RP_TRY(rp_look_up_keys(batch, searches));
+  for (int64_t i = 0; i < searches; ++i)
+    find->searches[i].rule.total_weight = batch->found[i].begin;
   for (bool is_any_searching = true; is_any_searching;) {
-    RP_TRY(look_up(find, features, false));
+    RP_TRY(look_up(find, searches, false));
     is_any_searching = false;
     const rp_located *found = batch->found;
-    for (feature_search *search = find->searches; search < find->searches + features; ++search) {
+    for (feature_search *search = find->searches; search < find->searches + searches; ++search) {
       search->is_searching = rp_add_heavy_values(&search->rule, found, search->lookups);
       is_any_searching |= search->is_searching;
       found += search->lookups;
@@ -213,21 +262,43 @@ static rowpart_status add_cuts(finder *find, int64_t feature, const rp_located *
   return ROWPART_OK;
 }
 
-static rowpart_status cut_batch(finder *find, int64_t first, int64_t features) {
-  RP_TRY(rp_sort_batch(&find->batch, first, features));
-  RP_TRY(search_for_heavy_values(find, first, features));
-  RP_TRY(look_up(find, features, true));
+static rowpart_status cut_batch(finder *find, int64_t first, int64_t end, int64_t searches) {
+  if (searches > 0) {
+    RP_TRY(rp_sort_batch(&find->batch, first, end - first));
+    RP_TRY(search_for_heavy_values(find, searches));
+    RP_TRY(look_up(find, searches, true));
+  }
   const rp_located *found = find->batch.found;
-  for (int64_t feature = 0; feature < features; found += find->searches[feature++].lookups) {
-    RP_TRY(add_cuts(find, first + feature, found, find->searches[feature].lookups));
+  const feature_search *search = find->searches;
+  for (int64_t feature = first; feature < end; ++feature) {
+    const bool is_searched =
+        search < find->searches + searches && first + search->feature == feature;
+    const int32_t count = is_searched ? search++->lookups : 0;
+    RP_TRY(add_cuts(find, feature, found, count));
+    found += count;
   }
   return ROWPART_OK;
 }
 
-static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
-  rowpart_context *context = find->context;
+static rowpart_status find_missing(finder *find) {
   const rp_feature_batch *batch = &find->batch;
-  const int64_t features = batch->values.features;
+  const int64_t features = batch->values.features, *offsets = batch->offsets;
+  RP_TRY(rp_allocate(find->context, ROWPART_MEMORY_HOST, features, (void **)&find->has_missing));
+  bool *flags = find->has_missing;
+  RP_TRY(rowpart_download(find->context, flags, batch->has_missing, features));
+  for (int64_t f = 0; offsets && !batch->sparse.absent_is_zero && f < features; ++f) {
+    flags[f] |= offsets[f + 1] - offsets[f] < batch->values.rows;
+  }
+  if (!batch->workers.hook) return ROWPART_OK;
+  for (int64_t f = 0; f < features; ++f) find->exchanged[f] = flags[f];
+  RP_TRY(rp_reduce_from_host(&batch->workers, find->exchanged, features * sizeof(int64_t),
+                             ROWPART_REDUCE_MAX));
+  for (int64_t f = 0; f < features; ++f) flags[f] = find->exchanged[f];
+  return ROWPART_OK;
+}
+
+static rowpart_status fill_table(finder *find) {
+  rowpart_context *context = find->context;
   RP_TRY(check_options(find));
   RP_TRY(check_rows_and_size_batches(find));
   rp_arena host = {0}, device = {0};
@@ -236,53 +307,68 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, device.used, &find->device_block));
   lay_out(find, &(rp_arena){.base = find->host_block}, &(rp_arena){.base = find->device_block});
 
-  RP_TRY(rp_prepare_batches(batch));
-  for (int64_t first = 0; first < features; first += batch->most_features) {
-    RP_TRY(cut_batch(find, first, rp_min(batch->most_features, features - first)));
+  RP_TRY(rp_prepare_batches(&find->batch));
+  if (is_sparse(find)) RP_TRY(sum_offsets(find));
+  for (int64_t first = 0, end, searches; first < find->batch.values.features; first = end) {
+    end = plan_batch(find, first, &searches);
+    RP_TRY(cut_batch(find, first, end, searches));
   }
-  int64_t *flags = find->positions; /* no longer needed for those */
-  RP_TRY(
-      rp_reduce(&batch->workers, batch->has_missing, features * sizeof *flags, ROWPART_REDUCE_MAX));
-  RP_TRY(rowpart_download(context, flags, batch->has_missing, features * sizeof *flags));
-  for (int64_t feature = 0; feature < features; ++feature)
-    find->has_missing[feature] = flags[feature];
+  return find_missing(find);
+}
 
-  const rowpart_cut_table table = {sizeof table,
-                                   features,
-                                   find->bin_counts,
-                                   find->cuts,
-                                   find->options.categorical,
-                                   find->options.monotone,
-                                   find->has_missing,
-                                   find->options.missing_value};
-  return rowpart_cuts_create(context, &table, cuts);
+static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
+  rowpart_context *context = find->context;
+  find->batch.workers = (rp_workers){context, find->options.reduce, find->options.reduce_state};
+  find->batch.weights = find->options.weights;
+
+  // The sorts and scans inside must run, even while the caller measures scratch memory.
+  size_t *measured_scratch = context->measured_scratch;
+  context->measured_scratch = NULL;
+  rowpart_status status = fill_table(find);
+  context->measured_scratch = measured_scratch;
+  rowpart_layout_destroy(find->layout);
+  rp_release(context, ROWPART_MEMORY_DEVICE, find->findings);
+  rp_release(context, ROWPART_MEMORY_DEVICE, find->device_block);
+  rp_release(context, ROWPART_MEMORY_HOST, find->host_block);
+
+  const rowpart_cut_table table = {
+      sizeof table,      find->batch.values.features, find->bin_counts,
+      find->cuts,        find->options.categorical,   find->options.monotone,
+      find->has_missing, find->options.missing_value};
+  if (status == ROWPART_OK) status = rowpart_cuts_create(context, &table, cuts);
+  rp_release(context, ROWPART_MEMORY_HOST, find->bin_counts);
+  rp_release(context, ROWPART_MEMORY_HOST, find->has_missing);
+  rp_release(context, ROWPART_MEMORY_HOST, find->cuts);
+  return status;
+}
+
+static rowpart_status start_finder(rowpart_context *context, const rowpart_cut_options *options,
+                                   rowpart_cuts **cuts, finder *find) {
+  RP_REQUIRE_HANDLE(context);
+  RP_REQUIRE_POINTER(context, cuts);
+  *cuts = NULL;
+  *find = (finder){.context = context};
+  rowpart_cut_options_init(&find->options);
+  return RP_READ_SIZED(context, rowpart_cut_options, &find->options, options, reduce_state);
 }
 
 rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *values,
                                  const rowpart_cut_options *options, rowpart_cuts **cuts) {
   RP_TRACE_CALL();
-  RP_REQUIRE_HANDLE(context);
-  RP_REQUIRE_POINTER(context, cuts);
-  *cuts = NULL;
-  finder find = {.context = context};
-  rowpart_cut_options_init(&find.options);
-  RP_TRY(RP_READ_SIZED(context, rowpart_cut_options, &find.options, options, reduce_state));
+  finder find;
+  RP_TRY(start_finder(context, options, cuts, &find));
   RP_TRY(
       rp_read_float_rows(context, values, (float)find.options.missing_value, &find.batch.values));
-  find.batch.workers = (rp_workers){context, find.options.reduce, find.options.reduce_state};
-  find.batch.weights = find.options.weights;
+  return find_cuts(&find, cuts);
+}
 
-  // The sorts and scans inside must run, even while the caller measures scratch memory.
-  size_t *measured_scratch = context->measured_scratch;
-  context->measured_scratch = NULL;
-  const rowpart_status status = find_cuts(&find, cuts);
-  context->measured_scratch = measured_scratch;
-
-  rowpart_layout_destroy(find.layout);
-  rp_release(context, ROWPART_MEMORY_DEVICE, find.findings);
-  rp_release(context, ROWPART_MEMORY_DEVICE, find.device_block);
-  rp_release(context, ROWPART_MEMORY_HOST, find.host_block);
-  rp_release(context, ROWPART_MEMORY_HOST, find.bin_counts);
-  rp_release(context, ROWPART_MEMORY_HOST, find.cuts);
-  return status;
+rowpart_status rowpart_cuts_find_sparse(rowpart_context *context, const rowpart_matrix *values,
+                                        const rowpart_cut_options *options, rowpart_cuts **cuts) {
+  RP_TRACE_CALL();
+  finder find;
+  RP_TRY(start_finder(context, options, cuts, &find));
+  rowpart_matrix *sparse = &find.batch.sparse;
+  RP_TRY(rp_read_sparse_floats(context, values, (float)find.options.missing_value, sparse));
+  find.batch.values = (rp_float_rows){.rows = sparse->rows, .features = sparse->features};
+  return find_cuts(&find, cuts);
 }

@@ -1,5 +1,4 @@
 /* Gathering columns and looking up positions. The sort between them is in batch.c. */
-#include "common/cpu/threads_cpu.h"
 #include "tree/binning/sorted.h"
 #include "tree/binning/tiles_cpu.h"
 
@@ -32,14 +31,37 @@ static void gather_tile(void *state, const rp_column_tile *tile) {
     const bool counts = !job->weights || job->weights[tile->first_row + i] > 0;
     column[i] = counts ? rp_key_of_value(tile->values[i]) : RP_KEY_OF_NAN;
   }
-  int64_t *flag = &job->has_missing[tile->feature];
+  bool *flag = &job->has_missing[tile->feature];
   if (has_missing && !__atomic_load_n(flag, __ATOMIC_RELAXED)) {
-    __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(flag, true, __ATOMIC_RELAXED);
   }
 }
 
 static rowpart_status gather(rowpart_context *context, const rp_gather_job *job) {
   rp_for_each_column_tile(context, &job->values, gather_tile, (void *)job);
+  return ROWPART_OK;
+}
+
+/* These two are on one thread, since threads would contend for the counts of common columns. */
+static rowpart_status count_entries(rowpart_context *context, const rp_transpose_job *job) {
+  (void)context;
+  const rowpart_matrix *values = &job->values;
+  const int64_t end = rp_row_offset(values, values->rows);
+  for (int64_t entry = rp_row_offset(values, 0); entry < end; ++entry) {
+    ++job->offsets[values->columns[entry]];
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status transpose(rowpart_context *context, const rp_transpose_job *job) {
+  (void)context;
+  const rowpart_matrix *values = &job->values;
+  for (int64_t row = 0; row < values->rows; ++row) {
+    const int64_t end = rp_row_offset(values, row + 1);
+    for (int64_t entry = rp_row_offset(values, row); entry < end; ++entry) {
+      rp_transpose_entry(job, row, entry, --job->offsets[values->columns[entry]]);
+    }
+  }
   return ROWPART_OK;
 }
 
@@ -64,4 +86,5 @@ static rowpart_status locate(rowpart_context *context, const rp_sorted *sorted,
   return ROWPART_OK;
 }
 
-const rp_sorted_backend rp_sorted_cpu = {summarize_weights, fix_weights, gather, locate};
+const rp_sorted_backend rp_sorted_cpu = {summarize_weights, fix_weights, gather,
+                                         count_entries,     transpose,   locate};

@@ -2,7 +2,7 @@
 #include <cub/block/block_reduce.cuh>
 #include <cuda/atomic>
 
-#include "common/cuda/cells.cuh"
+#include "tree/binning/entries.cuh"
 #include "tree/binning/sorted.h"
 #include "tree/binning/tile.cuh"
 
@@ -64,13 +64,38 @@ __global__ void __launch_bounds__(float_tile::threads)
     const float value = values[f][threadIdx.x];
     job.columns[feature * job.values.rows + tile.own_row()] =
         counts ? rp_key_of_value(value) : RP_KEY_OF_NAN;
-    if (isnan(value) && !job.has_missing[feature]) job.has_missing[feature] = 1;
+    if (isnan(value) && !job.has_missing[feature]) job.has_missing[feature] = true;
   }
 }
 
 rowpart_status gather(rowpart_context *context, const rp_gather_job *job) {
   queue queue(context);
   queue.launch(gather_tiles, float_tile::shape_for(job->values), *job);
+  return queue.status();
+}
+
+__global__ void count_by_feature(const __grid_constant__ rp_transpose_job job) {
+  for_each_entry(job.values, [&](int64_t, int64_t entry) {
+    shared_sum(job.offsets[job.values.columns[entry]]).fetch_add(1, cuda::memory_order_relaxed);
+  });
+}
+
+rowpart_status count_entries(rowpart_context *context, const rp_transpose_job *job) {
+  queue queue(context);
+  queue.launch(count_by_feature, entries_shape(queue, job->values), *job);
+  return queue.status();
+}
+
+__global__ void place_by_feature(const __grid_constant__ rp_transpose_job job) {
+  for_each_entry(job.values, [&](int64_t row, int64_t entry) {
+    const shared_sum end(job.offsets[job.values.columns[entry]]);
+    rp_transpose_entry(&job, row, entry, end.fetch_add(-1, cuda::memory_order_relaxed) - 1);
+  });
+}
+
+rowpart_status transpose(rowpart_context *context, const rp_transpose_job *job) {
+  queue queue(context);
+  queue.launch(place_by_feature, entries_shape(queue, job->values), *job);
   return queue.status();
 }
 
@@ -92,4 +117,4 @@ rowpart_status locate(rowpart_context *context, const rp_sorted *sorted, const r
 }  // namespace rp
 
 const rp_sorted_backend rp_sorted_cuda = {rp::summarize_weights, rp::fix_weights, rp::gather,
-                                          rp::locate};
+                                          rp::count_entries,     rp::transpose,   rp::locate};

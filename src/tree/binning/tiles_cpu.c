@@ -1,7 +1,5 @@
 #include "tree/binning/tiles_cpu.h"
 
-#include "common/cpu/threads_cpu.h"
-
 typedef struct tile_loop {
   rp_float_rows from;
   void (*visit)(void *state, const rp_column_tile *tile);

@@ -7,6 +7,8 @@ enum {
    * positions at once. More values mean fewer passes over a row-major input, and more memory. */
   RP_CUTS_VALUES_PER_BATCH = 1 << 26,
   RP_CUTS_POSITIONS_PER_BATCH = 1 << 18,
+  /* A sparse matrix is read only once however many batches it makes, so they are small. */
+  RP_CUTS_ENTRIES_PER_BATCH = 1 << 20,
 
   /* The rows that a CPU thread takes at a time. Their cache lines stay in L1 from one feature to
    * the next. */

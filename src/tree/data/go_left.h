@@ -5,6 +5,7 @@
 
 #include "rowpart/partitioner.h"
 #include "tree/data/column.h"
+#include "tree/data/sparse.h"
 
 /* A record's test, with all that is the same for every row worked out. */
 typedef struct rp_test {
@@ -74,28 +75,10 @@ ROWPART_INLINE bool rp_goes_left(const rp_test *test, uint32_t code) {
   return rp_join(test, rp_is_missing(test, code), rp_passes(test, code));
 }
 
-ROWPART_INLINE int64_t rp_row_offset(const rowpart_matrix *matrix, int64_t row) {
-  return matrix->offset_type == ROWPART_I32 ? ((const int32_t *)matrix->row_offsets)[row]
-                                            : ((const int64_t *)matrix->row_offsets)[row];
-}
-
-/* The code of an absent entry, where those are zero. */
-ROWPART_INLINE uint32_t rp_code_of_zero(const rowpart_matrix *matrix, int64_t feature) {
-  return matrix->zero_bins ? matrix->zero_bins[feature] : 0;
-}
-
 ROWPART_INLINE bool rp_sparse_goes_left(const rowpart_matrix *matrix, const rp_test *test,
                                         int32_t feature, int64_t row) {
   const int64_t end = rp_row_offset(matrix, row + 1);
-  int64_t entry = rp_row_offset(matrix, row);
-  for (int64_t past = end; entry < past;) {
-    const int64_t middle = entry + (past - entry) / 2;
-    if (matrix->columns[middle] < feature) {
-      entry = middle + 1;
-    } else {
-      past = middle;
-    }
-  }
+  const int64_t entry = rp_find_column(matrix, rp_row_offset(matrix, row), end, feature);
   const bool present = entry < end && matrix->columns[entry] == feature;
   if (!present && !matrix->absent_is_zero) return test->missing_left;
   const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);

@@ -64,6 +64,31 @@ rowpart_status rp_read_matrix(rowpart_context *context, const rowpart_matrix *gi
   return matrix->row_offsets ? check_sparse(context, matrix) : check_dense(context, matrix);
 }
 
+rowpart_status rp_read_sparse(rowpart_context *context, const rowpart_matrix *given,
+                              rowpart_matrix *matrix) {
+  RP_TRY(rp_read_matrix(context, given, matrix));
+  RP_REQUIRE(context, matrix->row_offsets, ROWPART_ERROR_ARGUMENT,
+             "the matrix is not sparse: its row_offsets is NULL");
+  RP_REQUIRE(context, matrix->entries >= 0, ROWPART_ERROR_ARGUMENT,
+             "the sparse matrix's entries is %" PRId64 ", but must be the length of its columns",
+             matrix->entries);
+  if (matrix->entries > 0) RP_REQUIRE_POINTER(context, matrix->columns);
+  return ROWPART_OK;
+}
+
+rowpart_status rp_read_sparse_floats(rowpart_context *context, const rowpart_matrix *given,
+                                     float missing_value, rowpart_matrix *matrix) {
+  RP_TRY(rp_read_sparse(context, given, matrix));
+  RP_REQUIRE(context, matrix->encoding == ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
+             "the matrix's encoding is %d, but must be ROWPART_FLOAT_32", (int)matrix->encoding);
+  RP_REQUIRE(context, isnan(matrix->missing_value) || (float)matrix->missing_value == missing_value,
+             ROWPART_ERROR_ARGUMENT, "the matrix's missing_value is %g, but that of the cuts is %g",
+             matrix->missing_value, missing_value);
+  matrix->missing_value = missing_value;
+  if (missing_value == 0) matrix->absent_is_zero = false;
+  return ROWPART_OK;
+}
+
 int64_t rp_column_span(const rowpart_matrix *matrix) {
   return matrix->row_offsets ? 0 : span_bits(matrix, matrix->rows, matrix->row_stride) / 8;
 }

@@ -1,0 +1,37 @@
+/* Reading a CSR matrix. Compiles as C and CUDA. */
+#ifndef RP_TREE_DATA_SPARSE_H
+#define RP_TREE_DATA_SPARSE_H
+
+#include "rowpart/matrix.h"
+
+ROWPART_INLINE int64_t rp_row_offset(const rowpart_matrix *matrix, int64_t row) {
+  return matrix->offset_type == ROWPART_I32 ? ((const int32_t *)matrix->row_offsets)[row]
+                                            : ((const int64_t *)matrix->row_offsets)[row];
+}
+
+/* The first entry from `entry` to `end` whose column is not below `feature`, or `end`. */
+ROWPART_INLINE int64_t rp_find_column(const rowpart_matrix *matrix, int64_t entry, int64_t end,
+                                      int32_t feature) {
+  while (entry < end) {
+    const int64_t middle = entry + (end - entry) / 2;
+    if (matrix->columns[middle] < feature) {
+      entry = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return entry;
+}
+
+/* The code of an absent entry, where those are zero. */
+ROWPART_INLINE uint32_t rp_code_of_zero(const rowpart_matrix *matrix, int64_t feature) {
+  return matrix->zero_bins ? matrix->zero_bins[feature] : 0;
+}
+
+/* Of a matrix of floats. NaN if it is missing. */
+ROWPART_INLINE float rp_entry_value(const rowpart_matrix *matrix, int64_t entry) {
+  const float value = ((const float *)matrix->elements)[entry];
+  return value == (float)matrix->missing_value ? NAN : value;
+}
+
+#endif
