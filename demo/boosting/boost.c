@@ -142,7 +142,7 @@ static rowpart_status reserve_rounds(booster *self) {
   free_captured_graph(&self->round);
   self->round.should_capture = true;
   return rowpart_forest_reserve(work->forest, rounds * work->outputs, rounds * nodes,
-                                rounds * words);
+                                rounds * words, 0);
 }
 
 static rowpart_status run_rounds(booster *self) {

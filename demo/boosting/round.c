@@ -150,7 +150,7 @@ static rowpart_status refit_leaves(learner *self) {
   TRY(find_quantiles(self, job->residuals, job->drawn_weights ? job->drawn_weights : job->weights,
                      self->grown.max_nodes));
   TRY(kernels_of(context)->shrink_leaves(context, leaves));
-  return rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes);
+  return rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes, 1);
 }
 
 /* For a tree in host memory. */

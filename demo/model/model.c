@@ -28,7 +28,7 @@ tree tree_of(const model *trained, int64_t id) {
 rowpart_tree_entry *add_tree(model *trained, int64_t output, int64_t nodes) {
   rowpart_forest_table *forest = &trained->forest;
   const rowpart_tree_entry entry = {forest->node_count, forest->set_word_count,
-                                    .output = (int32_t)output};
+                                    .output = (int32_t)output, .outputs = 1};
   forest->node_count += nodes;
   forest->nodes = reserve_array(forest->nodes, &trained->node_capacity, forest->node_count,
                                 sizeof(rowpart_node));

@@ -9,6 +9,9 @@
  * negative number counts from the end when the work runs: -1 is the last tree.
  *
  * A node's *id* is its `split.node`. Leaves are reported, and their values are set, by that id.
+ *
+ * A tree with vector leaves adds to several consecutive outputs, and can share a forest with trees
+ * of any other count of outputs.
  */
 #ifndef ROWPART_FOREST_H
 #define ROWPART_FOREST_H
@@ -20,7 +23,7 @@ typedef struct rowpart_forest rowpart_forest;
 
 typedef struct rowpart_forest_options {
   size_t size;
-  int32_t outputs;   /* the predictions of a row, from 1; each tree adds to one. Default 1 */
+  int32_t outputs;   /* the predictions of a row, from 1. Default 1 */
   bool tests_floats; /* whether it predicts from floats, or else from bins. Default true */
 } rowpart_forest_options;
 
@@ -43,7 +46,7 @@ ROWPART_API void rowpart_forest_destroy(rowpart_forest *forest);
 
 typedef struct rowpart_append_options {
   size_t size;
-  int32_t output; /* the one that the tree adds to; default 0 */
+  int32_t output; /* the first that the tree adds to; default 0 */
   /* Turns a tree on bins into one on floats: `bin <= b` becomes `x < cut[b]`, and bin -1 becomes
    * x < -FLT_MAX. The cuts must last until the work has run. Default NULL: the tree must already
    * test what the forest does. */
@@ -56,7 +59,7 @@ static inline void rowpart_append_options_init(rowpart_append_options *options) 
 }
 
 /* Copies a tree to the end of the forest. It takes 64 bytes for each node that it really has, and
- * its set words up to the last that it uses.
+ * its set words up to the last that it uses. With vector leaves it also takes each node's `values`.
  *
  * A node count, child, feature, set or bin out of range latches ROWPART_ERROR_DATA, and so does an
  * unknown flag, or a child whose `parent` is another node. The forest is then unchanged.
@@ -68,29 +71,34 @@ ROWPART_API rowpart_status rowpart_forest_append(rowpart_forest *forest, const r
                                                  const rowpart_append_options *options);
 
 /* The same, for the tree that a partitioner makes of `splits`: all its records since the reset, in
- * order, with their ids as they are. The root is 0, and ids are below `id_count`. The leaf with id
- * i gets values[i], which lies in the same memory as the records. Gain, hessian and weight are 0.
+ * order, with their ids as they are. The root is 0, and ids are below `id_count`. `values` is
+ * (id_count, outputs), by id, and lies in the same memory as the records. Only leaves take theirs.
+ * Other nodes' values are 0, and so are gain, hessian and weight.
  *
  * A record that splits no leaf, or whose child is in use, latches ROWPART_ERROR_BATCH. The records
- * are taken one by one, on a GPU too. Scratch memory: up to 144 bytes a record, 8 an id, 4 a set
- * word. */
+ * are taken one by one, on a GPU too. Scratch memory: up to 144 bytes a record, and 4 for each id,
+ * value and set word. */
 ROWPART_API rowpart_status rowpart_forest_append_splits(rowpart_forest *forest,
                                                         const rowpart_batch *splits,
                                                         const float *values, int64_t id_count,
+                                                        int32_t outputs,
                                                         const rowpart_append_options *options);
 
-/* Makes room for `trees` more trees, with this many nodes and set words among them. The next
+/* Makes room for `trees` more trees, with this many nodes, set words and values among them. Only
+ * trees with vector leaves have values: their nodes times their outputs. The next
  * `trees` appends then neither wait nor grow the forest, whatever their max_nodes. Nor does a
  * captured append. If such a tree does not fit, it latches ROWPART_ERROR_RANGE.
  *
  * Waits, but leaves a latched error in place. */
 ROWPART_API rowpart_status rowpart_forest_reserve(rowpart_forest *forest, int64_t trees,
-                                                  int64_t nodes, int64_t set_words);
+                                                  int64_t nodes, int64_t set_words, int64_t values);
 
-/* Gives each leaf of one tree the value values[id]. A tree that the forest lacks, or a leaf whose
- * id is not below `id_count`, latches ROWPART_ERROR_DATA, and then no value changes. */
+/* Gives each leaf of one tree its row of `values`, which is (id_count, outputs), by id. A tree that
+ * the forest lacks or that has other outputs, or a leaf whose id is not below `id_count`, latches
+ * ROWPART_ERROR_DATA, and then no value changes. */
 ROWPART_API rowpart_status rowpart_forest_set_leaf_values(rowpart_forest *forest, int64_t tree,
-                                                          const float *values, int64_t id_count);
+                                                          const float *values, int64_t id_count,
+                                                          int32_t outputs);
 
 /* ---- Predicting ---- */
 
@@ -138,14 +146,18 @@ ROWPART_API rowpart_status rowpart_forest_predict_array(const rowpart_forest *fo
 
 /* ---- To the host and back ---- */
 
-/* Where one tree lies in a table: 32 bytes, in a layout that never changes. Its nodes' `left`,
+/* Where one tree lies in a table: 40 bytes, in a layout that never changes. Its nodes' `left`,
  * `right` and `parent` count from its first node, and their sets from its first set word. */
 typedef struct rowpart_tree_entry {
   int64_t first_node;
   int64_t first_set_word;
+  /* With vector leaves, node i and output k have values[first_value + i * outputs + k]. A tree of
+   * one output has its values in its nodes, and none there. */
+  int64_t first_value;
   int32_t node_count;
-  int32_t output;
-  int64_t set_word_count;
+  uint32_t set_word_count;
+  int32_t output;  /* the first that it adds to */
+  int32_t outputs; /* from 1 */
 } rowpart_tree_entry;
 
 /* Trees in host memory. */
@@ -157,6 +169,8 @@ typedef struct rowpart_forest_table {
   int64_t node_count;
   uint32_t *set_words;
   int64_t set_word_count;
+  float *values;
+  int64_t value_count;
 } rowpart_forest_table;
 
 static inline void rowpart_forest_table_init(rowpart_forest_table *table) {
@@ -164,7 +178,7 @@ static inline void rowpart_forest_table_init(rowpart_forest_table *table) {
   table->size = sizeof *table;
 }
 
-/* Sets the table's three counts to the forest's, and fills those of its arrays that are not NULL.
+/* Sets the table's four counts to the forest's, and fills those of its arrays that are not NULL.
  * So call it once for the counts, and again with arrays. An array whose count, on entry, is too
  * small is ROWPART_ERROR_RANGE. Waits, and does its work even if it returns a latched error. */
 ROWPART_API rowpart_status rowpart_forest_download(const rowpart_forest *forest,

@@ -44,8 +44,8 @@ static inline void rowpart_tree_init(rowpart_tree *tree) {
 }
 
 /* Walks every row of `matrix`, which holds floats or bins as the tree says, down to its leaf. Adds
- * the leaf's value to predictions[row * stride], and stores its id in leaves[row]. Either may be
- * NULL. The stride is 1 or more.
+ * the leaf's value for output k to predictions[row * stride + k], and stores its id in leaves[row].
+ * Either may be NULL. The stride is at least 1, and with predictions at least the tree's outputs.
  *
  * A node count, child, feature or set out of range latches ROWPART_ERROR_DATA, and then nothing is
  * written. Takes 8 bytes of scratch memory for each of max_nodes. For many trees, or to use one

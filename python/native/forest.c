@@ -54,7 +54,7 @@ BINDING(append_splits) {
     return NULL;
   }
   RETURN_NONE_OR_RAISE(self, rowpart_forest_append_splits(self->object, &batch, values.data,
-                                                          values.shape[0], &options));
+                                                          values.shape[0], 1, &options));
 }
 
 BINDING(reserve_forest) {
@@ -63,7 +63,7 @@ BINDING(reserve_forest) {
   if (!PyArg_ParseTuple(arguments, "O&LLL", to_handle, &self, &trees, &nodes, &set_words)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(self, rowpart_forest_reserve(self->object, trees, nodes, set_words));
+  RETURN_NONE_OR_RAISE(self, rowpart_forest_reserve(self->object, trees, nodes, set_words, 0));
 }
 
 BINDING(set_leaf_values) {
@@ -74,7 +74,7 @@ BINDING(set_leaf_values) {
     return NULL;
   }
   RETURN_NONE_OR_RAISE(
-      self, rowpart_forest_set_leaf_values(self->object, tree, values.data, values.shape[0]));
+      self, rowpart_forest_set_leaf_values(self->object, tree, values.data, values.shape[0], 1));
 }
 
 /* The rows are a matrix's fields, or the capsule of an array of floats. */

@@ -23,7 +23,7 @@ from ._tree import Tree
 _ALL_TREES = -1
 _MAX_TREES = 2**31 - 1
 # The arrays of a rowpart_forest_table: their names, their dtypes and the shapes of their records.
-_TABLE = (("trees", "int64", (4,)), ("nodes", "int64", (Tree._WORDS,)), ("set_words", "uint32", ()))
+_TABLE = (("trees", "int64", (5,)), ("nodes", "int64", (Tree._WORDS,)), ("set_words", "uint32", ()))
 
 
 class Forest:

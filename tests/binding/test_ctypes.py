@@ -49,6 +49,7 @@ SIZED = {
     "partitioner_options": (24, 16, c.c_int64, 1024),
     "batch": (48, 24, c.c_int64, 0),
     "features": (40, 24, c.c_void_p, None),
+    "gradients": (64, 40, c.c_int64, 1),
     "histograms": (48, 40, c.c_void_p, None),
     "rank_options": (120, 8, c.c_float, 1),
     "grower_options": (112, 80, c.c_int32, 6),
@@ -60,7 +61,7 @@ SIZED = {
     "forest_options": (16, 8, c.c_int32, 1),
     "append_options": (24, 16, c.c_void_p, None),
     "predict_options": (32, 16, c.c_int64, -1),
-    "forest_table": (56, 16, c.c_int64, 0),
+    "forest_table": (72, 16, c.c_int64, 0),
     "quantile_options": (40, 8, c.c_double, 0.5),
 }
 

@@ -41,7 +41,7 @@ DEFINE_DEFAULTS(rowpart_tree, tree, set_word_count, &ours)
 DEFINE_DEFAULTS(rowpart_forest_options, options, tests_floats, &ours)
 DEFINE_DEFAULTS(rowpart_append_options, options, cuts, &ours)
 DEFINE_DEFAULTS(rowpart_predict_options, options, missing_value, &ours)
-DEFINE_DEFAULTS(rowpart_forest_table, table, set_word_count, &ours)
+DEFINE_DEFAULTS(rowpart_forest_table, table, value_count, &ours)
 DEFINE_DEFAULTS(rowpart_quantile_options, options, reduce_state, &ours)
 
 rowpart_status rowpart_split_rules_defaults(rowpart_split_rules *rules) {

@@ -173,7 +173,8 @@ static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
                        .nodes = growth->nodes,
                        .node_count = &growth->progress->node_count,
                        .max_nodes = grower->node_capacity,
-                       .set_words = growth->set_words};
+                       .set_words = growth->set_words,
+                       .outputs = 1};
   if (final_tree->max_nodes) {  // the growth's own tree is only a draft
     view.nodes = final_tree->nodes;
     view.node_count = &growth->progress->published_count;

@@ -12,6 +12,9 @@ const rp_tree_faults rp_tree_fault_kinds = {
                    "is more than the forest's reserved room has left,"},
     .set_words_full = {ROWPART_ERROR_RANGE, "tree", "set word count",
                        "is more than the forest's reserved room has left,"},
+    .values_full = {ROWPART_ERROR_RANGE, "tree", "value count",
+                    "is more than the forest's reserved room has left,"},
+    .outputs = {ROWPART_ERROR_DATA, "tree", "output count", "is not that of the values,"},
     .no_tree = {ROWPART_ERROR_DATA, "forest", "tree", "is outside its tree count,"},
     .leaf_id = {ROWPART_ERROR_DATA, "tree", "leaf id", "is outside id_count,"}};
 
@@ -26,6 +29,8 @@ rowpart_status rp_read_tree(rowpart_context *context, const rowpart_tree *given,
   RP_REQUIRE_POINTER(context, tree->nodes);
   RP_REQUIRE_POINTER(context, tree->node_count);
   if (tree->set_word_count > 0) RP_REQUIRE_POINTER(context, tree->set_words);
+  RP_TRY(rp_check_range(context, "the tree's outputs", tree->outputs, 1, ROWPART_MAX_OUTPUTS));
+  if (tree->outputs > 1) RP_REQUIRE_POINTER(context, tree->values);
   RP_TRY(rp_check_range(context, "max_nodes", tree->max_nodes, 1, ROWPART_MAX_NODES));
   return rp_check_range(context, "set_word_count", tree->set_word_count, 0, UINT32_MAX);
 }
@@ -48,7 +53,6 @@ rowpart_status rp_start_append(const rowpart_forest *forest, const rowpart_appen
   rowpart_append_options checked;
   rowpart_append_options_init(&checked);
   RP_TRY(RP_READ_SIZED(context, rowpart_append_options, &checked, options, cuts));
-  RP_TRY(rp_check_range(context, "output", checked.output, 0, forest->view.outputs - 1));
   *job = (rp_append_job){.latch = context->latch,
                          .faults = &rp_tree_fault_kinds,
                          .test_faults = &test_faults,
@@ -60,12 +64,24 @@ rowpart_status rp_start_append(const rowpart_forest *forest, const rowpart_appen
   return check_cuts(forest, checked.cuts);
 }
 
+rowpart_status rp_check_outputs(const rowpart_forest *forest, int32_t output, int32_t outputs) {
+  rowpart_context *context = forest->context;
+  RP_TRY(rp_check_range(context, "output", output, 0, forest->view.outputs - 1));
+  RP_TRY(rp_check_range(context, "outputs", outputs, 1, ROWPART_MAX_OUTPUTS));
+  RP_REQUIRE(context, outputs <= forest->view.outputs - output, ROWPART_ERROR_RANGE,
+             "the tree has %d outputs from output %d on, but the forest has %d in all", outputs,
+             output, forest->view.outputs);
+  return ROWPART_OK;
+}
+
 void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts) {
   if (cuts->values && !isnan(cuts->missing_value)) forest->missing_value = cuts->missing_value;
 }
 
 rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job) {
-  RP_TRY(rp_make_room(forest, (rp_forest_size){1, job->tree.max_nodes, job->tree.set_word_count}));
+  const rowpart_tree *tree = &job->tree;
+  RP_TRY(rp_make_room(forest, (rp_forest_size){1, tree->max_nodes, tree->set_word_count,
+                                               rp_value_count(tree->max_nodes, tree->outputs)}));
   job->forest = forest->view; /* it may have grown */
   rp_keep_missing_value(forest, &job->cuts);
   return RP_BACKEND(forest->context, append)->append(forest->context, job);
@@ -79,6 +95,7 @@ rowpart_status rowpart_forest_append(rowpart_forest *forest, const rowpart_tree 
   RP_TRY(rp_start_append(forest, options, &job));
   const bool expects_floats = job.tree.tests_floats;
   RP_TRY(rp_read_tree(forest->context, tree, &job.tree));
+  RP_TRY(rp_check_outputs(forest, job.output, job.tree.outputs));
   RP_REQUIRE(forest->context, job.tree.tests_floats == expects_floats, ROWPART_ERROR_ARGUMENT,
              "the tree's tests_floats is %s",
              expects_floats    ? "false, but the forest tests floats and no cuts are given"
@@ -88,14 +105,16 @@ rowpart_status rowpart_forest_append(rowpart_forest *forest, const rowpart_tree 
 }
 
 rowpart_status rowpart_forest_set_leaf_values(rowpart_forest *forest, int64_t tree,
-                                              const float *values, int64_t id_count) {
+                                              const float *values, int64_t id_count,
+                                              int32_t outputs) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(forest);
   rowpart_context *context = forest->context;
   RP_REQUIRE_POINTER(context, values);
   RP_TRY(rp_check_range(context, "tree", tree, -INT32_MAX, INT32_MAX));
   RP_TRY(rp_check_range(context, "id_count", id_count, 1, ROWPART_MAX_NODES));
-  const rp_leaf_values_job job = {context->latch, &rp_tree_fault_kinds, forest->view, tree, values,
-                                  id_count};
+  RP_TRY(rp_check_range(context, "outputs", outputs, 1, ROWPART_MAX_OUTPUTS));
+  const rp_leaf_values_job job = {
+      context->latch, &rp_tree_fault_kinds, forest->view, tree, values, id_count, outputs};
   return RP_BACKEND(context, append)->set_leaf_values(context, &job);
 }

@@ -14,7 +14,7 @@ typedef struct rp_test_faults {
 
 typedef struct rp_tree_faults {
   rp_fault_kind node_count, left, right, shared_child;
-  rp_fault_kind trees_full, nodes_full, set_words_full, no_tree, leaf_id;
+  rp_fault_kind trees_full, nodes_full, set_words_full, values_full, no_tree, outputs, leaf_id;
 } rp_tree_faults;
 
 RP_EXTERN const rp_tree_faults rp_tree_fault_kinds;
@@ -36,6 +36,7 @@ typedef struct rp_append_job {
   rp_forest forest;
   rowpart_tree tree;
   int32_t output;
+  bool has_values_by_id;      /* and only for its leaves */
   bool ignores_unknown_flags; /* as rowpart_apply_tree() always has */
   rp_cuts cuts;               /* `values` is NULL without them */
 } rp_append_job;
@@ -103,14 +104,15 @@ ROWPART_INLINE uint32_t rp_set_words_used(const rp_append_job *job, int32_t at) 
 }
 
 ROWPART_INLINE rp_forest_size rp_size_before(const rp_append_job *job) {
-  const rp_forest_size empty = {0, 0, 0};
+  const rp_forest_size empty = {0, 0, 0, 0};
   return job->forest.borrows_tree ? empty : *job->forest.size;
 }
 
 ROWPART_INLINE rowpart_tree_entry rp_next_entry(const rp_append_job *job, int32_t count,
                                                 uint32_t set_words) {
   const rp_forest_size size = rp_size_before(job);
-  const rowpart_tree_entry entry = {size.nodes, size.set_words, count, job->output, set_words};
+  const rowpart_tree_entry entry = {size.nodes, size.set_words, size.values,      count,
+                                    set_words,  job->output,    job->tree.outputs};
   return entry;
 }
 
@@ -129,6 +131,10 @@ ROWPART_INLINE rp_fault rp_tree_fault(const rp_append_job *job, const rowpart_tr
   }
   if (entry->node_count > nodes) {
     return rp_fault_of(&faults->nodes_full, size.trees, entry->node_count, nodes);
+  }
+  const int64_t values = rp_value_count(entry->node_count, entry->outputs);
+  if (values > capacity.values - size.values) {
+    return rp_fault_of(&faults->values_full, size.trees, values, capacity.values - size.values);
   }
   return rp_fault_of(entry->set_word_count > words ? &faults->set_words_full : NULL, size.trees,
                      entry->set_word_count, words);
@@ -153,12 +159,27 @@ ROWPART_INLINE void rp_store_node(const rp_append_job *job, const rowpart_tree_e
       rp_compact_node_of(&node, at, forest->tests_floats);
 }
 
+/* Whether rp_store_value() is needed. */
+ROWPART_INLINE bool rp_stores_values(const rp_append_job *job) {
+  return job->tree.outputs > 1 && !job->forest.borrows_tree;
+}
+
+ROWPART_INLINE void rp_store_value(const rp_append_job *job, const rowpart_tree_entry *entry,
+                                   int64_t at, int32_t output) {
+  const rowpart_split *split = &job->tree.nodes[at].split;
+  const int64_t source = job->has_values_by_id ? split->node : at;
+  const bool has_value = !job->has_values_by_id || split->left == ROWPART_NO_NODE;
+  job->forest.values[entry->first_value + at * entry->outputs + output] =
+      has_value ? job->tree.values[source * entry->outputs + output] : 0;
+}
+
 /* For one thread, once the others have read the size. */
 ROWPART_INLINE void rp_count_tree(const rp_append_job *job, const rowpart_tree_entry *entry) {
   rp_forest_size size = rp_size_before(job);
   job->forest.trees[size.trees++] = *entry;
   size.nodes += entry->node_count;
   size.set_words += entry->set_word_count;
+  size.values += rp_value_count(entry->node_count, entry->outputs);
   *job->forest.size = size;
 }
 
@@ -171,19 +192,24 @@ typedef struct rp_leaf_values_job {
   int64_t tree;
   const float *values;
   int64_t id_count;
+  int32_t outputs;
 } rp_leaf_values_job;
 
-/* NULL if the forest has no such tree. */
+ROWPART_INLINE rp_fault rp_tree_to_change_fault(const rp_leaf_values_job *job) {
+  const int64_t number = rp_tree_number(&job->forest, job->tree), trees = job->forest.size->trees;
+  if (number < 0 || number >= trees) {
+    return rp_fault_of(&job->faults->no_tree, RP_OMITTED, job->tree, trees);
+  }
+  const int32_t outputs = job->forest.trees[number].outputs;
+  return rp_fault_of(outputs != job->outputs ? &job->faults->outputs : NULL, number, outputs,
+                     job->outputs);
+}
+
 ROWPART_INLINE const rowpart_tree_entry *rp_tree_to_change(const rp_leaf_values_job *job) {
-  const int64_t number = rp_tree_number(&job->forest, job->tree);
-  return 0 <= number && number < job->forest.size->trees ? &job->forest.trees[number] : NULL;
+  return &job->forest.trees[rp_tree_number(&job->forest, job->tree)];
 }
 
-ROWPART_INLINE void rp_raise_no_tree(const rp_leaf_values_job *job) {
-  rp_raise(job->latch, &job->faults->no_tree, RP_OMITTED, job->tree, job->forest.size->trees);
-}
-
-/* Here and below, `node` counts from the forest's first. */
+/* `node` counts from the forest's first. */
 ROWPART_INLINE rp_fault rp_leaf_fault(const rp_leaf_values_job *job, int64_t node) {
   const rowpart_split *split = &job->forest.nodes[node].split;
   const bool is_bad =
@@ -191,10 +217,14 @@ ROWPART_INLINE rp_fault rp_leaf_fault(const rp_leaf_values_job *job, int64_t nod
   return rp_fault_of(is_bad ? &job->faults->leaf_id : NULL, job->tree, split->node, job->id_count);
 }
 
-ROWPART_INLINE void rp_set_leaf_value(const rp_leaf_values_job *job, int64_t node) {
-  rowpart_node *record = &job->forest.nodes[node];
-  if (record->split.left != ROWPART_NO_NODE) return;
-  job->forest.compact_nodes[node].value = record->value = job->values[record->split.node];
+ROWPART_INLINE void rp_set_leaf_value(const rp_leaf_values_job *job, const rowpart_tree_entry *tree,
+                                      int64_t at, int32_t output) {
+  const rp_forest *forest = &job->forest;
+  rowpart_node *node = &forest->nodes[tree->first_node + at];
+  if (node->split.left != ROWPART_NO_NODE) return;
+  const float value = job->values[(int64_t)node->split.node * job->outputs + output];
+  if (output == 0) forest->compact_nodes[tree->first_node + at].value = node->value = value;
+  if (job->outputs > 1) forest->values[tree->first_value + at * job->outputs + output] = value;
 }
 
 typedef struct rp_splits_job rp_splits_job;
@@ -217,8 +247,13 @@ RP_EXTERN rowpart_status rp_read_tree(rowpart_context *context, const rowpart_tr
 RP_EXTERN rowpart_status rp_start_append(const rowpart_forest *forest,
                                          const rowpart_append_options *options, rp_append_job *job);
 
-/* Makes room for the job's tree, and queues it. */
+/* Refuses a tree of `outputs` from `output` on, unless the forest has them all. */
+RP_EXTERN rowpart_status rp_check_outputs(const rowpart_forest *forest, int32_t output,
+                                          int32_t outputs);
+
 RP_EXTERN void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts);
+
+/* Makes room for the job's tree, and queues it. */
 RP_EXTERN rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job);
 
 #endif

@@ -18,22 +18,26 @@ static rowpart_status append(rowpart_context *context, const rp_append_job *job)
   for (uint32_t i = 0; i < set_words; ++i) {
     job->forest.set_words[entry.first_set_word + i] = job->tree.set_words[i];
   }
+  for (int32_t at = 0; rp_stores_values(job) && at < count; ++at) {
+    for (int32_t output = 0; output < entry.outputs; ++output)
+      rp_store_value(job, &entry, at, output);
+  }
   rp_count_tree(job, &entry);
   return ROWPART_OK;
 }
 
 static rowpart_status set_leaf_values(rowpart_context *context, const rp_leaf_values_job *job) {
   (void)context;
-  const rowpart_tree_entry *tree = rp_tree_to_change(job);
-  if (!tree) {
-    rp_raise_no_tree(job);
-    return ROWPART_OK;
-  }
-  const int64_t first = tree->first_node, end = first + tree->node_count;
-  for (int64_t node = first; node < end; ++node)
-    rp_raise_fault(job->latch, rp_leaf_fault(job, node));
+  rp_raise_fault(job->latch, rp_tree_to_change_fault(job));
   if (rp_is_latched(job->latch)) return ROWPART_OK;
-  for (int64_t node = first; node < end; ++node) rp_set_leaf_value(job, node);
+  const rowpart_tree_entry *tree = rp_tree_to_change(job);
+  for (int32_t at = 0; at < tree->node_count; ++at)
+    rp_raise_fault(job->latch, rp_leaf_fault(job, tree->first_node + at));
+  if (rp_is_latched(job->latch)) return ROWPART_OK;
+  for (int32_t at = 0; at < tree->node_count; ++at) {
+    for (int32_t output = 0; output < job->outputs; ++output)
+      rp_set_leaf_value(job, tree, at, output);
+  }
   return ROWPART_OK;
 }
 

@@ -6,20 +6,22 @@
 #include "common/runtime/memory.h"
 #include "tree/predict/tuning.h"
 
-static const rp_forest_size LARGEST = {INT32_MAX, INT64_C(1) << 48, INT64_C(1) << 48};
+static const rp_forest_size LARGEST = {INT32_MAX, INT64_C(1) << 48, INT64_C(1) << 48,
+                                       INT64_C(1) << 48};
 
 static rp_forest_size sum_of(rp_forest_size a, rp_forest_size b) {
-  return (rp_forest_size){a.trees + b.trees, a.nodes + b.nodes, a.set_words + b.set_words};
+  return (rp_forest_size){a.trees + b.trees, a.nodes + b.nodes, a.set_words + b.set_words,
+                          a.values + b.values};
 }
 
 static rp_forest_size least_of(rp_forest_size a, rp_forest_size b) {
   return (rp_forest_size){rp_min(a.trees, b.trees), rp_min(a.nodes, b.nodes),
-                          rp_min(a.set_words, b.set_words)};
+                          rp_min(a.set_words, b.set_words), rp_min(a.values, b.values)};
 }
 
 static bool fits(rp_forest_size size, rp_forest_size capacity) {
   return size.trees <= capacity.trees && size.nodes <= capacity.nodes &&
-         size.set_words <= capacity.set_words;
+         size.set_words <= capacity.set_words && size.values <= capacity.values;
 }
 
 static void lay_out(rp_forest *view, rp_arena *arena) {
@@ -28,6 +30,7 @@ static void lay_out(rp_forest *view, rp_arena *arena) {
   view->nodes = RP_TAKE(arena, rowpart_node, view->capacity.nodes);
   view->compact_nodes = RP_TAKE(arena, rp_compact_node, view->capacity.nodes);
   view->set_words = RP_TAKE(arena, uint32_t, view->capacity.set_words);
+  view->values = RP_TAKE(arena, float, view->capacity.values);
 }
 
 static rowpart_status allocate_arrays(rowpart_forest *forest) {
@@ -45,6 +48,7 @@ static rowpart_status copy_arrays(rowpart_context *context, const rp_forest *to,
   RP_TRY(rowpart_copy(context, to->nodes, from->nodes, size.nodes * sizeof *to->nodes));
   RP_TRY(rowpart_copy(context, to->compact_nodes, from->compact_nodes,
                       size.nodes * sizeof *to->compact_nodes));
+  RP_TRY(rowpart_copy(context, to->values, from->values, size.values * sizeof *to->values));
   return rowpart_copy(context, to->set_words, from->set_words,
                       size.set_words * sizeof *to->set_words);
 }
@@ -66,10 +70,10 @@ rowpart_status rp_grow_forest(rowpart_forest *forest, rp_forest_size size, rp_fo
   if (!fits(needed, old)) {
     rowpart_forest larger = *forest;
     larger.is_in_graph = false;
-    larger.view.capacity =
-        least_of((rp_forest_size){grown(old.trees, needed.trees), grown(old.nodes, needed.nodes),
-                                  grown(old.set_words, needed.set_words)},
-                 LARGEST);
+    larger.view.capacity = least_of(
+        (rp_forest_size){grown(old.trees, needed.trees), grown(old.nodes, needed.nodes),
+                         grown(old.set_words, needed.set_words), grown(old.values, needed.values)},
+        LARGEST);
     RP_TRY(allocate_arrays(&larger));
     const rowpart_status status = copy_arrays(forest->context, &larger.view, &forest->view, size);
     rp_release(forest->context, ROWPART_MEMORY_DEVICE, status ? larger.arrays : forest->arrays);
@@ -84,11 +88,13 @@ rowpart_status rp_grow_forest(rowpart_forest *forest, rp_forest_size size, rp_fo
  * within a budget there is also room for half as many trees again at that size, and always two. */
 static rp_forest_size room_until_next_wait(rp_forest_size size, rp_forest_size most) {
   const int64_t bytes = most.nodes * (int64_t)(sizeof(rowpart_node) + sizeof(rp_compact_node)) +
-                        most.set_words * (int64_t)sizeof(uint32_t);
+                        most.set_words * (int64_t)sizeof(uint32_t) +
+                        most.values * (int64_t)sizeof(float);
   const int64_t appends = rp_max(2, rp_min(size.trees / 2, RP_FOREST_SPARE_BYTES / bytes));
   return (rp_forest_size){rp_max(size.trees / 2, appends),
                           rp_max(size.nodes / 2, appends * most.nodes),
-                          rp_max(size.set_words / 2, appends * most.set_words)};
+                          rp_max(size.set_words / 2, appends * most.set_words),
+                          rp_max(size.values / 2, appends * most.values)};
 }
 
 rowpart_status rp_make_room(rowpart_forest *forest, rp_forest_size most) {
@@ -109,15 +115,16 @@ rowpart_status rp_make_room(rowpart_forest *forest, rp_forest_size most) {
 }
 
 rowpart_status rowpart_forest_reserve(rowpart_forest *forest, int64_t trees, int64_t nodes,
-                                      int64_t set_words) {
+                                      int64_t set_words, int64_t values) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(forest);
   RP_TRY(rp_check_range(forest->context, "trees", trees, 0, LARGEST.trees));
   RP_TRY(rp_check_range(forest->context, "nodes", nodes, trees, LARGEST.nodes));
   RP_TRY(rp_check_range(forest->context, "set_words", set_words, 0, LARGEST.set_words));
+  RP_TRY(rp_check_range(forest->context, "values", values, 0, LARGEST.values));
   rp_forest_size size;
   RP_TRY(rp_read_forest_size(forest, &size));
-  RP_TRY(rp_grow_forest(forest, size, (rp_forest_size){trees, nodes, set_words}));
+  RP_TRY(rp_grow_forest(forest, size, (rp_forest_size){trees, nodes, set_words, values}));
   forest->reserved_appends = trees;
   return ROWPART_OK;
 }

@@ -7,15 +7,15 @@
 #include "tree/predict/compact_node.h"
 
 typedef struct rp_forest_size {
-  int64_t trees, nodes, set_words;
+  int64_t trees, nodes, set_words, values;
 } rp_forest_size;
 
 /* What a back end reads. The arrays are in device memory, tree after tree. */
 typedef struct rp_forest {
   int32_t features, outputs;
   bool tests_floats;
-  /* For rowpart_apply_tree(): it holds one tree, whose nodes and set words are still the caller's.
-   * As in 0.1, their `node` and `parent` are then not read. */
+  /* For rowpart_apply_tree(): it holds one tree, whose nodes, set words and values are still the
+   * caller's. As in 0.1, their `node` and `parent` are then not read. */
   bool borrows_tree;
   rp_forest_size capacity;
   rp_forest_size *size;
@@ -23,6 +23,7 @@ typedef struct rp_forest {
   rowpart_node *nodes;
   rp_compact_node *compact_nodes; /* in step with `nodes` */
   uint32_t *set_words;
+  float *values; /* of the trees with vector leaves */
 } rp_forest;
 
 struct rowpart_forest {
@@ -39,6 +40,18 @@ struct rowpart_forest {
 /* A tree's number, which counts from the end if it is negative. */
 ROWPART_INLINE int64_t rp_tree_number(const rp_forest *forest, int64_t number) {
   return number < 0 ? number + forest->size->trees : number;
+}
+
+/* What a tree takes of the forest's `values`. */
+ROWPART_INLINE int64_t rp_value_count(int64_t nodes, int32_t outputs) {
+  return outputs > 1 ? nodes * outputs : 0;
+}
+
+/* The values of a tree's leaf, which is at that position in it. */
+ROWPART_INLINE const float *rp_leaf_values(const rp_forest *forest, const rowpart_tree_entry *tree,
+                                           int64_t at) {
+  return tree->outputs > 1 ? forest->values + tree->first_value + at * tree->outputs
+                           : &forest->compact_nodes[tree->first_node + at].value;
 }
 
 /* Waits, but leaves a latched error in place. */

@@ -141,13 +141,15 @@ static rowpart_status append_and_predict(rowpart_context *context, const void *c
                                          rp_arena *scratch) {
   apply_call call = *(const apply_call *)checked_call;
   const rowpart_tree *tree = &call.append.tree;
-  rp_forest forest = {.features = (int32_t)call.predict.matrix.features,
-                      .outputs = 1,
-                      .tests_floats = tree->tests_floats,
-                      .borrows_tree = true,
-                      .capacity = {1, tree->max_nodes, 0},
-                      .nodes = (rowpart_node *)tree->nodes,
-                      .set_words = (uint32_t *)tree->set_words};
+  rp_forest forest = {
+      .features = (int32_t)call.predict.matrix.features,
+      .outputs = tree->outputs,
+      .tests_floats = tree->tests_floats,
+      .borrows_tree = true,
+      .capacity = {1, tree->max_nodes, 0, rp_value_count(tree->max_nodes, tree->outputs)},
+      .nodes = (rowpart_node *)tree->nodes,
+      .set_words = (uint32_t *)tree->set_words,
+      .values = (float *)tree->values};
   struct {
     rp_forest_size size;
     rowpart_tree_entry entry;
@@ -176,7 +178,7 @@ rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *
                                  .tree_count = 1,
                                  .most_trees = 1,
                                  .predictions = predictions,
-                                 .prediction_strides = {stride},
+                                 .prediction_strides = {stride, 1},
                                  .leaves = leaves,
                                  .leaf_strides = {1},
                                  .leaf_columns = 1}};
@@ -184,6 +186,7 @@ rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *
   RP_TRY(read_matrix(context, matrix, &call.predict));
   RP_TRY(check_rows(context, &call.predict.matrix, "tree", call.append.tree.tests_floats));
   const int64_t rows = call.predict.matrix.rows;
-  RP_TRY(rp_check_range(context, "stride", stride, 1, INT64_MAX / 4 / (rows ? rows : 1)));
+  RP_TRY(rp_check_range(context, "stride", stride, predictions ? call.append.tree.outputs : 1,
+                        INT64_MAX / 4 / (rows ? rows : 1)));
   return rp_run_with_scratch(context, append_and_predict, &call, NULL);
 }

@@ -69,7 +69,8 @@ ROWPART_INLINE rp_tree_range rp_range_of(const rp_predict_job *job, bool raises)
 /* The order of trees matters only within an output. So if they take the outputs in turn, a walk
  * takes all those of one output first, and reads and writes each prediction once. */
 ROWPART_INLINE bool rp_is_in_turn(rp_tree_range range, uint32_t outputs, uint32_t number) {
-  return (uint32_t)range.trees[number].output == (range.trees[0].output + number) % outputs;
+  const rowpart_tree_entry *tree = &range.trees[number];
+  return tree->outputs == 1 && (uint32_t)tree->output == (range.trees[0].output + number) % outputs;
 }
 
 /* With 3 `turns`, 7 trees come in the order 0 3 6, 1 4, 2 5. With 1 they keep their own. */

@@ -23,6 +23,21 @@ typedef struct blocks {
    : (job)->format == RP_ROWS_DOUBLES ? function(job, RP_ROWS_DOUBLES, __VA_ARGS__) \
                                       : function(job, RP_ROWS_OTHER, __VA_ARGS__))
 
+/* Adds a leaf of several outputs to a row's predictions. */
+RP_ALWAYS_INLINE void add_vector(const rp_predict_job *job, const rowpart_tree_entry *tree,
+                                 int64_t row, int32_t at) {
+  const float *values = rp_leaf_values(&job->forest, tree, at);
+  float *sums = rp_prediction_at(job, row, tree->output);
+  const int64_t stride = job->prediction_strides[1], outputs = tree->outputs;
+  if (stride == 1) {
+#pragma omp simd
+    for (int64_t k = 0; k < outputs; ++k) sums[k] = rp_add_floats(sums[k], values[k]);
+  } else {
+    for (int64_t k = 0; k < outputs; ++k)
+      sums[k * stride] = rp_add_floats(sums[k * stride], values[k]);
+  }
+}
+
 /* ---- From the matrix ----
  *
  * Each node divides its list of the rows in two. That keeps the node's test in registers, and
@@ -97,7 +112,10 @@ static void walk_list(const blocks *all, int32_t number, int64_t first, row_list
     if (shorter.count) walk_list(all, number, first, shorter);
   }
   const float value = nodes[list.at].value;
-  for (int i = 0; job.predictions && i < list.count; ++i) {
+  for (int i = 0; job.predictions && tree.outputs > 1 && i < list.count; ++i) {
+    add_vector(&job, &tree, first + list.rows[i], list.at);
+  }
+  for (int i = 0; job.predictions && tree.outputs == 1 && i < list.count; ++i) {
     float *prediction = rp_prediction_at(&job, first + list.rows[i], tree.output);
     *prediction = rp_add_floats(*prediction, value);
   }
@@ -190,13 +208,16 @@ RP_ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format f
   } while (states != RP_LEAF_COLUMN);
 }
 
-/* The rest of a walk that needs records or stores leaves. */
+/* The rest of a walk that needs records, stores leaves or adds vectors. */
 NEVER_INLINE void finish_walk(const blocks *all, int32_t number, const group *rows,
                               const rp_compact_node **at) {
   const rp_predict_job *job = all->job;
   const rowpart_tree_entry *tree = &all->range.trees[number];
   const rp_compact_node *root = job->forest.compact_nodes + tree->first_node;
   FOR_FORMAT(step_by_records, job, tree, rows, at);
+  for (int i = 0; job->predictions && tree->outputs > 1 && i < rows->count; ++i) {
+    add_vector(job, tree, rows->first + i, (int32_t)(at[i] - root));
+  }
   for (int i = 0; job->leaves && i < rows->count; ++i) {
     rp_store_leaf(job, all->range, number, rows->first + i, (int32_t)(at[i] - root));
   }
@@ -230,7 +251,7 @@ RP_ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group 
     }
   } while (states > RP_RECORD_COLUMN);
 
-  if (states == RP_LEAF_COLUMN && !all->job->leaves) {
+  if (states == RP_LEAF_COLUMN && !all->job->leaves && tree->outputs == 1) {
 #pragma GCC unroll GROUP_ROWS
     for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += at[i]->value;
     return;
@@ -275,13 +296,18 @@ static void walk_tile(void *state, int64_t block, int thread) {
   const int summed_rows = job.predictions ? rows : 0;
   for (int32_t position = 0; position < all->range.count;) {
     int32_t number = rp_tree_in_order(all->range, all->turns, position);
+    if (all->range.trees[number].outputs > 1) { /* it adds to the predictions itself */
+      walk_groups(all, number, groups, count, sums);
+      ++position;
+      continue;
+    }
     const int32_t output = all->range.trees[number].output;
     for (int i = 0; i < summed_rows; ++i) sums[i] = *rp_prediction_at(&job, first + i, output);
     do {
       walk_groups(all, number, groups, count, sums);
       if (++position == all->range.count) break;
       number = rp_tree_in_order(all->range, all->turns, position);
-    } while (all->range.trees[number].output == output);
+    } while (all->range.trees[number].output == output && all->range.trees[number].outputs == 1);
     // Adding -0 changes no number, and turns any NaN into the GPU's.
     for (int i = 0; i < summed_rows; ++i)
       *rp_prediction_at(&job, first + i, output) = rp_add_floats(sums[i], -0.0f);

@@ -19,6 +19,29 @@ __device__ __forceinline__ rp_compact_node load_node(const rp_compact_node *node
 
 constexpr int direct_threads = 256;
 
+struct reached {
+  uint32_t at;
+  float value;
+};
+
+template <rp_row_format Format>
+__device__ __forceinline__ reached walk_row(const rp_predict_job &job,
+                                            const rowpart_tree_entry *tree,
+                                            const rp_compact_node *root, int64_t row) {
+  uint32_t at = 0;
+  rp_compact_node node = load_node(root);
+  while (true) {
+    while (!rp_stops_at(Format, node)) {
+      at += node.to_left + rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
+      node = load_node(root + at);
+    }
+    if (node.state == RP_LEAF_COLUMN) return {at, node.value};
+    const rp_record_test record = rp_record_test_of(&job, Format, tree, at);
+    at = rp_child_by_record(&job, Format, &record, row);
+    node = load_node(root + at);
+  }
+}
+
 template <rp_row_format Format>
 __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct_threads)
     walk_rows(const __grid_constant__ rp_predict_job job) {
@@ -32,22 +55,53 @@ __global__ void __launch_bounds__(direct_threads, most_resident_threads / direct
          row += gridDim.x * direct_threads) {
       // It is on its way during the walk.
       const float prediction = job.predictions ? *rp_prediction_at(&job, row, output) : 0;
-      uint32_t at = 0;
-      rp_compact_node node = load_node(root);
-      while (true) {
-        while (!rp_stops_at(Format, node)) {
-          at +=
-              node.to_left + rp_goes_right(node, rp_key_at(&job, Format, row, rp_feature_of(node)));
-          node = load_node(root + at);
-        }
-        if (node.state == RP_LEAF_COLUMN) break;
-        const rp_record_test record = rp_record_test_of(&job, Format, tree, at);
-        at = rp_child_by_record(&job, Format, &record, row);
-        node = load_node(root + at);
-      }
-      if (job.predictions) *rp_prediction_at(&job, row, output) = prediction + node.value;
-      if (job.leaves) rp_store_leaf(&job, range, number, row, at);
+      const reached leaf = walk_row<Format>(job, tree, root, row);
+      if (job.predictions) *rp_prediction_at(&job, row, output) = prediction + leaf.value;
+      if (job.leaves) rp_store_leaf(&job, range, number, row, leaf.at);
     }
+  }
+}
+
+// ---- With vector leaves ----
+//
+// A block takes some rows through a batch of trees, and notes where each leaf's values are. Then a
+// thread takes one output of one row, so that a warp reads a leaf's values side by side.
+
+constexpr int vector_rows = RP_PREDICT_GPU_VECTOR_ROWS;
+constexpr int vector_trees = RP_PREDICT_GPU_VECTOR_TREES;
+
+template <rp_row_format Format>
+__global__ void __launch_bounds__(direct_threads)
+    walk_to_vectors(const __grid_constant__ rp_predict_job job) {
+  __shared__ const float *values[vector_trees][vector_rows];
+  await_previous_kernel();
+  const rp_tree_range range = rp_range_of(&job, block_index() == 0 && threadIdx.x == 0);
+  const int64_t first = block_index() * vector_rows, outputs = job.forest.outputs;
+  if (first >= job.matrix.rows) return;
+  const int rows = min(job.matrix.rows - first, int64_t{vector_rows});
+
+  for (int64_t batch = 0; batch < range.count; batch += vector_trees) {
+    const rowpart_tree_entry *trees = range.trees + batch;
+    const int count = min(range.count - batch, int64_t{vector_trees});
+    for (int walk = threadIdx.x; walk < count * rows; walk += direct_threads) {
+      const int i = walk / rows, row = walk % rows;
+      const rp_compact_node *root = job.forest.compact_nodes + trees[i].first_node;
+      const uint32_t at = walk_row<Format>(job, &trees[i], root, first + row).at;
+      values[i][row] = rp_leaf_values(&job.forest, &trees[i], at);
+      if (job.leaves) rp_store_leaf(&job, range, batch + i, first + row, at);
+    }
+    __syncthreads();
+    for (int64_t cell = threadIdx.x; job.predictions && cell < rows * outputs;
+         cell += direct_threads) {
+      const int row = cell / outputs, output = cell % outputs;
+      float *prediction = rp_prediction_at(&job, first + row, output), sum = *prediction;
+      for (int i = 0; i < count; ++i) {
+        const int k = output - trees[i].output;
+        if (0 <= k && k < trees[i].outputs) sum += values[i][row][k];
+      }
+      *prediction = sum;
+    }
+    __syncthreads();
   }
 }
 
@@ -264,7 +318,11 @@ template <rp_row_format Format>
 void launch(queue &queue, const rp_predict_job &job) {
   const int64_t rows = std::max<int64_t>(job.matrix.rows, 1);
   const tile_shape tile = choose_tile(queue.gpu(), job);
-  if (tile.bytes && rp_is_worth_staging(&job)) {
+  // It cannot gain vector leaves without room for them, so the choice holds for a graph's replays.
+  const bool may_have_vectors = job.forest.capacity.values > 0;
+  if (may_have_vectors) {
+    queue.chain(walk_to_vectors<Format>, {ceil_div(rows, vector_rows), direct_threads}, job);
+  } else if (tile.bytes && rp_is_worth_staging(&job)) {
     queue.chain(walk_tile<Format>, {ceil_div(rows, tile.rows), tile.rows * tile.teams, tile.bytes},
                 job, tile.rows);
   } else {

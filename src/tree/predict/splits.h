@@ -19,7 +19,6 @@ struct rp_splits_job {
   const rp_record_faults *faults;
   rp_append_job append; /* of the tree that is built */
   rowpart_batch batch;
-  const float *values;
   int64_t id_count;
   /* Scratch. */
   rowpart_node *nodes;
@@ -29,13 +28,9 @@ struct rp_splits_job {
 
 ROWPART_INLINE void rp_add_leaf(const rp_splits_job *job, int32_t at, int32_t id, int32_t parent,
                                 int32_t depth) {
-  const rowpart_node leaf = {{id, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, {0}, 0, 0},
-                             parent,
-                             depth,
-                             0,
-                             0,
-                             0,
-                             job->values[id]};
+  const rowpart_node leaf = {
+      {id, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, {0}, 0, 0},           parent, depth, 0, 0, 0,
+      job->append.tree.values[(int64_t)id * job->append.tree.outputs]};
   job->nodes[at] = leaf;
   job->positions[id] = at;
 }

@@ -7,7 +7,7 @@ static rowpart_status read_table(rowpart_context *context, const rowpart_forest_
                                  rowpart_forest_table *table) {
   RP_REQUIRE(context, given, ROWPART_ERROR_ARGUMENT, "table is NULL");
   rowpart_forest_table_init(table);
-  return RP_READ_SIZED(context, rowpart_forest_table, table, given, set_word_count);
+  return RP_READ_SIZED(context, rowpart_forest_table, table, given, value_count);
 }
 
 static rowpart_status check_room(rowpart_context *context, const char *name, const void *array,
@@ -33,15 +33,18 @@ rowpart_status rowpart_forest_download(const rowpart_forest *forest, rowpart_for
   RP_TRY(check_room(context, "tree_count", to.trees, to.tree_count, size.trees));
   RP_TRY(check_room(context, "node_count", to.nodes, to.node_count, size.nodes));
   RP_TRY(check_room(context, "set_word_count", to.set_words, to.set_word_count, size.set_words));
+  RP_TRY(check_room(context, "value_count", to.values, to.value_count, size.values));
 
   const rp_forest *from = &forest->view;
   RP_TRY(copy_if_wanted(context, to.trees, from->trees, size.trees * sizeof *to.trees));
   RP_TRY(copy_if_wanted(context, to.nodes, from->nodes, size.nodes * sizeof *to.nodes));
   RP_TRY(copy_if_wanted(context, to.set_words, from->set_words,
                         size.set_words * sizeof *to.set_words));
+  RP_TRY(copy_if_wanted(context, to.values, from->values, size.values * sizeof *to.values));
   table->tree_count = size.trees;
   table->node_count = size.nodes;
   table->set_word_count = size.set_words;
+  table->value_count = size.values;
   return rowpart_wait(context);
 }
 
@@ -55,14 +58,19 @@ static rowpart_status name_tree(rowpart_context *context, int64_t number) {
 static rowpart_status check_entry(const rowpart_forest *forest, const rowpart_forest_table *table,
                                   const rowpart_tree_entry *tree) {
   rowpart_context *context = forest->context;
-  RP_TRY(rp_check_range(context, "output", tree->output, 0, forest->view.outputs - 1));
+  RP_TRY(rp_check_outputs(forest, tree->output, tree->outputs));
   RP_TRY(rp_check_range(
       context, "node_count", tree->node_count, 1,
       table->node_count < ROWPART_MAX_NODES ? table->node_count : ROWPART_MAX_NODES));
   RP_TRY(rp_check_range(context, "first_node", tree->first_node, 0,
                         table->node_count - tree->node_count));
-  RP_TRY(rp_check_range(context, "set_word_count", tree->set_word_count, 0,
-                        table->set_word_count < UINT32_MAX ? table->set_word_count : UINT32_MAX));
+  RP_TRY(rp_check_range(context, "set_word_count", tree->set_word_count, 0, table->set_word_count));
+  if (tree->outputs > 1) {
+    const int64_t values = rp_value_count(tree->node_count, tree->outputs);
+    RP_TRY(rp_check_range(context, "node_count * outputs", values, 0, table->value_count));
+    RP_TRY(
+        rp_check_range(context, "first_value", tree->first_value, 0, table->value_count - values));
+  }
   return rp_check_range(context, "first_set_word", tree->first_set_word, 0,
                         table->set_word_count - tree->set_word_count);
 }
@@ -74,14 +82,18 @@ static rowpart_status check_table(const rowpart_forest *forest, const rowpart_fo
   RP_TRY(rp_check_range(context, "tree_count", table->tree_count, 0, INT32_MAX));
   RP_TRY(rp_check_range(context, "node_count", table->node_count, 0, INT64_MAX));
   RP_TRY(rp_check_range(context, "set_word_count", table->set_word_count, 0, INT64_MAX));
+  RP_TRY(rp_check_range(context, "value_count", table->value_count, 0, INT64_MAX));
   if (table->tree_count > 0) RP_REQUIRE_POINTER(context, table->trees);
   if (table->node_count > 0) RP_REQUIRE_POINTER(context, table->nodes);
   if (table->set_word_count > 0) RP_REQUIRE_POINTER(context, table->set_words);
-  *more = (rp_forest_size){table->tree_count, 0, 0};
+  if (table->value_count > 0) RP_REQUIRE_POINTER(context, table->values);
+  *more = (rp_forest_size){.trees = table->tree_count};
   for (int64_t number = 0; number < table->tree_count; ++number) {
-    if (check_entry(forest, table, &table->trees[number])) return name_tree(context, number);
-    more->nodes += table->trees[number].node_count;
-    more->set_words += table->trees[number].set_word_count;
+    const rowpart_tree_entry *tree = &table->trees[number];
+    if (check_entry(forest, table, tree)) return name_tree(context, number);
+    more->nodes += tree->node_count;
+    more->set_words += tree->set_word_count;
+    more->values += rp_value_count(tree->node_count, tree->outputs);
   }
   return ROWPART_OK;
 }
@@ -90,6 +102,7 @@ static rowpart_forest_table lay_out(rowpart_forest_table table, rp_arena *arena)
   table.trees = RP_TAKE(arena, rowpart_tree_entry, table.tree_count);
   table.nodes = RP_TAKE(arena, rowpart_node, table.node_count);
   table.set_words = RP_TAKE(arena, uint32_t, table.set_word_count);
+  table.values = RP_TAKE(arena, float, table.value_count);
   return table;
 }
 
@@ -101,6 +114,7 @@ static rowpart_status append_trees(rowpart_context *context, rp_append_job *job,
   RP_TRY(rowpart_copy(context, copy.nodes, table->nodes, copy.node_count * sizeof *copy.nodes));
   RP_TRY(rowpart_copy(context, copy.set_words, table->set_words,
                       copy.set_word_count * sizeof *copy.set_words));
+  RP_TRY(rowpart_copy(context, copy.values, table->values, copy.value_count * sizeof *copy.values));
   for (int64_t number = 0; number < table->tree_count; ++number) {
     const rowpart_tree_entry *tree = &table->trees[number];
     job->output = tree->output;
@@ -109,6 +123,8 @@ static rowpart_status append_trees(rowpart_context *context, rp_append_job *job,
     job->tree.max_nodes = tree->node_count;
     job->tree.set_words = copy.set_words + tree->first_set_word;
     job->tree.set_word_count = tree->set_word_count;
+    job->tree.outputs = tree->outputs;
+    job->tree.values = tree->outputs > 1 ? copy.values + tree->first_value : NULL;
     RP_TRY(RP_BACKEND(context, append)->append(context, job));
   }
   return rowpart_wait(context);

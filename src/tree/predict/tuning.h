@@ -22,7 +22,12 @@ enum {
   RP_PREDICT_GPU_TILE_ROWS = 128,
   /* Teams are added until a multiprocessor has this many threads. 200,000 x 100 through 1,000 trees
    * took 2.9, 2.2, 1.6 and 1.9 ms with 1, 2, 4 and 8. */
-  RP_PREDICT_GPU_BUSY_THREADS = 768
+  RP_PREDICT_GPU_BUSY_THREADS = 768,
+
+  /* With vector leaves, a block's rows and its batch of trees. They take 16 KiB, and are untuned.
+   */
+  RP_PREDICT_GPU_VECTOR_ROWS = 64,
+  RP_PREDICT_GPU_VECTOR_TREES = 32
 };
 
 #endif

@@ -29,7 +29,8 @@ class ApplyTest : public GradientTest {
     const Buffer<uint32_t> words(context(), {2, 2});
     const Buffer<float> predictions(context(), std::vector(7, 1.0f));
     const rowpart_tree tree{
-        sizeof tree, tests_floats_, stored.data(), node_count.data(), 5, words.data(), 2};
+        sizeof tree, tests_floats_, stored.data(), node_count.data(), 5, words.data(), 2, 1,
+        nullptr,     nullptr,       nullptr};
     const rowpart_status status = Finished(
         rowpart_apply_tree(context(), &tree, &matrix, predictions.data(), 2, leaves.data()));
     leaves_ = leaves.Read();

@@ -16,7 +16,8 @@ using Ids = std::vector<int32_t>;
 struct HostTree {
   std::vector<rowpart_node> nodes{Leaf(0, ROWPART_NO_NODE)};
   std::vector<uint32_t> words;
-  int32_t output = 0;
+  int32_t output = 0, outputs = 1;
+  std::vector<float> values{};  // by position, if it has several outputs
 
   static rowpart_node Leaf(int32_t id, int32_t parent) {
     return {{id, ROWPART_NO_NODE, ROWPART_NO_NODE, 0, {}, 0, 0}, parent, 0, 0, 0, 0, float(id)};
@@ -48,6 +49,11 @@ struct HostTree {
     }
     return *node;
   }
+
+  void AddLeaf(const rowpart_node &leaf, float *predictions) const {
+    const float *added = outputs > 1 ? &values[(&leaf - nodes.data()) * outputs] : &leaf.value;
+    for (int k = 0; k < outputs; ++k) predictions[output + k] += added[k];
+  }
 };
 
 struct DeviceTree {
@@ -55,12 +61,19 @@ struct DeviceTree {
       : nodes(context, tree.nodes),
         count(context, Ids{int32_t(tree.nodes.size())}),
         words(context, tree.words),
-        view{sizeof view,           tests_floats, nodes.data(),         count.data(),
-             int64_t(nodes.size()), words.data(), int64_t(words.size())} {}
+        values(context, tree.values) {
+    rowpart_tree_init(&view);
+    view.tests_floats = tests_floats;
+    view.nodes = nodes.data(), view.node_count = count.data(),
+    view.max_nodes = int64_t(nodes.size());
+    view.set_words = words.data(), view.set_word_count = int64_t(words.size());
+    view.outputs = tree.outputs, view.values = values.data();
+  }
 
   Buffer<rowpart_node> nodes;
   Buffer<int32_t> count;
   Buffer<uint32_t> words;
+  Buffer<float> values;
   rowpart_tree view;
 };
 
@@ -95,10 +108,13 @@ class ForestFixture : public BackendTest {
     trees_.clear();
   }
 
+  // Of many sizes, so that a sum in another order differs.
+  float RandomValue() { return std::ldexp(float(Below(1 << 24) - (1 << 23)), -Below(12)); }
+
   // Every eighth test is of a set, and every flag is random.
-  HostTree RandomTree(int splits, int32_t output = 0) {
+  HostTree RandomTree(int splits, int32_t output = 0, int32_t outputs = 1) {
     HostTree tree;
-    tree.output = output;
+    tree.output = output, tree.outputs = outputs;
     for (Ids leaves{0}; splits > 0; --splits) {
       int32_t &leaf = leaves[Below(int64_t(leaves.size()))];
       const uint32_t flags = Below(16) & (Below(4) ? ~ROWPART_SPLIT_CATEGORICAL : ~0u);
@@ -112,9 +128,10 @@ class ForestFixture : public BackendTest {
       leaf = split.left;
       leaves.push_back(split.right);
     }
-    // Of many sizes, so that a sum in another order differs.
     for (rowpart_node &node : tree.nodes) {
-      node.value = std::ldexp(float(Below(1 << 24) - (1 << 23)), -Below(12));
+      node.value = RandomValue();
+      for (int k = 0; outputs > 1 && k < outputs; ++k)
+        tree.values.push_back(k ? RandomValue() : node.value);
       node.gain = float(Below(99)), node.hessian = float(Below(99)), node.weight = float(Below(99));
     }
     return tree;
@@ -131,15 +148,19 @@ class ForestFixture : public BackendTest {
     std::vector<rowpart_tree_entry> entries;
     std::vector<rowpart_node> nodes;
     std::vector<uint32_t> words;
+    std::vector<float> values;
     for (const HostTree &tree : trees) {
-      entries.push_back({int64_t(nodes.size()), int64_t(words.size()), int32_t(tree.nodes.size()),
-                         tree.output, int64_t(tree.words.size())});
+      entries.push_back({int64_t(nodes.size()), int64_t(words.size()), int64_t(values.size()),
+                         int32_t(tree.nodes.size()), uint32_t(tree.words.size()), tree.output,
+                         tree.outputs});
+      values.insert(values.end(), tree.values.begin(), tree.values.end());
       nodes.insert(nodes.end(), tree.nodes.begin(), tree.nodes.end());
       words.insert(words.end(), tree.words.begin(), tree.words.end());
     }
     const rowpart_forest_table table{
-        sizeof table,          entries.data(), int64_t(entries.size()), nodes.data(),
-        int64_t(nodes.size()), words.data(),   int64_t(words.size())};
+        sizeof table,          entries.data(),        int64_t(entries.size()),
+        nodes.data(),          int64_t(nodes.size()), words.data(),
+        int64_t(words.size()), values.data(),         int64_t(values.size())};
     return rowpart_forest_upload(forest(), &table, cuts);
   }
 
@@ -164,14 +185,21 @@ class ForestFixture : public BackendTest {
     std::vector<rowpart_tree_entry> entries(table.tree_count);
     std::vector<rowpart_node> nodes(table.node_count);
     std::vector<uint32_t> words(table.set_word_count);
+    std::vector<float> values(table.value_count);
+    table.values = values.data();
     table.trees = entries.data(), table.nodes = nodes.data(), table.set_words = words.data();
     Must(context(), rowpart_forest_download(forest(), &table));
     std::vector<HostTree> trees;
     for (const rowpart_tree_entry &entry : entries) {
       const auto node = nodes.begin() + entry.first_node;
       const auto word = words.begin() + entry.first_set_word;
+      const auto value = values.begin() + entry.first_value;
       trees.push_back(
-          {{node, node + entry.node_count}, {word, word + entry.set_word_count}, entry.output});
+          {{node, node + entry.node_count},
+           {word, word + entry.set_word_count},
+           entry.output,
+           entry.outputs,
+           {value, value + (entry.outputs > 1 ? entry.node_count * entry.outputs : 0)}});
     }
     return trees;
   }
@@ -183,6 +211,8 @@ class ForestFixture : public BackendTest {
       ASSERT_EQ(BytesOf(stored[i].nodes), BytesOf(trees_[i].nodes)) << "tree " << i;
       ASSERT_EQ(stored[i].words, trees_[i].words) << "tree " << i;
       ASSERT_EQ(stored[i].output, trees_[i].output) << "tree " << i;
+      ASSERT_EQ(stored[i].outputs, trees_[i].outputs) << "tree " << i;
+      ASSERT_EQ(stored[i].values, trees_[i].values) << "tree " << i;
     }
   }
 
@@ -204,7 +234,7 @@ class ForestFixture : public BackendTest {
       for (int64_t i = 0; i < count; ++i) {
         const HostTree &tree = trees_[first + i];
         const rowpart_node &leaf = tree.LeafOf(&cells_[row * features_], tests_floats_);
-        sums[row * outputs_ + tree.output] += leaf.value;
+        tree.AddLeaf(leaf, &sums[row * outputs_]);
         ids[i * rows() + row] = leaf.split.node;
       }
     }

@@ -42,7 +42,7 @@ class ForestTest : public ForestFixture {
                               int64_t(words.size())};
     const rowpart_append_options options{sizeof options, 0, cuts};
     return Finished(rowpart_forest_append_splits(
-        forest(), &batch, on_host ? values.data() : device_values.data(), id_count, &options));
+        forest(), &batch, on_host ? values.data() : device_values.data(), id_count, 1, &options));
   }
 };
 RUN_ON_EVERY_BACKEND(ForestTest);
@@ -83,7 +83,7 @@ TEST_P(ForestTest, FillsReservedRoomWithoutAllocating) {
   set.words = {1, 2};
   DeviceTree device(context(), stump, true);
   device.view.max_nodes = ROWPART_MAX_NODES;
-  ASSERT_OK(rowpart_forest_reserve(forest(), 5, 9, 1));
+  ASSERT_OK(rowpart_forest_reserve(forest(), 5, 9, 1, 0));
   const int before = context().allocations();
   for (int i = 0; i < 2; ++i) ASSERT_OK(rowpart_forest_append(forest(), &device.view, nullptr));
   EXPECT_EQ(context().allocations(), before);
@@ -249,7 +249,7 @@ TEST_P(ForestTest, ChangesLeafValuesById) {
   for (float &value : values) value = float(Below(1000));
   const Buffer<float> device(context(), values);
   const auto set = [&](int64_t tree, int64_t ids) {
-    return Finished(rowpart_forest_set_leaf_values(forest(), tree, device.data(), ids));
+    return Finished(rowpart_forest_set_leaf_values(forest(), tree, device.data(), ids, 1));
   };
   EXPECT_TRUE(Refused(set(3, 1301), ROWPART_ERROR_DATA, "tree 3 is outside its tree count, 3"));
   EXPECT_TRUE(Refused(set(-4, 1301), ROWPART_ERROR_DATA, "tree -4"));
@@ -274,10 +274,10 @@ TEST_P(ForestTest, ReplaysAWholeRoundFromAGraph) {
   const rowpart_array of_last = rowpart_array_1d(sums.data(), ROWPART_F32, 2);
   const rowpart_array of_all = rowpart_array_1d(sums.data() + 2, ROWPART_F32, 2);
   const rowpart_predict_options last = TreeRange(-1);
-  ASSERT_OK(rowpart_forest_reserve(forest(), 3, 100, 0));
+  ASSERT_OK(rowpart_forest_reserve(forest(), 3, 100, 0, 0));
   const auto replay = Capture([&] {
     EXPECT_OK(rowpart_forest_append(forest(), &device.view, nullptr));
-    EXPECT_OK(rowpart_forest_set_leaf_values(forest(), -1, values.data(), 3));
+    EXPECT_OK(rowpart_forest_set_leaf_values(forest(), -1, values.data(), 3, 1));
     EXPECT_OK(rowpart_forest_predict_array(forest(), &rows, &last, &of_last, nullptr));
     EXPECT_OK(rowpart_fill(context(), of_all.data, 0, 2 * sizeof(float)));
     EXPECT_OK(rowpart_forest_predict_array(forest(), &rows, nullptr, &of_all, nullptr));
@@ -303,10 +303,10 @@ TEST_P(ForestTest, FreezesHostRecordsIntoAGraph) {
   rowpart_batch batch;
   rowpart_batch_init(&batch, &split, 1, ROWPART_MEMORY_HOST);
   const auto append = [&] {
-    EXPECT_OK(rowpart_forest_append_splits(forest(), &batch, values, 3, nullptr));
+    EXPECT_OK(rowpart_forest_append_splits(forest(), &batch, values, 3, 1, nullptr));
   };
   append();
-  ASSERT_OK(rowpart_forest_reserve(forest(), 1, 3, 0));
+  ASSERT_OK(rowpart_forest_reserve(forest(), 1, 3, 0, 0));
   const auto replay = Capture(append);
   if (on_gpu()) split.bin = 8, values[1] = 9;
   replay();
@@ -322,9 +322,9 @@ TEST_P(ForestTest, LosesNothingWhenAnAllocationFails) {
   rowpart_batch batch;
   rowpart_batch_init(&batch, &split, 1, ROWPART_MEMORY_HOST);
   const std::function<rowpart_status()> calls[] = {
-      [&] { return rowpart_forest_append_splits(forest(), &batch, values, 3, nullptr); },
+      [&] { return rowpart_forest_append_splits(forest(), &batch, values, 3, 1, nullptr); },
       [&] { return rowpart_forest_append(forest(), &device.view, nullptr); },
-      [&] { return rowpart_forest_reserve(forest(), 9, 999, 9); },
+      [&] { return rowpart_forest_reserve(forest(), 9, 999, 9, 0); },
       [&] {
         return TryUpload({tree, tree});
       },
@@ -381,21 +381,22 @@ TEST_P(ForestTest, RefusesBadArguments) {
   EXPECT_TRUE(
       refused(rowpart_forest_append(forest(), &on_floats.view, &by_cuts), "cuts are given"));
   EXPECT_TRUE(refused(rowpart_forest_append(forest(), nullptr, nullptr), "tree is NULL"));
-  EXPECT_TRUE(refused(rowpart_forest_set_leaf_values(forest(), 0, nullptr, 1), "values is NULL"));
+  EXPECT_TRUE(
+      refused(rowpart_forest_set_leaf_values(forest(), 0, nullptr, 1, 1), "values is NULL"));
   EXPECT_TRUE(out_of_range(TrySplits({}, 0, ROWPART_MEMORY_DEVICE), "id_count is 0"));
-  EXPECT_TRUE(out_of_range(rowpart_forest_reserve(forest(), 3, 2, 0), "nodes is 2"));
+  EXPECT_TRUE(out_of_range(rowpart_forest_reserve(forest(), 3, 2, 0, 0), "nodes is 2"));
   tree.output = 2;
   EXPECT_TRUE(out_of_range(TryAppend(tree), "output is 2"));
   EXPECT_TRUE(Refused(TryUpload({tree}), ROWPART_ERROR_DATA, "tree 0: output is 2"));
 
   Add({HostTree(), HostTree()});
-  rowpart_tree_entry entry{1, 0, 1, 0, 0};
-  rowpart_forest_table table{sizeof table, &entry, 1, tree.nodes.data(), 1, nullptr, 0};
+  rowpart_tree_entry entry{1, 0, 0, 1, 0, 0, 1};
+  rowpart_forest_table table{sizeof table, &entry, 1, tree.nodes.data(), 1, nullptr, 0, nullptr, 0};
   EXPECT_TRUE(out_of_range(rowpart_forest_download(forest(), &table),
                            "tree_count is 1, but the forest's is 2"));
   EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, nullptr), ROWPART_ERROR_DATA,
                       "tree 0: first_node is 1"));
-  entry = {0, 0, 1, 0, 1};
+  entry = {0, 0, 0, 1, 1, 0, 1};
   EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, nullptr), ROWPART_ERROR_DATA,
                       "tree 0: set_word_count is 1"));
   ExpectTrees();

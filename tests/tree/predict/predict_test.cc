@@ -68,17 +68,21 @@ class PredictTest : public ForestFixture {
 RUN_ON_EVERY_BACKEND(PredictTest);
 
 TEST_P(PredictTest, ReadsEveryEncodingWithAnyStrides) {
-  Create(7, 2, false);
-  AddRandomTrees(9);
-  RandomRows(301);
-  ExpectFromBins<uint8_t>(ROWPART_BINS_8);
-  ExpectFromBins<uint16_t>(ROWPART_BINS_16);
-  ExpectFromBins<uint32_t>(ROWPART_BINS_32);
-  ExpectFromBins<uint8_t>(ROWPART_BINS_PACKED);
-  Create(7, 2);
-  AddRandomTrees(9);
-  ExpectFromArray<float>(ROWPART_F32);
-  ExpectFromArray<double>(ROWPART_F64);
+  for (const int first_outputs : {1, 2}) {
+    Create(7, 2, false);
+    Add({RandomTree(20, 0, first_outputs)});
+    AddRandomTrees(8);
+    RandomRows(301);
+    ExpectFromBins<uint8_t>(ROWPART_BINS_8);
+    ExpectFromBins<uint16_t>(ROWPART_BINS_16);
+    ExpectFromBins<uint32_t>(ROWPART_BINS_32);
+    ExpectFromBins<uint8_t>(ROWPART_BINS_PACKED);
+    Create(7, 2);
+    Add({RandomTree(20, 0, first_outputs)});
+    AddRandomTrees(8);
+    ExpectFromArray<float>(ROWPART_F32);
+    ExpectFromArray<double>(ROWPART_F64);
+  }
 }
 
 TEST_P(PredictTest, ReadsSparseRowsAsTheirDenseTwins) {
