@@ -165,7 +165,7 @@ static rowpart_status run_rounds(booster *self) {
   if (self->has_overflowed) return ROWPART_OK;
   TRY(download_trees(self->work.forest, &result->trained));
   result->trained.forest.tree_count = result->kept.round * self->work.outputs;
-  if (options->goal == SOFTMAX) move_base_scores_into_trees(&result->trained);
+  if (self->work.outputs > 1) move_base_scores_into_trees(&result->trained);
   return ROWPART_OK;
 }
 

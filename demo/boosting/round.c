@@ -36,26 +36,44 @@ static rowpart_status find_best_constants(learner *self, const dataset *data, fl
     return ROWPART_OK;
   }
   TRY(rowpart_partitioner_reset(rowpart_grower_partitioner(self->grower), job->rows, 0));
-  TRY(find_quantiles(self, job->labels, job->weights, 1));
-  return rowpart_download(context, scores, self->leaves.values, sizeof *scores);
+  for (int64_t k = 0; k < self->labels; ++k) {
+    TRY(find_quantiles(self, job->labels + k * job->rows, job->weights, 1));
+    TRY(rowpart_download(context, &scores[k], self->leaves.values, sizeof *scores));
+  }
+  return ROWPART_OK;
 }
 
 static rowpart_status take_rows(learner *self, const dataset *data, exact_sum *loss,
                                 scored_rows *scored) {
   pool *memory = &self->memory;
   const int64_t rows = data->features.rows;
-  scored->weight = weight_of(data);
+  scored->weight = weight_of(data) * (double)self->labels;
   loss_job *job = &scored->job;
   *job = (loss_job){.goal = self->options->goal,
                     .rows = rows,
                     .outputs = self->outputs,
                     .quantile_alpha = self->options->quantile_alpha,
                     .loss = loss};
-  job->labels = on_device(memory, data->labels, rows * sizeof(float));
+  job->labels = on_device(memory, data->labels, self->labels * rows * sizeof(float));
   job->weights = on_device(memory, data->weights, rows * sizeof(float));
   job->pairs = POOL_ARRAY(memory, rowpart_pair, self->outputs * rows);
-  if (has_quantile_leaves(job->goal)) job->residuals = POOL_ARRAY(memory, float, rows);
+  if (has_quantile_leaves(job->goal))
+    job->residuals = POOL_ARRAY(memory, float, self->labels *rows);
   return memory->status;
+}
+
+/* The kernels take one label at a time. */
+static loss_job job_of_label(const learner *self, const scored_rows *scored, int64_t label) {
+  loss_job job = scored->job;
+  const int64_t first = label * job.rows;
+  job.outputs /= self->labels;
+  job.labels += first;
+  job.margins += first;
+  job.pairs += first;
+  if (job.row_keys) job.row_keys += label;
+  if (job.residuals) job.residuals += first;
+  if (job.drawn_weights) job.drawn_weights += first;
+  return job;
 }
 
 static rowpart_status start_scoring(learner *self, const model *start, scored_rows *scored) {
@@ -74,6 +92,7 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
   *self = (learner){.memory = {.context = binned->context},
                     .options = options,
                     .binned = binned,
+                    .labels = data->label_count,
                     .outputs = start->outputs,
                     .features = data->features.columns,
                     .has_validation = validation,
@@ -107,7 +126,8 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
     self->training.job.row_numbers =
         on_device(&self->memory, data->row_numbers, data->features.rows * sizeof(uint32_t));
     if (has_quantile_leaves(options->goal))
-      self->training.job.drawn_weights = POOL_ARRAY(&self->memory, float, data->features.rows);
+      self->training.job.drawn_weights =
+          POOL_ARRAY(&self->memory, float, self->labels * data->features.rows);
   }
   self->training.job.subsample = options->subsample;
   return self->memory.status;
@@ -137,17 +157,22 @@ void draw_sampling(const learner *self, int64_t round, void *sampling) {
 rowpart_status queue_losses(learner *self) {
   rowpart_context *context = self->memory.context;
   TRY(rowpart_fill(context, self->losses, 0, sizeof *self->losses));
-  TRY(kernels_of(context)->compute_loss(context, &self->training.job));
-  if (self->has_validation) TRY(kernels_of(context)->compute_loss(context, &self->validation.job));
+  for (int64_t label = 0; label < self->labels; ++label) {
+    loss_job job = job_of_label(self, &self->training, label);
+    TRY(kernels_of(context)->compute_loss(context, &job));
+    if (!self->has_validation) continue;
+    job = job_of_label(self, &self->validation, label);
+    TRY(kernels_of(context)->compute_loss(context, &job));
+  }
   return sum_on_device(&self->options->all_reduce, context, self->losses, sizeof *self->losses);
 }
 
 /* Gives the latest tree's leaves their quantiles, in the forest and in `leaves.values`. */
-static rowpart_status refit_leaves(learner *self) {
+static rowpart_status refit_leaves(learner *self, int64_t label) {
   rowpart_context *context = self->memory.context;
-  const loss_job *job = &self->training.job;
+  const loss_job job = job_of_label(self, &self->training, label);
   const shrink_job *leaves = &self->leaves;
-  TRY(find_quantiles(self, job->residuals, job->drawn_weights ? job->drawn_weights : job->weights,
+  TRY(find_quantiles(self, job.residuals, job.drawn_weights ? job.drawn_weights : job.weights,
                      self->grown.max_nodes));
   TRY(kernels_of(context)->shrink_leaves(context, leaves));
   return rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes, 1);
@@ -182,7 +207,7 @@ static rowpart_status queue_tree(learner *self, int32_t output) {
   rowpart_partitioner *partition = rowpart_grower_partitioner(self->grower);
   if (!partition)
     return rowpart_apply_tree(self->memory.context, &self->grown, set.matrix, margins, 1, NULL);
-  TRY(has_quantile_leaves(job->goal) ? refit_leaves(self) : copy_leaf_values(self));
+  TRY(has_quantile_leaves(job->goal) ? refit_leaves(self, output) : copy_leaf_values(self));
   return rowpart_partitioner_add_leaf_values(partition, self->leaves.values, self->leaves.nodes,
                                              margins, job->rows, 1);
 }

@@ -10,7 +10,7 @@
 typedef struct scored_rows {
   rowpart_array margins;
   loss_job job;
-  double weight; /* of all the rows */
+  double weight; /* of all the rows, times their labels */
 } scored_rows;
 
 /* The sums of a round's losses. */
@@ -22,7 +22,7 @@ typedef struct learner {
   pool memory;
   const boost_options *options;
   const binned_table *binned;
-  int64_t outputs, features;
+  int64_t labels, outputs, features;
   rowpart_grower *grower;
   rowpart_tree grown; /* the latest */
   rowpart_forest *forest;

@@ -43,15 +43,19 @@ void describe_file(const char *path, const dataset *data, const schema *columns)
             features->format == LIBSVM ? "LibSVM"
             : features->header_line    ? "a header"
                                        : "no header");
-  if (data->label.column != NO_COLUMN && features->format != LIBSVM) {
-    list_item(&facts, "the label in column %" PRId64, data->label.column);
+  for (int64_t k = 0; k < data->label_count && features->format != LIBSVM; ++k) {
+    const char *start = data->label_count > 1 ? "the labels in columns " : "the label in column ";
+    list_item(&facts, "%s%" PRId64, k == 0 ? start : "", data->label[k].column);
   }
   say("%s: %s", file_name(path), facts.text);
   if (features->title_lines) say("title lines skipped: %" PRId64, features->title_lines);
   if (features->empty_rows)
     say("rows with only delimiters, taken as all missing: %" PRId64, features->empty_rows);
-  if (data->unlabelled_rows)
-    say("rows skipped for having no label: %" PRId64, data->unlabelled_rows);
+  if (data->unlabelled_rows) {
+    say("rows skipped for %s: %" PRId64,
+        data->label_count > 1 ? "lacking one of the labels" : "having no label",
+        data->unlabelled_rows);
+  }
   if (data->unseen_words) {
     say("categories not seen in training, taken as missing: %" PRId64 ", such as \"%.60s\" in %s",
         data->unseen_words, data->unseen_word.text, name_of(columns, data->unseen_feature).text);

@@ -19,7 +19,7 @@ static flag_table flags_into(predict_options *options, const char **rounds) {
       {"--rounds", "N",
        "use the first N rounds, or 'best' for XGBoost's best_iteration (default: all)",
        .text = rounds},
-      {"--label", "COLUMN", "the label's column, in a file without names",
+      {"--label", "COLUMN,...", "the labels' columns, in a file without names",
        .text = &options->columns.label},
       {"--ignore", "COLUMNS", "other columns to leave out, in a file without names",
        .text = &options->columns.ignore},
@@ -74,15 +74,18 @@ static void print_name(FILE *file, const char *name) {
 static void print_row(FILE *file, const prediction *self, int64_t row) {
   const model *trained = &self->trained;
   const int64_t rows = self->data.features.rows;
-  if (self->options->prints_classes || trained->predicts_class) {
-    const int64_t best = likeliest_class(trained->outputs, rows, self->values, row);
-    print_name(file, trained->columns.classes.count ? trained->columns.classes.words[best]
-                                                    : format_float((float)best).text);
-    return;
-  }
-  for (int64_t k = 0; k < trained->outputs; ++k) {
+  const bool prints_classes = self->options->prints_classes || trained->predicts_class;
+  const int64_t labels = trained->columns.labels;
+  const word_list *classes = &trained->columns.classes;
+  for (int64_t k = 0; k < (prints_classes ? labels : trained->outputs); ++k) {
     if (k > 0) fputc(',', file);
-    fputs(format_float(self->values[k * rows + row]).text, file);
+    const float *values = self->values + k * rows;
+    if (prints_classes) {
+      const int64_t best = likeliest_class(trained->outputs / labels, rows, values, row);
+      print_name(file, classes->count ? classes->words[best] : format_float((float)best).text);
+    } else {
+      fputs(format_float(values[row]).text, file);
+    }
   }
 }
 

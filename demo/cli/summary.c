@@ -21,7 +21,8 @@ rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_
     list_item(&figures, "accuracy %.4f", accuracy_of(data, trained->outputs, result->margins));
   }
   double auc = NAN;
-  if (trained->goal == LOGISTIC) TRY(find_auc(context, data, result->margins, &auc));
+  if (trained->goal == LOGISTIC && trained->outputs == 1)
+    TRY(find_auc(context, data, result->margins, &auc));
   if (!isnan(auc)) list_item(&figures, "AUC %.4f", auc);
   say("on the %s rows: %s", is_validated ? "validation" : "training", figures.text);
   return ROWPART_OK;

@@ -35,7 +35,7 @@ static bool check_for_identifiers(const dataset *data, failure *why) {
                 "the label, column %" PRId64 ", has %" PRId64 " classes in %" PRId64
                 " rows, so it may only identify them; choose another with --label, or pass "
                 "--objective %s",
-                data->label.column, classes, rows, objective_names[SOFTMAX]);
+                data->label->column, classes, rows, objective_names[SOFTMAX]);
 }
 
 static void warn_of_names_that_xgboost_refuses(const word_list *names) {

@@ -24,7 +24,8 @@ static flag_table flags_into(settings *set) {
   boost_options *boosting = &options->boosting;
   rowpart_split_rules *rules = &boosting->tree.rules;
   return (flag_table){{
-      {"--label", "COLUMN", "what to predict (default 0)", .text = &options->columns.label},
+      {"--label", "COLUMN,...", "what to predict: one column or several (default 0)",
+       .text = &options->columns.label},
       {"--weight", "COLUMN", "how much each row counts", .text = &options->columns.weight},
       {"--ignore", "COLUMNS", "columns to leave out", .text = &options->columns.ignore},
       {"--categorical", "COLUMNS", "columns whose numbers are categories, as text is",

@@ -50,9 +50,12 @@ bool find_column(table *data, const char *flag, const char *name_or_index, int64
   return ok;
 }
 
-bool mark_columns(table *data, const char *flag, const char *list, column_use use, column_use *uses,
-                  failure *why) {
+bool find_columns(table *data, const char *flag, const char *list, int64_t **columns,
+                  int64_t *count, failure *why) {
+  *columns = NULL;
+  *count = 0;
   if (!list) return true;
+  *columns = NEW_ARRAY(int64_t, strlen(list));
   const name_index names = index_names(data);
   bool ok = true;
   // A name that itself holds a comma works only as the last of the list.
@@ -62,12 +65,19 @@ bool mark_columns(table *data, const char *flag, const char *list, column_use us
     rest += length;
     start = trim_cell(start, &length);
     char *name_or_index = allocated(strndup(start, length));
-    int64_t column;
-    ok = look_up(data, &names, flag, name_or_index, &column, why);
+    ok = look_up(data, &names, flag, name_or_index, *columns + (*count)++, why);
     free(name_or_index);
-    if (ok) uses[column] = use;
   }
   free(names.sorted);
+  return ok;
+}
+
+bool mark_columns(table *data, const char *flag, const char *list, column_use use, column_use *uses,
+                  failure *why) {
+  int64_t *columns, count;
+  const bool ok = find_columns(data, flag, list, &columns, &count, why);
+  for (int64_t i = 0; ok && i < count; ++i) uses[columns[i]] = use;
+  free(columns);
   return ok;
 }
 

@@ -37,14 +37,9 @@ bool plan_columns(column_reader *self, bool is_provisional, failure *why) {
   return true;
 }
 
-static bool is_feature(const column_reader *self, int64_t column) {
-  return column != self->plan.label && column != self->plan.weight &&
-         self->plan.uses[column] != SKIPPED;
-}
-
 bool is_missing_number(const column_reader *self, int64_t column, float value, long double exact) {
   const missing_values *missing = &self->request->missing;
-  if (!is_feature(self, column) && !isinf(value)) return false;
+  if (!is_feature(&self->plan, column) && !isinf(value)) return false;
   if (self->plan.uses[column] != AS_WORDS) return is_missing_float(missing, value);
   return self->request->is_training && is_missing_category(missing, exact);
 }
@@ -96,7 +91,7 @@ bool take_exact_number(column_reader *self, int64_t file_row, int64_t column, lo
   if (column == self->collected_column && !add_label(&self->labels, file_row, exact)) {
     self->collected_column = NO_COLUMN;
   }
-  if (fabsf(*value) >= self->large_magnitude && is_feature(self, column)) {
+  if (fabsf(*value) >= self->large_magnitude && is_feature(&self->plan, column)) {
     look_for_merge(self, (large_number){exact, column, *value});
   }
   return true;

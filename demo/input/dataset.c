@@ -13,55 +13,75 @@ typedef struct dataset_loader {
   bool *is_feature; /* by column */
 } dataset_loader;
 
-static bool find_label_and_weight(const column_flags *flags, table *all, dataset *data,
-                                  failure *why) {
-  if (all->columns < 2) {
-    return REFUSE(why,
-                  "it has one column; a label and a feature are needed, with a comma, tab, "
-                  "semicolon or space between them, or another --delimiter");
+static bool find_labels(const char *list, table *all, dataset *data, failure *why) {
+  data->label_count = 1;
+  if (!list) return true;
+  if (all->format == LIBSVM) {
+    return !strcmp(list, "0") ||
+           REFUSE(why, "a LibSVM file has one label, which comes first, so leave out --label");
   }
-  if (flags->label && all->format == LIBSVM && strcmp(flags->label, "0") != 0) {
-    return REFUSE(why, "a LibSVM file has its label first, so leave out --label");
+  int64_t *columns, count;
+  const bool ok =
+      find_columns(all, "--label", list, &columns, &count, why) &&
+      (count <= MAX_LABELS || REFUSE(why, "--label has more than %d columns", MAX_LABELS));
+  if (ok) data->label_count = count;
+  for (int64_t k = 0; ok && k < count; ++k) data->label[k].column = columns[k];
+  free(columns);
+  return ok;
+}
+
+static bool plan_label(const dataset *data, int64_t column, column_plan *columns, failure *why) {
+  column_use *use = &columns->uses[column];
+  if (column == data->weight.column)
+    return REFUSE(why, "column %" PRId64 " is both --weight and --label", column);
+  if (*use == SKIPPED)
+    return REFUSE(why, "--ignore has column %" PRId64 ", the label; choose another with --label",
+                  column);
+  if (*use == AS_ONE_OF_THE_LABELS)
+    return REFUSE(why, "--label has column %" PRId64 " twice", column);
+  if (data->label_count == 1) {
+    columns->label = column;
+    return true;
   }
-  if (flags->label && all->format != LIBSVM &&
-      !find_column(all, "--label", flags->label, &data->label.column, why)) {
-    return false;
+  if (*use == AS_WORDS) {
+    return REFUSE(why, "--categorical has column %" PRId64 ", but several labels cannot be classes",
+                  column);
   }
-  if (flags->weight && !find_column(all, "--weight", flags->weight, &data->weight.column, why)) {
-    return false;
-  }
-  return data->weight.column != data->label.column ||
-         REFUSE(why, "column %" PRId64 " is both --weight and --label", data->label.column);
+  *use = AS_ONE_OF_THE_LABELS;
+  return true;
 }
 
 static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   column_use *uses = columns->uses;
   dataset_loader *self = state;
-  const dataset *data = self->data;
-  if (!find_label_and_weight(&self->flags, all, self->data, why) ||
-      !mark_columns(all, "--categorical", self->flags.categorical, AS_WORDS, uses, why) ||
-      !mark_columns(all, "--ignore", self->flags.ignore, SKIPPED, uses, why)) {
+  const column_flags *flags = &self->flags;
+  dataset *data = self->data;
+  if (all->columns < 2) {
+    return REFUSE(why,
+                  "it has one column; a label and a feature are needed, with a comma, tab, "
+                  "semicolon or space between them, or another --delimiter");
+  }
+  if (!find_labels(flags->label, all, data, why) ||
+      (flags->weight && !find_column(all, "--weight", flags->weight, &data->weight.column, why)) ||
+      !mark_columns(all, "--categorical", flags->categorical, AS_WORDS, uses, why) ||
+      !mark_columns(all, "--ignore", flags->ignore, SKIPPED, uses, why)) {
     return false;
   }
-  if (uses[data->label.column] == SKIPPED) {
-    return REFUSE(why, "--ignore has column %" PRId64 ", the label; choose another with --label",
-                  data->label.column);
+  for (int64_t k = 0; k < data->label_count; ++k) {
+    if (!plan_label(data, data->label[k].column, columns, why)) return false;
   }
-  if (all->names.count && !*all->names.words[data->label.column] && !self->flags.label) {
+  if (all->names.count && !*all->names.words[0] && !flags->label) {
     return REFUSE(why,
                   "%s: it has no name, so it may only number the rows; name the label with --label",
                   place_of(all, all->header_line, 0).text);
   }
   if (data->weight.column != NO_COLUMN) uses[data->weight.column] = AS_NUMBERS;
-  if (uses[0] == AS_FOUND && data->label.column != 0) skip_row_index(all, uses);
-  columns->label = data->label.column;
+  if (uses[0] == AS_FOUND && columns->label != 0) skip_row_index(all, uses);
   columns->weight = data->weight.column;
   if (columns->is_provisional) return true;
   self->is_feature = NEW_ARRAY(bool, all->columns);
-  for (int64_t column = 0; column < all->columns; ++column) {
-    self->is_feature[column] =
-        uses[column] != SKIPPED && column != data->label.column && column != data->weight.column;
-  }
+  for (int64_t column = 0; column < all->columns; ++column)
+    self->is_feature[column] = is_feature(columns, column);
   return true;
 }
 
@@ -87,14 +107,22 @@ static bool take_weights(dataset *data, failure *why) {
          REFUSE(why, "every --weight in column %" PRId64 " is 0", data->weight.column);
 }
 
+static bool has_labels(const dataset *data, int64_t row) {
+  for (int64_t k = 0; k < data->label_count; ++k) {
+    if (isnan(*value_at(&data->features, row, data->label[k].column))) return false;
+  }
+  return true;
+}
+
 /* Numbers this rank's labelled rows among those of all ranks. The ranks share a bitmap with one bit
  * for each row of the file, set if the row has a label. */
-static uint32_t *number_labelled_rows(const table *all, int64_t label_column) {
+static uint32_t *number_labelled_rows(const dataset *data) {
+  const table *all = &data->features;
   if (this_process().ranks == 1) return NULL;
   const int64_t file_rows = rows_in_all(all), words = (file_rows + 63) / 64;
   uint64_t *bits = NEW_ARRAY(uint64_t, words);
   for (int64_t row = 0; row < all->rows; ++row) {
-    const uint64_t has_label = !isnan(*value_at(all, row, label_column));
+    const uint64_t has_label = has_labels(data, row);
     bits[file_row_of(row) / 64] |= has_label << file_row_of(row) % 64;
   }
   reduce_over_ranks((int64_t *)bits, words, ROWPART_REDUCE_SUM);
@@ -111,12 +139,10 @@ static uint32_t *number_labelled_rows(const table *all, int64_t label_column) {
 
 bool take_labels(dataset *data, failure *why) {
   table *all = &data->features;
-  data->row_numbers = number_labelled_rows(all, data->label.column);
-  data->labels = NEW_ARRAY(float, all->rows);
+  data->row_numbers = number_labelled_rows(data);
   int64_t kept = 0;
   for (int64_t row = 0; row < all->rows; ++row) {
-    data->labels[kept] = *value_at(all, row, data->label.column);
-    if (isnan(data->labels[kept])) {
+    if (!has_labels(data, row)) {
       if (all->lines) continue;
       all->lines = NEW_ARRAY(int64_t, all->rows);
       for (int64_t i = 0; i < all->rows; ++i) all->lines[i] = file_row_of(i) + 1;
@@ -128,8 +154,18 @@ bool take_labels(dataset *data, failure *why) {
   }
   data->unlabelled_rows = sum_over_ranks(all->rows - kept);
   all->rows = kept;
-  if (rows_in_all(all) == 0) {
-    return REFUSE(why, "no row has a label in column %" PRId64 "; see --label", data->label.column);
+  const int64_t rows = rows_in_all(all);
+  if (rows == 0) {
+    return REFUSE(why, "no row has a label in column %" PRId64 "%s; see --label",
+                  data->label->column, data->label_count > 1 ? " and in each of the others" : "");
+  }
+  // That many terms fit in the exact sum of a loss.
+  if (rows * data->label_count > MAX_ROWS)
+    return REFUSE(why, "its rows have more than %" PRId64 " labels in all", MAX_ROWS);
+  data->labels = NEW_ARRAY(float, data->label_count *kept);
+  for (int64_t row = 0; row < kept; ++row) {
+    for (int64_t k = 0; k < data->label_count; ++k)
+      data->labels[k * kept + row] = *value_at(all, row, data->label[k].column);
   }
   return data->weight.column == NO_COLUMN || take_weights(data, why);
 }
@@ -168,10 +204,10 @@ static void note_counting_label(table *all) {
 
 static void note_labels_listed_as_missing(dataset *data) {
   const missing_values *missing = &data->missing;
-  if (!missing->number_count || data->features.categories[data->label.column].count) return;
+  if (!missing->number_count || data->features.categories[data->label->column].count) return;
   int64_t count = 0;
-  for (int64_t row = 0; row < data->features.rows; ++row) {
-    count += is_missing_float(missing, data->labels[row]);
+  for (int64_t at = 0; at < data->label_count * data->features.rows; ++at) {
+    count += is_missing_float(missing, data->labels[at]);
   }
   count = sum_over_ranks(count);
   if (count == 0) return;
@@ -198,19 +234,23 @@ static void copy_column_name(const table *all, special_column *which) {
 /* Leaves only the features in the table, and describes them in the schema. */
 static bool keep_features(dataset *data, const bool *is_feature, failure *why) {
   table *all = &data->features;
-  schema found = {.other_columns = NEW_ARRAY(int64_t, all->columns),
-                  .classes = all->categories[data->label.column]};
-  all->categories[data->label.column] = (word_list){0};
+  schema found = {.labels = data->label_count,
+                  .other_columns = NEW_ARRAY(int64_t, all->columns),
+                  .classes = all->categories[data->label->column]};
+  all->categories[data->label->column] = (word_list){0};
   data->has_word_labels = found.classes.count > 0;
-  int64_t *sources = NEW_ARRAY(int64_t, all->columns + 1);
+  int64_t *sources = NEW_ARRAY(int64_t, all->columns);
   for (int64_t column = 0; column < all->columns - all->unfilled_columns; ++column) {
     if (is_feature[column]) sources[found.features++] = column;
     if (!is_feature[column]) found.other_columns[found.other_count++] = column;
   }
-  sources[found.features] = data->label.column;
-  const bool is_label_named = data->label.name && *data->label.name;
+  int64_t named = found.features;
+  for (const special_column *label = data->label; label < data->label + data->label_count;
+       ++label) {
+    if (label->name && *label->name) sources[named++] = label->column;
+  }
   const bool ok = (found.features > 0 || REFUSE(why, "no column is left as a feature")) &&
-                  check_names(all, sources, found.features + is_label_named, why);
+                  check_names(all, sources, named, why);
   if (ok) {
     select_columns(all, sources, found.features);
     found.names = all->names;
@@ -223,6 +263,24 @@ static bool keep_features(dataset *data, const bool *is_feature, failure *why) {
   return ok;
 }
 
+static void add_if_text(word_list *names, const char *text, size_t length) {
+  text = trim_cell(text, &length);
+  if (read_cell(text, length).kind == CELL_TEXT) add_word(names, text, length);
+}
+
+/* Until the header is known, --label may be a list, or one name with commas in it. */
+static word_list possible_names(const char *list) {
+  word_list names = {0};
+  if (!list) return names;
+  if (strchr(list, ',')) add_if_text(&names, list, strlen(list));
+  for (const char *rest = list; *rest; rest += *rest == ',') {
+    const size_t length = strcspn(rest, ",");
+    add_if_text(&names, rest, length);
+    rest += length;
+  }
+  return names;
+}
+
 bool load_dataset(const char *path, text_options text, column_flags flags, dataset *data,
                   failure *why) {
   *data =
@@ -231,19 +289,18 @@ bool load_dataset(const char *path, text_options text, column_flags flags, datas
   read_request request = {.text = text,
                           .missing = data->missing,
                           .is_training = true,
+                          .known_names = possible_names(flags.label),
+                          .header_names = 1,
                           .most_words = MAX_CATEGORIES,
                           .plan = plan,
                           .state = &self};
-  if (flags.label && read_cell(flags.label, strlen(flags.label)).kind == CELL_TEXT) {
-    add_word(&request.known_names, flags.label, strlen(flags.label));
-  }
   table *all = &data->features;
   bool ok = read_table(path, &request, all, why);
   if (ok && !flags.label) note_counting_label(all);
   ok = ok && take_labels(data, why);
   if (ok) {
     note_labels_listed_as_missing(data);
-    copy_column_name(all, &data->label);
+    for (int64_t k = 0; k < data->label_count; ++k) copy_column_name(all, &data->label[k]);
     copy_column_name(all, &data->weight);
     // With a missing number such as 0, index 0 may have been there all the same.
     const bool lacks_index_0 = !request.missing.number_count && is_one_based(all);
@@ -260,7 +317,7 @@ void free_dataset(dataset *data) {
   free_table(&data->features);
   free_schema(&data->columns);
   free_missing_values(&data->missing);
-  free(data->label.name);
+  for (int64_t k = 0; k < data->label_count; ++k) free(data->label[k].name);
   free(data->weight.name);
   free(data->labels);
   free(data->weights);

@@ -10,19 +10,22 @@ enum { MAX_CATEGORIES = 65534 };
 
 #define LARGEST_WEIGHT 1e9f
 
-/* The label column or the weight column. */
+/* A label column or the weight column. */
 typedef struct special_column {
   int64_t column; /* or NO_COLUMN */
   char *name;     /* NULL without a header */
 } special_column;
 
 typedef struct dataset {
-  table features; /* only the rows that have a label */
+  table features; /* only the rows that have all their labels */
   schema columns; /* set only for a training file; code_labels() adds classes that are numbers */
-  special_column label, weight;
+  /* The labels are in the order of --label. Several are never classes. */
+  special_column label[MAX_LABELS], weight;
+  int64_t label_count;    /* 0 if they were not wanted */
   missing_values missing; /* those that the file was read with */
   bool has_word_labels;
-  float *labels, *weights; /* `weights` may be NULL */
+  float *labels;  /* by label, then row */
+  float *weights; /* may be NULL */
   /* Each row's number among the labelled rows of all ranks; NULL if there is only one rank. */
   uint32_t *row_numbers;
   int64_t unlabelled_rows; /* on all ranks */
@@ -41,7 +44,7 @@ void make_labels_classes(dataset *data);
 /* Whether two of the table's distinct labels round to the same float. */
 bool floats_merge_labels(const dataset *data);
 
-/* Copies out the label and weight columns, and drops the rows that have no label. Every rank must
+/* Copies out the label and weight columns, and drops the rows that lack a label. Every rank must
  * call this. */
 bool take_labels(dataset *data, failure *why);
 

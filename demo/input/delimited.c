@@ -112,9 +112,12 @@ static bool take_word(const record_reader *reader, int64_t column, const char *t
                   "categories; give their codes 0, 1, 2... instead",
                   current_place(reader, column).text, text);
   }
-  if (self->uses[column] == AS_NUMBERS) {
-    return REFUSE(reader->why, "%s: \"%.60s\" is not a number, and this column takes numbers%s",
-                  current_place(reader, column).text, text, hint_for_word(self->rows_seen == 0));
+  const bool is_label = self->uses[column] == AS_ONE_OF_THE_LABELS;
+  if (is_label || self->uses[column] == AS_NUMBERS) {
+    return REFUSE(reader->why, "%s: \"%.60s\" is not a number, and %s%s",
+                  current_place(reader, column).text, text,
+                  is_label ? "several labels must all be numbers" : "this column takes numbers",
+                  hint_for_word(self->rows_seen == 0));
   }
   if (!state->first_word_line) state->first_word_line = reader->line;
   if (state->first_number_line) return refuse_mixture(self, column, text, reader->why);

@@ -21,6 +21,7 @@ typedef struct record_summary {
 /* The first records that are not blank, when split at one delimiter. */
 typedef struct sample {
   const dictionary *known_names;
+  int64_t header_names;
   const missing_values *missing;
   record_summary records[SAMPLE_RECORDS];
   int count;
@@ -67,7 +68,9 @@ static bool summarise_record(record_reader *reader) {
 
 static sample take_sample(const source *input, const read_request *request, char delimiter,
                           const dictionary *known_names) {
-  sample seen = {.known_names = known_names, .missing = &request->missing};
+  sample seen = {.known_names = known_names,
+                 .header_names = request->header_names,
+                 .missing = &request->missing};
   scan_head(
       input, delimiter,
       (record_reader){.on_cell = summarise_cell, .on_record = summarise_record, .state = &seen});
@@ -143,13 +146,14 @@ static bool could_be_above_data(const record_summary *record, int64_t width) {
          (record->starts_with_text && (record->numbers == 0 || record->extent < width));
 }
 
-/* The record, if any, that holds most of the names that the model or --label leads us to expect. */
+/* The record, if any, that holds enough of the names that the model or --label leads us to expect.
+ */
 static const record_summary *record_of_known_names(const sample *seen, int64_t width) {
   for (const record_summary *record = seen->records; record < seen->records + seen->count;
        ++record) {
     const bool could_be_values = record->known_names == record->numbers && record->texts == 0 &&
                                  record->known_names < seen->known_names->list.count;
-    if (2 * record->known_names > seen->known_names->list.count && 2 * record->extent > width &&
+    if (record->known_names >= seen->header_names && 2 * record->extent > width &&
         !could_be_values) {
       return record;
     }

@@ -46,8 +46,8 @@ static bool match_by_name(schema_matcher *self, const table *all, failure *why) 
     ok = match_name(all, &names, self->columns->names.words[feature], &self->sources[feature], why);
   }
   const dataset *training = self->training;
-  if (ok && training)
-    ok = match_name(all, &names, training->label.name, &self->data->label.column, why);
+  for (int64_t k = 0; ok && k < self->data->label_count; ++k)
+    ok = match_name(all, &names, training->label[k].name, &self->data->label[k].column, why);
   if (ok && training && training->weight.name) {
     ok = match_name(all, &names, training->weight.name, &self->data->weight.column, why);
   }
@@ -60,8 +60,9 @@ static bool match_by_name(schema_matcher *self, const table *all, failure *why) 
 static bool skip_other_columns(const schema_matcher *self, const table *all, column_use *uses,
                                failure *why) {
   const schema *columns = self->columns;
-  // XGBoost's models do not list those columns, so assume a label in column 0.
-  const int64_t others = columns->other_count ? columns->other_count : 1;
+  // XGBoost's models do not list those columns, so assume that the labels come first.
+  const int64_t labels = all->format == LIBSVM ? 1 : columns->labels;
+  const int64_t others = columns->other_count ? columns->other_count : labels;
   const int64_t feature_width = columns->features, training_width = feature_width + others;
   const int64_t first = has_row_index(all), width = all->columns - first;
   const int64_t filled = width - all->unfilled_columns;
@@ -81,7 +82,7 @@ static bool skip_other_columns(const schema_matcher *self, const table *all, col
                   self->training ? "" : "; name the extra columns with --label or --ignore");
   }
   for (int64_t i = 0; could_be_like_training && i < others; ++i) {
-    const int64_t column = first + (columns->other_count ? columns->other_columns[i] : 0);
+    const int64_t column = first + (columns->other_count ? columns->other_columns[i] : i);
     if (column < all->columns) uses[column] = SKIPPED;
   }
   return true;
@@ -93,6 +94,9 @@ static bool match_by_position(schema_matcher *self, table *all, column_use *uses
   const bool is_libsvm = all->format == LIBSVM;
   if (is_libsvm && self->columns->other_count && self->columns->other_columns[0] != 0) {
     return REFUSE(why, "it is a LibSVM file, but the training file did not have its label first");
+  }
+  if (is_libsvm && self->columns->labels > 1 && self->columns->other_count) {
+    return REFUSE(why, "it is a LibSVM file, with one label, but the training file had several");
   }
   skip_row_index(all, uses);
   if (!has_column_flags && !skip_other_columns(self, all, uses, why)) return false;
@@ -114,7 +118,8 @@ static bool match_by_position(schema_matcher *self, table *all, column_use *uses
   if (!training) return true;
   dataset *data = self->data;
   const int64_t first = has_row_index(all), weight = training->weight.column;
-  data->label.column = first + training->label.column;
+  for (int64_t k = 0; k < data->label_count; ++k)
+    data->label[k].column = first + training->label[k].column;
   data->weight.column = weight == NO_COLUMN ? NO_COLUMN : first + weight;
   return data->weight.column < all->columns || REFUSE(why, "it lacks the --weight column");
 }
@@ -171,10 +176,13 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
                                                             : AS_NUMBERS;
   }
   const dataset *data = self->data;
-  if (self->training)
-    uses[data->label.column] = self->columns->classes.count ? AS_WORDS : AS_NUMBERS;
+  if (data->label_count == 1) columns->label = data->label->column;
+  for (int64_t k = 0; k < data->label_count; ++k) {
+    uses[data->label[k].column] = data->label_count > 1          ? AS_ONE_OF_THE_LABELS
+                                  : self->columns->classes.count ? AS_WORDS
+                                                                 : AS_NUMBERS;
+  }
   if (data->weight.column != NO_COLUMN) uses[data->weight.column] = AS_NUMBERS;
-  columns->label = data->label.column;
   columns->weight = data->weight.column;
   return true;
 }
@@ -238,7 +246,7 @@ void recode_features(dataset *data, const schema *columns) {
 
 static bool recode_labels(const schema_matcher *self, failure *why) {
   table *all = &self->data->features;
-  const int64_t column = self->data->label.column;
+  const int64_t column = self->data->label->column;
   if (self->columns->classes.count == 0) return true;
   const word_list *own = &all->categories[column];
   float *codes = find_codes(own, &self->columns->classes, &self->data->missing);
@@ -273,7 +281,8 @@ static bool is_one_feature_with_blanks(const schema *columns) {
 
 static bool load(const char *path, text_options text, schema_matcher self, failure *why) {
   dataset *data = self.data;
-  *data = (dataset){.label.column = NO_COLUMN, .weight.column = NO_COLUMN};
+  *data = (dataset){.label_count = self.training ? self.training->label_count : 0,
+                    .weight.column = NO_COLUMN};
   self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
   self.sources = NEW_ARRAY(int64_t, self.columns->features);
   data->missing = choose_missing_values(text.missing, &self.columns->missing);
@@ -281,6 +290,7 @@ static bool load(const char *path, text_options text, schema_matcher self, failu
       .text = text,
       .missing = data->missing,
       .known_names = self.columns->names,
+      .header_names = self.columns->names.count / 2 + 1,
       .known_features = self.columns->features,
       .most_words = MOST_WORDS,
       .keeps_empty_rows = !self.training,

@@ -21,16 +21,23 @@ typedef struct text_options {
 typedef enum __attribute__((packed)) column_use {
   AS_FOUND, /* numbers or words, whichever it holds, but not both */
   AS_NUMBERS,
-  AS_CODES, /* numbers, which stand for categories that the model does not name */
+  AS_ONE_OF_THE_LABELS, /* numbers, as several labels cannot be classes */
+  AS_CODES,             /* numbers, which stand for categories that the model does not name */
   AS_WORDS,
   SKIPPED /* its cells are not checked */
 } column_use;
 
 typedef struct column_plan {
   column_use *uses;      /* by column; AS_FOUND at first */
-  int64_t label, weight; /* NO_COLUMN at first */
+  int64_t label, weight; /* NO_COLUMN at first; so is `label` if there are several */
   bool is_provisional;   /* the width is only an upper bound, and another call will follow */
 } column_plan;
+
+static inline bool is_feature(const column_plan *plan, int64_t column) {
+  const column_use use = plan->uses[column];
+  return column != plan->label && column != plan->weight && use != SKIPPED &&
+         use != AS_ONE_OF_THE_LABELS;
+}
 
 typedef struct read_request {
   text_options text;
@@ -38,7 +45,8 @@ typedef struct read_request {
   /* If false, the file is read for a model, and words are kept as typed, even those that mean
    * missing, so that the caller can look them up among the model's categories. */
   bool is_training;
-  word_list known_names;  /* a line that holds most of these is the header */
+  word_list known_names; /* a line that holds `header_names` of these is the header */
+  int64_t header_names;
   int64_t known_features; /* the model's number of features; 0 in training */
   int64_t most_words;     /* the limit on the distinct words in one column */
   bool keeps_empty_rows;  /* a line of only delimiters is a row of missing values */

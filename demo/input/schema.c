@@ -17,6 +17,7 @@ phrase name_of(const schema *columns, int64_t feature) {
 
 schema copy_schema(const schema *columns) {
   schema copy = {.features = columns->features,
+                 .labels = columns->labels,
                  .missing = copy_words(&columns->missing),
                  .is_one_based = columns->is_one_based,
                  .names = copy_words(&columns->names),

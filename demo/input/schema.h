@@ -5,7 +5,7 @@
 #include "input/table.h"
 
 typedef struct schema {
-  int64_t features;
+  int64_t features, labels;
   word_list names; /* by feature; may be empty */
   /* By feature: the words that its codes stand for. Empty where the file holds the numbers. */
   word_list *categories;

@@ -15,8 +15,8 @@ enum { SOURCE_HEAD_BYTES = 16 << 20, MAX_COLUMNS = 1 << 20 };
 
 enum { MAX_CELL_BYTES = 1 << 20, MAX_LINE_BYTES = 64 << 20 };
 
-/* Each class costs a tree a round, and 12 bytes a row. */
-enum { MAX_CLASSES = 1000 };
+/* Each class or label costs a tree a round, and 12 bytes a row. */
+enum { MAX_CLASSES = 1000, MAX_LABELS = MAX_CLASSES };
 
 /* Tables are stored dense, so a small, very sparse file could take a great deal of memory. */
 enum { MOST_CELLS_PER_VALUE = 100 };

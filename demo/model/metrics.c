@@ -11,13 +11,17 @@ static float weight_at(const dataset *data, int64_t row) {
 double accuracy_of(const dataset *data, int64_t outputs, const float *predictions) {
   const int64_t rows = data->features.rows;
   exact_sum right = {{0}};
-  for (int64_t row = 0; row < rows; ++row) {
-    const int64_t label = outputs == 1 ? data->labels[row] > 0.5f : (int64_t)data->labels[row];
-    if (likeliest_class(outputs, rows, predictions, row) == label)
-      add_exactly(&right, weight_at(data, row));
+  outputs /= data->label_count;
+  for (int64_t k = 0; k < data->label_count; ++k) {
+    const float *labels = data->labels + k * rows;
+    for (int64_t row = 0; row < rows; ++row) {
+      const int64_t label = outputs == 1 ? labels[row] > 0.5f : (int64_t)labels[row];
+      if (likeliest_class(outputs, rows, predictions + k * rows, row) == label)
+        add_exactly(&right, weight_at(data, row));
+    }
   }
   const double weight_right = total_over_ranks(right);
-  return weight_right / weight_of(data);
+  return weight_right / weight_of(data) / (double)data->label_count;
 }
 
 /* Writes `payload`, and `keys` unless `sorted_keys` is NULL, in the order of the keys. All are in

@@ -4,9 +4,10 @@
 
 #include "model/model.h"
 
+/* Of several labels, the mean. */
 double accuracy_of(const dataset *data, int64_t outputs, const float *predictions);
 
-/* The area under the ROC curve; NaN if the labels are all of one class. */
+/* The area under the ROC curve of one label; NaN if the labels are all of one class. */
 rowpart_status find_auc(rowpart_context *context, const dataset *data, const float *probabilities,
                         double *auc);
 

@@ -3,7 +3,7 @@
 #include "support/heap.h"
 
 model start_model(const dataset *data, objective goal, float base_score) {
-  const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
+  const int64_t outputs = count_outputs(goal, data);
   model start = {.goal = goal,
                  .outputs = outputs,
                  .base_scores = NEW_ARRAY(float, outputs),
@@ -56,9 +56,9 @@ void move_base_scores_into_trees(model *trained) {
   for (int64_t id = 0; id < trained->outputs && id < trained->forest.tree_count; ++id) {
     const tree first = tree_of(trained, id);
     for (rowpart_node *node = first.nodes; node < first.nodes + first.count; ++node) {
-      if (is_leaf(node)) node->value += trained->base_scores[first.output];
+      if (is_leaf(node)) node->value += base_margin(trained, first.output);
     }
-    trained->base_scores[first.output] = 0;
+    trained->base_scores[first.output] = trained->goal == LOGISTIC ? 0.5f : 0;
   }
 }
 

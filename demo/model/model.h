@@ -8,7 +8,7 @@
 
 typedef struct model {
   objective goal;
-  int64_t outputs;    /* the classes under SOFTMAX, and otherwise 1 */
+  int64_t outputs;    /* the classes under SOFTMAX, and otherwise the labels */
   float *base_scores; /* by output, as find_base_scores() gives them */
   schema columns;
   rowpart_forest_table forest; /* with tests on floats */
@@ -54,8 +54,8 @@ static inline void put_in_set(uint32_t *words, int64_t code) {
   words[code / 32] |= 1u << code % 32;
 }
 
-/* XGBoost before 3.1 has one base score for all classes. So this adds each class's to the leaves of
- * its first tree, and leaves 0 in its place. No prediction changes by a bit. */
+/* XGBoost before 3.1 has one base score for all outputs. So this adds each output's to the leaves
+ * of its first tree, and leaves a margin of 0 in its place. No prediction changes by a bit. */
 void move_base_scores_into_trees(model *trained);
 
 void free_model(model *trained);

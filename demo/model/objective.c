@@ -33,7 +33,15 @@ static label_summary summarise_labels(const dataset *data) {
   return set;
 }
 
+static bool are_labels_0_or_1(const dataset *data) {
+  const int64_t count = data->label_count * data->features.rows;
+  int64_t at = 0;
+  while (at < count && (data->labels[at] == 0 || data->labels[at] == 1)) ++at;
+  return !max_over_ranks(at < count);
+}
+
 objective objective_for(const dataset *data) {
+  if (data->label_count > 1) return are_labels_0_or_1(data) ? LOGISTIC : SQUARED_ERROR;
   if (data->has_word_labels) return data->columns.classes.count == 2 ? LOGISTIC : SOFTMAX;
   const label_summary set = summarise_labels(data);
   if (!set.are_whole) return SQUARED_ERROR;
@@ -47,15 +55,20 @@ objective objective_for(const dataset *data) {
 bool check_quantities(objective goal, const dataset *data, failure *why) {
   const float lowest = goal == LOGISTIC ? 0 : -LARGEST_LABEL;
   const float highest = goal == LOGISTIC ? 1 : LARGEST_LABEL;
-  for (int64_t row = 0; row < data->features.rows; ++row) {
-    if (lowest <= data->labels[row] && data->labels[row] <= highest) continue;
-    set_failure(
-        why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g%s",
-        line_of(&data->features, row), data->label.column, data->labels[row], objective_names[goal],
-        lowest, highest, goal == LOGISTIC ? ", or two classes; see --objective" : "");
-    return share_first_error(&data->features, row, why);
+  const bool may_be_classes = goal == LOGISTIC && data->label_count == 1;
+  const int64_t rows = data->features.rows;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t k = 0; k < data->label_count; ++k) {
+      const float label = data->labels[k * rows + row];
+      if (lowest <= label && label <= highest) continue;
+      set_failure(
+          why, "line %" PRId64 ", column %" PRId64 ": the label is %g, but %s takes %g to %g%s",
+          line_of(&data->features, row), data->label[k].column, label, objective_names[goal],
+          lowest, highest, may_be_classes ? ", or two classes; see --objective" : "");
+      return share_first_error(&data->features, row, why);
+    }
   }
-  return share_first_error(&data->features, data->features.rows, why);
+  return share_first_error(&data->features, rows, why);
 }
 
 static bool check_class_count(objective goal, const dataset *data, int64_t count, failure *why) {
@@ -64,7 +77,7 @@ static bool check_class_count(objective goal, const dataset *data, int64_t count
   return REFUSE(why,
                 "the label, column %" PRId64
                 ", has %s %d class%s; see --label and --objective, which is %s",
-                data->label.column, count < 2 ? "only" : "more than", count < 2 ? 1 : most,
+                data->label->column, count < 2 ? "only" : "more than", count < 2 ? 1 : most,
                 count < 2 ? "" : "es", objective_names[goal]);
 }
 
@@ -75,7 +88,7 @@ static bool check_word_labels(objective goal, const dataset *data, failure *why)
       set_failure(why,
                   "line %" PRId64 ", column %" PRId64
                   ": the label is \"%.60s\", but %s takes numbers; see --label and --objective",
-                  line_of(&data->features, 0), data->label.column,
+                  line_of(&data->features, 0), data->label->column,
                   classes->words[(int64_t)data->labels[0]], objective_names[goal]);
     }
     return share_first_error(&data->features, 0, why);
@@ -84,8 +97,14 @@ static bool check_word_labels(objective goal, const dataset *data, failure *why)
 }
 
 bool code_labels(objective goal, dataset *data, failure *why) {
+  const bool has_several = data->label_count > 1;
+  // XGBoost takes the outputs of reg:quantileerror for the quantiles of one label.
+  if (has_several && (goal == SOFTMAX || goal == QUANTILE_ERROR)) {
+    return REFUSE(why, "--objective %s takes one label, but --label has %" PRId64,
+                  objective_names[goal], data->label_count);
+  }
   if (data->has_word_labels) return check_word_labels(goal, data, why);
-  if (is_regression(goal)) return check_quantities(goal, data, why);
+  if (has_several || is_regression(goal)) return check_quantities(goal, data, why);
   const label_summary set = summarise_labels(data);
   if (goal == LOGISTIC) {
     const bool are_shares = 0 <= set.lowest && set.highest <= 1 && !set.are_whole;
@@ -108,7 +127,7 @@ double weight_of(const dataset *data) {
   return total_over_ranks(sum);
 }
 
-/* Adds each class's weight to its sum or, with one output, the weighted labels. */
+/* Adds each class's weight to its sum, or each weighted label to its own. */
 static void sum_labels(objective goal, const dataset *data, int64_t outputs, int32_t threads,
                        exact_sum *sums) {
   enum { ROWS_WORTH_THREADS = 1 << 18 };
@@ -117,9 +136,12 @@ static void sum_labels(objective goal, const dataset *data, int64_t outputs, int
     exact_sum *mine = NEW_ARRAY(exact_sum, outputs);
 #pragma omp for nowait
     for (int64_t row = 0; row < data->features.rows; ++row) {
-      const float label = data->labels[row], weight = data->weights ? data->weights[row] : 1;
-      add_exactly(&mine[goal == SOFTMAX ? (int64_t)label : 0],
-                  goal == SOFTMAX ? weight : weight * label);
+      const float weight = data->weights ? data->weights[row] : 1;
+      for (int64_t k = 0; k < data->label_count; ++k) {
+        const float label = data->labels[k * data->features.rows + row];
+        add_exactly(&mine[goal == SOFTMAX ? (int64_t)label : k],
+                    goal == SOFTMAX ? weight : weight * label);
+      }
     }
 #pragma omp critical
     for (int64_t k = 0; k < outputs; ++k) add_sum(&sums[k], &mine[k]);
@@ -128,14 +150,15 @@ static void sum_labels(objective goal, const dataset *data, int64_t outputs, int
 }
 
 void find_base_scores(objective goal, const dataset *data, int32_t threads, float *scores) {
-  const int64_t outputs = goal == SOFTMAX ? data->columns.classes.count : 1;
+  const int64_t outputs = count_outputs(goal, data);
   exact_sum *sums = NEW_ARRAY(exact_sum, outputs);
   sum_labels(goal, data, outputs, threads, sums);
   const double weight = weight_of(data);
   for (int64_t k = 0; k < outputs; ++k) scores[k] = (float)(total_over_ranks(sums[k]) / weight);
   free(sums);
 
-  if (goal == LOGISTIC) scores[0] = fminf(fmaxf(scores[0], 1e-6f), 1 - 1e-6f);
+  for (int64_t k = 0; goal == LOGISTIC && k < outputs; ++k)
+    scores[k] = fminf(fmaxf(scores[k], 1e-6f), 1 - 1e-6f);
   if (goal != SOFTMAX) return;
   double mean = 0;
   for (int64_t k = 0; k < outputs; ++k) {

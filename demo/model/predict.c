@@ -73,7 +73,8 @@ rowpart_status predict_margins(rowpart_context *context, const model *trained,
 }
 
 void link_margins(objective goal, int64_t outputs, int64_t rows, float *margins) {
-  for (int64_t row = 0; goal == LOGISTIC && row < rows; ++row) margins[row] = sigmoid(margins[row]);
+  for (int64_t at = 0; goal == LOGISTIC && at < outputs * rows; ++at)
+    margins[at] = sigmoid(margins[at]);
   for (int64_t row = 0; goal == SOFTMAX && row < rows; ++row) {
     const softmax all = softmax_of(margins + row, outputs, rows);
     for (int64_t k = 0; k < outputs; ++k) {

@@ -26,7 +26,8 @@ rowpart_status predict_margins(rowpart_context *context, const model *trained,
 /* Turns margins into what the objective predicts: values, or probabilities. */
 void link_margins(objective goal, int64_t outputs, int64_t rows, float *margins);
 
-/* `predictions` are probabilities. The lower class wins a tie. */
+/* `predictions` are the probabilities of one label, which has `outputs` of them a row.
+ * The lower class wins a tie. */
 int64_t likeliest_class(int64_t outputs, int64_t rows, const float *predictions, int64_t row);
 
 #endif

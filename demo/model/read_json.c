@@ -61,11 +61,17 @@ static bool read_objective(json_object *learner, model *loaded, failure *why) {
       field_at(learner, "gradient_booster/model/weight_drop")) {
     return REFUSE(why, "the booster %.40s is not supported, only gbtree without dropout", booster);
   }
-  if (strtoll(text_at(learner, "learner_model_param/num_target"), NULL, 10) > 1) {
-    return REFUSE(why, "models of several targets (num_target) are not supported");
-  }
   if (!find_objective(name, loaded, why)) return false;
-  loaded->outputs = 1;
+  const char *const labels_path = "learner_model_param/num_target";
+  int64_t *labels = &loaded->columns.labels;
+  *labels = 1;
+  if (field_at(learner, labels_path) &&
+      !get_count(learner, labels_path, 1, loaded->goal == SOFTMAX ? 1 : MAX_LABELS, labels, why)) {
+    return false;
+  }
+  if (*labels > 1 && !strcmp(name, objective_names[QUANTILE_ERROR]))
+    return REFUSE(why, "models of several quantiles (quantile_alpha) are not supported");
+  loaded->outputs = *labels;
   return loaded->goal != SOFTMAX ||
          get_count(learner, "learner_model_param/num_class", 2, MAX_CLASSES, &loaded->outputs, why);
 }

@@ -181,6 +181,7 @@ static void put_learner(json_object *learner, const model *trained) {
   put_base_scores(parameters, trained);
   put_count(parameters, "num_feature", trained->columns.features);
   put_count(parameters, "num_class", trained->goal == SOFTMAX ? trained->outputs : 0);
+  if (trained->columns.labels > 1) put_count(parameters, "num_target", trained->columns.labels);
 
   json_object *goal = put_object(learner, "objective");
   put_text(goal, "name", objective_names[trained->goal]);

@@ -208,6 +208,26 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
   }
 }
 
+TEST_P(BoostingTest, EachOfSeveralLabelsIsFittedAsIfAlone) {
+  const char *text = "0,1,1,2\n0,0.5,2,1\n1,0,3,1\n1,0.25,4,3\n0,1,5,1\n";
+  boost_options options = default_boost_options();
+  options.rounds = 3;
+  options.tree.rules.min_child_weight = 0;
+  for (const objective goal : {SQUARED_ERROR, LOGISTIC, ABSOLUTE_ERROR}) {
+    options.goal = goal;
+    const Trained both(context(), text, options, {"0,1", "3", nullptr, nullptr});
+    const Trained first(context(), text, options, {"0", "3", "1", nullptr});
+    const Trained second(context(), text, options, {"1", "3", "0", nullptr});
+    std::vector<float> margins(10);
+    ASSERT_OK(predict_margins(context(), &both, &both.data.features, margins.data()));
+    EXPECT_TRUE(std::equal(margins.begin(), margins.begin() + 5, first.result.margins)) << goal;
+    EXPECT_TRUE(std::equal(margins.begin() + 5, margins.end(), second.result.margins)) << goal;
+    const double a = first.losses.back(), b = second.losses.back();
+    EXPECT_DOUBLE_EQ(both.losses.back(),
+                     goal == SQUARED_ERROR ? std::sqrt((a * a + b * b) / 2) : (a + b) / 2);
+  }
+}
+
 TEST_P(BoostingTest, StartsFromTheMeanOfRowsEnoughForThreads) {
   std::string text;
   for (int row = 0; row < 100000; ++row) text += "-1,0\n0,1\n7,2\n";

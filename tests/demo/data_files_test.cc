@@ -149,6 +149,56 @@ TEST_F(DataFiles, LibSvmIndicesThatTrainingNeverSawAreCounted) {
   }
 }
 
+TEST_F(DataFiles, SeveralLabelsArePredictedInTheOrderOfTheFlag) {
+  for (const auto &[text, labels] :
+       {std::pair{"a,x,b\n2,0,30\n4,1,50\n"s, "'b, a'"},
+        {"Survey;of;May\na;x;b\n2;0;30\n4;1;50\n", "b,a"},
+        {"2 0 30\n4 1 50\n", "2,0"},
+        {Npy("<f4", "(2, 3)", Bytes<float>({2, 0, 30, 4, 1, 50})), "2,0"}}) {
+    EXPECT_EQ(Refit(text, "--valid p.csv --label "s + labels), "30,2\n50,4\n") << text;
+    EXPECT_THAT(notes_, HasSubstr("the labels in columns 2, 0"));
+    EXPECT_THAT(notes_, HasSubstr("on the validation rows: RMSE 0\n"));
+    EXPECT_EQ(Predict("1\n"), "50,4\n");
+  }
+}
+
+TEST_F(DataFiles, ALabelsNameMayHoldAComma) {
+  EXPECT_EQ(Refit("a,b,\"a,b\"\n0,0,2\n1,1,4\n", "--label a,b"), "2\n4\n");
+  EXPECT_EQ(Refit("\"mass, g\",1,2\n2,0,0\n4,1,1\n", "--label 'mass, g'"), "2\n4\n");
+  EXPECT_EQ(Refit("x,y,\"a,b\"\n0,7,2\n1,8,4\n", "--label y,a,b"), "7,2\n8,4\n");
+}
+
+TEST_F(DataFiles, ARowNeedsAllItsLabelsAndMissingNumbersSpareThem) {
+  EXPECT_EQ(Refit("a,b,x\n2,0,1\n9,,1\nNA,9,2\n4,6,2\n", "--label a,b --missing 0,NA"),
+            "2,0\n2,0\n4,6\n4,6\n");
+  EXPECT_THAT(notes_, HasSubstr("rows skipped for lacking one of the labels: 2"));
+}
+
+TEST_F(DataFiles, SeveralLabelsOf0And1AreClassified) {
+  const std::string text = "a,b,x\n0,1,1\n1,1,2\n1,0,3\n";
+  ASSERT_EQ(Fit(text, "--label a,b"), 0) << err_;
+  EXPECT_THAT(err_, HasSubstr("training binary:logistic"));
+  EXPECT_THAT(err_, HasSubstr("accuracy 1.0000"));
+  EXPECT_EQ(Predict(text, "--classes"), "0,1\n1,1\n1,0\n");
+}
+
+TEST_F(DataFiles, WhatSeveralLabelsCannotBeIsNamed) {
+  for (const auto &[flags, cause] :
+       {std::pair{"a,k", "line 2, column 2 (k): \"p\" is not a number, and several labels must"},
+        {"a,A", "--label has column 0 twice"},
+        {"a,c", "--label \"c\" is not a column"},
+        {"a,b --weight b", "column 1 is both --weight and --label"},
+        {"a,b --ignore b", "--ignore has column 1"},
+        {"a,b --categorical b", "several labels cannot be classes"},
+        {"a,b --objective multi:softprob", "multi:softprob takes one label, but --label has 2"},
+        {"a,b --objective reg:quantileerror", "reg:quantileerror takes one label"},
+        {"a,b --objective binary:logistic", "line 3, column 1: the label is 2"}}) {
+    EXPECT_EQ(Fit("a,b,k\n0,1,p\n1,2,q\n", "--label "s + flags), 1) << flags;
+    EXPECT_THAT(err_, HasSubstr(cause));
+  }
+  EXPECT_THAT(Refit("2 0:1 1:1\n4 0:2\n", "--label 0,1"), HasSubstr("a LibSVM file has one label"));
+}
+
 TEST_F(DataFiles, OnlyMoreGzipOrPaddingMayFollowGzip) {
   const std::string train = "train - --device cpu --rounds 1", start = "{ echo 2,1 | gzip; ";
   EXPECT_EQ(Run(train, start + "echo 4,2; } | "), 1);

@@ -292,7 +292,7 @@ class TheirsInTheDemo(DemoTest):
         ]
         if VERSION >= (2, 0):
             cases += [(SOFTMAX | {"multi_strategy": "multi_output_tree"}, "multi_output_tree")]
-            cases += [(QUANTILE | {"quantile_alpha": [0.1, 0.9]}, "several targets")]
+            cases += [(QUANTILE | {"quantile_alpha": [0.1, 0.9]}, "several quantiles")]
         for settings, name in cases:
             self.train_xgboost(settings, table.drop(columns=["town", "shift"]))
             done = self.run_demo("predict", self.theirs, self.data)
