@@ -5,8 +5,8 @@ add_library(rowpart-objects OBJECT)
 rowpart_add_folders(rowpart-objects
   common/runtime common/cpu common/cuda common/array common/scan
   common/select common/select/topk common/select/kth common/select/sort
-  tree/data tree/binning tree/partitioner tree/scale tree/histogram tree/rank tree/predict
-  tree/quantile tree/grow)
+  tree/data tree/binning tree/partitioner tree/bootstrap tree/scale tree/histogram tree/rank
+  tree/criterion tree/predict tree/quantile tree/grow)
 rowpart_configure(rowpart-objects)
 set_target_properties(rowpart-objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)

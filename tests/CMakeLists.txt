@@ -24,8 +24,8 @@ endif()
 rowpart_add_tests(rowpart-large-tests large large)
 rowpart_add_tests(rowpart-tests library
   common common/runtime common/array common/scan common/select
-  tree tree/binning tree/partitioner tree/scale tree/histogram tree/rank tree/predict tree/quantile
-  tree/grow model)
+  tree tree/binning tree/partitioner tree/bootstrap tree/scale tree/histogram tree/rank
+  tree/criterion tree/predict tree/quantile tree/grow model)
 set_source_files_properties(common/select/select_cpu_test.cc tree/grow/lookahead_test.cc PROPERTIES
                             INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@
  * `size` is the struct's size as the binding declares it, which may be that of an earlier release.
  * Each call fills that many bytes with the defaults, and stores `size` in the first field. Where an
  * _init function takes more arguments, those are 0 or NULL here, and a matrix's encoding is
- * ROWPART_BINS_8: so set a matrix's row_stride too.
+ * ROWPART_BINS_8: so set a matrix's row_stride too, and a bootstrap's draws and row_count.
  *
  * A NULL, or a size smaller than the struct's first release or larger than the library's, is
  * ROWPART_ERROR_ARGUMENT, and nothing is written.
@@ -12,6 +12,8 @@
 #define ROWPART_DEFAULTS_H
 
 #include "rowpart/bins.h"
+#include "rowpart/bootstrap.h"
+#include "rowpart/criterion.h"
 #include "rowpart/forest.h"
 #include "rowpart/grow.h"
 #include "rowpart/quantile.h"
@@ -32,6 +34,7 @@ ROWPART_API rowpart_status rowpart_matrix_defaults(rowpart_matrix *matrix, size_
 ROWPART_API rowpart_status
 rowpart_partitioner_options_defaults(rowpart_partitioner_options *options, size_t size);
 ROWPART_API rowpart_status rowpart_batch_defaults(rowpart_batch *batch, size_t size);
+ROWPART_API rowpart_status rowpart_bootstrap_defaults(rowpart_bootstrap *bootstrap, size_t size);
 ROWPART_API rowpart_status rowpart_features_defaults(rowpart_features *features, size_t size);
 ROWPART_API rowpart_status rowpart_cut_options_defaults(rowpart_cut_options *options, size_t size);
 ROWPART_API rowpart_status rowpart_cut_table_defaults(rowpart_cut_table *table, size_t size);
@@ -40,6 +43,8 @@ ROWPART_API rowpart_status rowpart_bins_options_defaults(rowpart_bins_options *o
 ROWPART_API rowpart_status rowpart_gradients_defaults(rowpart_gradients *gradients, size_t size);
 ROWPART_API rowpart_status rowpart_histograms_defaults(rowpart_histograms *histograms, size_t size);
 ROWPART_API rowpart_status rowpart_rank_options_defaults(rowpart_rank_options *options,
+                                                         size_t size);
+ROWPART_API rowpart_status rowpart_gain_options_defaults(rowpart_gain_options *options,
                                                          size_t size);
 ROWPART_API rowpart_status rowpart_grower_options_defaults(rowpart_grower_options *options,
                                                            size_t size);
