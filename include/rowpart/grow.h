@@ -70,8 +70,9 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
 
 /* For trees on up to `max_rows` rows, or slots of a bag. The layout must outlive the grower.
  *
- * With a reduce hook this waits, and returns ROWPART_ERROR_WORKERS on every worker if their options
- * or their layouts' sizes differ. */
+ * With interaction constraints this waits. With a reduce hook it waits too, and returns
+ * ROWPART_ERROR_WORKERS on every worker if their options or their layouts' sizes differ. Several
+ * outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED. */
 ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
                                                  const rowpart_grower_options *options,
                                                  rowpart_grower **grower);

@@ -25,7 +25,7 @@ typedef struct rp_setting {
   int64_t value;
 } rp_setting;
 
-enum { RP_MOST_SETTINGS = 16 };
+enum { RP_MOST_SETTINGS = 24 };
 
 /* Waits. Refuses, on every worker, the first setting that differs between them. */
 rowpart_status rp_compare_settings(const rp_workers *workers, const rp_setting *settings,

@@ -17,6 +17,37 @@ ROWPART_INLINE void rp_add_leaf(const rp_growth *growth, int32_t id, int32_t par
   growth->gains[id] = RP_ILLEGAL;
 }
 
+/* Completes a new leaf of several planes, from its totals. Returns its size: its rows if they are
+ * counted, and otherwise its hessian. */
+ROWPART_INLINE double rp_add_outputs(const rp_growth *growth, int32_t id) {
+  const rowpart_sums *totals = rp_by_plane(growth, growth->totals, id);
+  const rp_node_outputs *by_node = &growth->by_node;
+  const int32_t outputs = growth->outputs;
+  double hessian = 0;
+  for (int32_t output = 0; outputs > 1 && output < outputs; ++output) {
+    const rp_real_sums real = rp_to_real(totals[output], rp_factors_to_real(growth->scale[output]));
+    const float weight = rp_unconstrained_weight(&growth->rules, real);
+    by_node->weights[(int64_t)id * outputs + output] = weight;
+    by_node->values[(int64_t)id * outputs + output] = weight * growth->eta;
+    hessian += real.hessian;
+  }
+  if (outputs > 1) growth->nodes[id].hessian = (float)hessian;
+  if (!by_node->row_counts) return hessian;
+  by_node->row_counts[id] = totals[outputs].hessian;
+  return (double)totals[outputs].hessian;
+}
+
+/* The same for both children of a split. Returns whether the left one is the smaller. */
+ROWPART_INLINE bool rp_split_planes(const rp_growth *growth, const rowpart_split *split) {
+  for (int32_t plane = 0; plane < growth->planes; ++plane) {
+    const rowpart_sums left = rp_by_plane(growth, growth->pending_lefts, split->node)[plane];
+    rp_by_plane(growth, growth->totals, split->left)[plane] = left;
+    rp_by_plane(growth, growth->totals, split->right)[plane] =
+        rp_minus(rp_by_plane(growth, growth->totals, split->node)[plane], left);
+  }
+  return rp_add_outputs(growth, split->left) <= rp_add_outputs(growth, split->right);
+}
+
 ROWPART_INLINE rp_sibling_pair rp_idle_pair(void) {
   const rp_child none = {{0, 0}, {0, 0}, ROWPART_NO_NODE, 0};
   const rp_sibling_pair idle = {{none, none}, false, true};
@@ -50,7 +81,13 @@ ROWPART_INLINE void rp_start_root(const rp_growth *growth) {
   siblings.children[0] = root;
   growth->siblings[0] = siblings;
   *growth->progress = start;
-  rp_add_leaf(growth, 0, ROWPART_NO_NODE, 0, root.total, rp_ranked_child(growth, &root).weight);
+  rp_add_leaf(growth, 0, ROWPART_NO_NODE, 0, root.total,
+              rp_ranked_child(growth, &root, false).weight);
+  rp_start_limits(&growth->limits);
+  if (growth->planes == 1) return;
+  for (int32_t plane = 0; plane < growth->planes; ++plane)
+    growth->totals[plane] = growth->build_buffer[(int64_t)plane * growth->layout.entries];
+  rp_add_outputs(growth, 0);
 }
 
 /* Makes a leaf's pending split. Its children become the next step's pair number `pair`. */
@@ -65,6 +102,11 @@ ROWPART_INLINE void rp_split_node(const rp_growth *growth, const rp_progress *be
   growth->nodes[node].split = split;
   growth->nodes[node].gain = best->gain;
   growth->gains[node] = RP_ILLEGAL;
+  if (rp_limits_features(&growth->limits)) rp_pass_on_limits(&growth->limits, &split);
+  /* By the sums, not by the partitioner's counts: workers that shard the rows agree on those. */
+  const bool left_is_smaller = growth->planes > 1
+                                   ? rp_split_planes(growth, &split)
+                                   : best->left_sums.hessian <= best->right_sums.hessian;
   if (parent.depth + 1 == growth->max_depth || split.right + 1 == growth->max_nodes) {
     /* Children that cannot split need no histograms. */
     const rp_sibling_pair idle = rp_idle_pair();
@@ -76,8 +118,6 @@ ROWPART_INLINE void rp_split_node(const rp_growth *growth, const rp_progress *be
   rp_child left = {best->left_sums, parent.interval, split.left, 0};
   rp_child right = {best->right_sums, parent.interval, split.right, 0};
   rowpart_narrow_intervals(best, monotone, &left.interval, &right.interval);
-  /* By hessian, not by row count: workers that shard the rows agree on the sums. */
-  const bool left_is_smaller = best->left_sums.hessian <= best->right_sums.hessian;
   rp_sibling_pair siblings = {{left_is_smaller ? left : right, left_is_smaller ? right : left},
                               parent.histogram_slot != RP_NO_SLOT,
                               parent.depth + 2 != growth->max_depth};

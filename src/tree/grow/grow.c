@@ -25,8 +25,13 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   rowpart_histograms root;
   rowpart_histograms_init(&root, grower->layout, grower->growth.scale, grower->growth.build_buffer,
                           1);
-  RP_TRY(
-      rp_read_histogram_job(&root, grower->partitioner, set->matrix, set->pairs, &job->histograms));
+  root.outputs = grower->growth.outputs;
+  root.counts_rows = grower->growth.planes > root.outputs;
+  RP_REQUIRE(context, !set->pairs || !set->gradients, ROWPART_ERROR_ARGUMENT,
+             "the training set has both pairs and gradients");
+  const rowpart_gradients pairs = rp_pairs_of_matrix(set->pairs, set->matrix);
+  RP_TRY(rp_read_histogram_job(&root, grower->partitioner, set->matrix,
+                               set->gradients ? set->gradients : &pairs, &job->histograms));
 
   const rowpart_matrix *matrix = &job->histograms.matrix, *columns = &job->columns;
   RP_TRY(rp_read_matrix(context, set->column_major ? set->column_major : matrix, &job->columns));
@@ -57,7 +62,8 @@ static rowpart_status sweep_small_pairs(const rowpart_grower *grower, const rp_h
 }
 
 static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job *job) {
-  const size_t bytes = (size_t)job->batch.count * job->batch.layout.entries * sizeof(rowpart_sums);
+  const size_t bytes =
+      (size_t)job->batch.count * rp_histogram_length(&job->batch) * sizeof(rowpart_sums);
   if (!steps_clear_build_buffer(grower)) RP_TRY(rp_clear_for_sum(grower, job->batch.sums, bytes));
   RP_TRY(rp_build_histograms(grower->context, job));
   return rp_sum_over_workers(grower, job->batch.sums, bytes);
@@ -72,10 +78,12 @@ static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
              : rowpart_partitioner_reset_to_bag(grower->partitioner, set->bag, set->bag_count,
                                                 ROWPART_MEMORY_DEVICE, 0));
   rowpart_exponent_counts *exponents = grower->exponents;
-  RP_TRY(rp_clear_for_sum(grower, exponents, sizeof *exponents));
-  RP_TRY(rowpart_count_exponents(grower->partitioner, set->pairs, rows, exponents));
-  RP_TRY(rp_sum_over_workers(grower, exponents, sizeof *exponents));
-  RP_TRY(rowpart_choose_scale(context, exponents, grower->growth.scale));
+  const rowpart_gradients *gradients = &job->histograms.source.gradients;
+  const size_t bytes = gradients->outputs * sizeof *exponents;
+  RP_TRY(rp_clear_for_sum(grower, exponents, bytes));
+  RP_TRY(rowpart_count_vector_exponents(grower->partitioner, gradients, exponents));
+  RP_TRY(rp_sum_over_workers(grower, exponents, bytes));
+  RP_TRY(rowpart_choose_vector_scale(context, exponents, gradients->outputs, grower->growth.scale));
   RP_TRY(build(grower, &job->histograms));
   RP_TRY(rp_share_error_state(grower));
   return RP_BACKEND(context, step)->start(context, &grower->growth);
@@ -152,6 +160,7 @@ static void abandon_tree(const rowpart_grower *grower) {
 
 static rowpart_status grow(rowpart_grower *grower, const tree_job *job) {
   grower->growth.feature_mask = job->set.feature_mask;
+  grower->growth.limits.seed = job->set.seed;
   rowpart_status status = start_root(grower, job);
   if (status == ROWPART_OK) status = (grower->steps ? grow_queued : grow_host_synced)(grower, job);
   if (status != ROWPART_OK) abandon_tree(grower);
@@ -160,8 +169,8 @@ static rowpart_status grow(rowpart_grower *grower, const tree_job *job) {
 
 /* The calls of a tree that use scratch memory need as much for the root as for any later step. */
 static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *job) {
-  RP_TRY(rowpart_count_exponents(grower->partitioner, job->set.pairs, job->columns.rows,
-                                 grower->exponents));
+  RP_TRY(rowpart_count_vector_exponents(grower->partitioner, &job->histograms.source.gradients,
+                                        grower->exponents));
   RP_TRY(sweep_small_pairs(grower, &job->histograms, 1));
   return rp_build_histograms(grower->context, &job->histograms);
 }
@@ -169,12 +178,16 @@ static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *jo
 static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
   const rp_growth *growth = &grower->growth;
   const rp_final_tree *final_tree = &growth->final_tree;
+  const rp_node_outputs *by_node = final_tree->max_nodes ? &final_tree->by_node : &growth->by_node;
   rowpart_tree view = {.size = size,
                        .nodes = growth->nodes,
                        .node_count = &growth->progress->node_count,
                        .max_nodes = grower->node_capacity,
                        .set_words = growth->set_words,
-                       .outputs = 1};
+                       .outputs = growth->outputs,
+                       .values = by_node->values,
+                       .weights = by_node->weights,
+                       .row_counts = by_node->row_counts};
   if (final_tree->max_nodes) {  // the growth's own tree is only a draft
     view.nodes = final_tree->nodes;
     view.node_count = &growth->progress->published_count;

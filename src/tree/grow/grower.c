@@ -3,6 +3,7 @@
 
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
+#include "tree/grow/feature_limits.h"
 #include "tree/grow/tuning.h"
 #include "tree/grow/workers.h"
 #include "tree/rank/rank.h"
@@ -89,7 +90,7 @@ static rowpart_status allocate_histograms(rowpart_grower *grower,
                                           const rowpart_grower_options *options) {
   rowpart_context *context = grower->context;
   rp_growth *growth = &grower->growth;
-  const size_t bytes_each = growth->layout.entries * sizeof(rowpart_sums);
+  const size_t bytes_each = growth->histogram_length * sizeof(rowpart_sums);
   const int64_t budget = (int64_t)(options->histogram_bytes / bytes_each);
   const int32_t leaves = most_leaves(options, &growth->layout);
   growth->max_nodes = 2 * leaves - 1;
@@ -107,24 +108,43 @@ static rowpart_status allocate_histograms(rowpart_grower *grower,
                      (counts.in_build_buffer + counts.slots) * bytes_each,
                      &grower->histogram_block));
   growth->build_buffer = grower->histogram_block;
-  growth->histograms = growth->build_buffer + counts.in_build_buffer * growth->layout.entries;
+  growth->histograms = growth->build_buffer + counts.in_build_buffer * growth->histogram_length;
   grower->build_buffer_bytes = counts.in_build_buffer * bytes_each;
   return rowpart_fill(context, growth->build_buffer, 0, grower->build_buffer_bytes);
 }
 
 typedef void (*lay_out)(rowpart_grower *grower, rp_arena *arena);
 
+/* The sums of a lone plane are all in the records. */
+static int64_t planes_beside(const rp_growth *growth) {
+  return growth->planes > 1 ? growth->planes : 0;
+}
+
 static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
   rp_growth *growth = &grower->growth;
-  const int64_t width = grower->widest_step;
-  grower->exponents = RP_TAKE(arena, rowpart_exponent_counts, 1);
-  growth->scale = RP_TAKE(arena, rowpart_scale, 1);
+  const int64_t width = grower->widest_step, features = growth->layout.features;
+  grower->exponents = RP_TAKE(arena, rowpart_exponent_counts, growth->outputs);
+  growth->scale = RP_TAKE(arena, rowpart_scale, growth->outputs);
   growth->has_any_latched = RP_TAKE(arena, int64_t, 1);
   growth->progress = RP_TAKE(arena, rp_progress, 1);
   growth->siblings = RP_TAKE(arena, rp_sibling_pair, width);
   growth->splits = RP_TAKE(arena, rowpart_split, width);
   growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_per_split * width);
-  growth->feature_bests = RP_TAKE(arena, rp_scored_split, 2 * width * growth->layout.features);
+  growth->feature_bests = RP_TAKE(arena, rp_scored_split, 2 * width * features);
+  growth->feature_lefts =
+      RP_TAKE(arena, rowpart_sums, 2 * width * features * planes_beside(growth));
+  rp_feature_limits *limits = &growth->limits;
+  limits->tree_numbers = RP_TAKE(arena, int32_t, limits->is_sampled * (features + 1));
+  limits->groups = RP_TAKE(arena, uint32_t, limits->group_words * features);
+}
+
+static rp_node_outputs lay_out_outputs(const rp_growth *growth, int64_t nodes, rp_arena *arena) {
+  rp_node_outputs by_node = {0};
+  if (growth->planes > growth->outputs) by_node.row_counts = RP_TAKE(arena, int64_t, nodes);
+  if (growth->outputs == 1) return by_node;
+  by_node.values = RP_TAKE(arena, float, nodes * growth->outputs);
+  by_node.weights = RP_TAKE(arena, float, nodes * growth->outputs);
+  return by_node;
 }
 
 static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
@@ -135,12 +155,18 @@ static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
   growth->pending = RP_TAKE(arena, rp_pending_split, count);
   growth->gains = RP_TAKE(arena, float, count);
   growth->group_keys = RP_TAKE(arena, uint64_t, count / RP_GROUP_NODES);
+  growth->totals = RP_TAKE(arena, rowpart_sums, count * planes_beside(growth));
+  growth->pending_lefts = RP_TAKE(arena, rowpart_sums, count * planes_beside(growth));
+  growth->limits.paths = RP_TAKE(arena, uint64_t, count * growth->limits.is_sampled);
+  growth->limits.open_groups = RP_TAKE(arena, uint32_t, count * growth->limits.group_words);
+  growth->by_node = lay_out_outputs(growth, count, arena);
 
   rp_final_tree *final_tree = &growth->final_tree;
   if (final_tree->max_nodes == 0) return;
   final_tree->nodes = RP_TAKE(arena, rowpart_node, final_tree->max_nodes);
   final_tree->set_words =
       RP_TAKE(arena, uint32_t, (int64_t)growth->layout.set_words * final_tree->max_nodes);
+  final_tree->by_node = lay_out_outputs(growth, final_tree->max_nodes, arena);
   final_tree->draft_ids = RP_TAKE(arena, int32_t, final_tree->max_nodes);
   final_tree->leaf_keys = RP_TAKE(arena, uint64_t, final_tree->max_nodes);
   final_tree->ids = RP_TAKE(arena, int32_t, count);
@@ -157,16 +183,33 @@ static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, vo
 
 static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from) {
   RP_TRY(allocate_zeroed(to, lay_out_nodes, &to->node_block));
-  rowpart_context *context = to->context;
-  const rp_growth *old = &from->growth;
+  const rp_growth *old = &from->growth, *moved = &to->growth;
   const size_t count = from->node_capacity;
-  RP_TRY(rowpart_copy(context, to->growth.set_words, old->set_words,
-                      count * old->layout.set_words * sizeof *old->set_words));
-  RP_TRY(rowpart_copy(context, to->growth.nodes, old->nodes, count * sizeof *old->nodes));
-  RP_TRY(rowpart_copy(context, to->growth.pending, old->pending, count * sizeof *old->pending));
-  RP_TRY(rowpart_copy(context, to->growth.gains, old->gains, count * sizeof *old->gains));
-  return rowpart_copy(context, to->growth.group_keys, old->group_keys,
-                      count / RP_GROUP_NODES * sizeof *old->group_keys);
+  const size_t sums = count * planes_beside(old) * sizeof(rowpart_sums);
+  const size_t floats = count * old->outputs * sizeof(float);
+  const struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+  } arrays[] = {
+      {moved->set_words, old->set_words, count * old->layout.set_words * sizeof(uint32_t)},
+      {moved->nodes, old->nodes, count * sizeof(rowpart_node)},
+      {moved->pending, old->pending, count * sizeof(rp_pending_split)},
+      {moved->gains, old->gains, count * sizeof(float)},
+      {moved->group_keys, old->group_keys, count / RP_GROUP_NODES * sizeof(uint64_t)},
+      {moved->totals, old->totals, sums},
+      {moved->pending_lefts, old->pending_lefts, sums},
+      {moved->limits.paths, old->limits.paths, count * old->limits.is_sampled * sizeof(uint64_t)},
+      {moved->limits.open_groups, old->limits.open_groups,
+       count * old->limits.group_words * sizeof(uint32_t)},
+      {moved->by_node.values, old->by_node.values, floats},
+      {moved->by_node.weights, old->by_node.weights, floats},
+      {moved->by_node.row_counts, old->by_node.row_counts, count * sizeof(int64_t)}};
+  for (size_t i = 0; i < sizeof arrays / sizeof *arrays; ++i) {
+    if (arrays[i].from)
+      RP_TRY(rowpart_copy(to->context, arrays[i].to, arrays[i].from, arrays[i].bytes));
+  }
+  return ROWPART_OK;
 }
 
 rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
@@ -188,6 +231,7 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   RP_TRY(rp_compare_options(grower, options));
   RP_TRY(allocate_histograms(grower, options));
   RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
+  RP_TRY(rp_upload_groups(grower, options));
   rowpart_partitioner_options partitioning;
   rowpart_partitioner_options_init(&partitioning);
   partitioning.positions = false;
@@ -200,8 +244,16 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   return rp_reserve_nodes(grower, partitioning.max_nodes);
 }
 
-static rowpart_status check_options(rowpart_context *context,
+static bool counts_rows(const rowpart_grower_options *options) {
+  return options->counts_rows || options->min_samples_leaf > 1;
+}
+
+static rowpart_status check_options(const rowpart_layout *layout,
                                     const rowpart_grower_options *options) {
+  rowpart_context *context = layout->context;
+  RP_TRY(rp_check_planes(layout, options->outputs, counts_rows(options)));
+  RP_TRY(rp_check_constraints(layout, options->outputs));
+  RP_TRY(rp_check_range(context, "min_samples_leaf", options->min_samples_leaf, 0, INT64_MAX));
   RP_TRY(rp_check_rules(context, &options->rules));
   RP_REQUIRE(context,
              options->policy == ROWPART_GROW_DEPTHWISE || options->policy == ROWPART_GROW_LEAFWISE,
@@ -220,12 +272,15 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
   rowpart_grower_options chosen;
   rowpart_grower_options_init(&chosen);
   RP_TRY(RP_READ_SIZED(context, rowpart_grower_options, &chosen, options, reduce_state));
-  RP_TRY(check_options(context, &chosen));
+  RP_TRY(check_options(layout, &chosen));
+  rp_feature_limits limits;
+  RP_TRY(rp_read_feature_limits(layout, &chosen, &limits));
   RP_TRY(rp_check_range(context, "max_rows", max_rows, 0, ROWPART_MAX_ROWS));
 
   void *block;
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rowpart_grower), &block));
   rowpart_grower *made = block;
+  const int32_t planes = chosen.outputs + counts_rows(&chosen);
   *made = (rowpart_grower){
       .context = context,
       .layout = layout,
@@ -237,7 +292,12 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
       .growth = {.latch = context->latch,
                  .failed_elsewhere = &failed_elsewhere,
                  .layout = layout->view,
+                 .outputs = chosen.outputs,
+                 .planes = planes,
+                 .histogram_length = planes * layout->view.entries,
                  .rules = chosen.rules,
+                 .min_samples_leaf = chosen.min_samples_leaf,
+                 .limits = limits,
                  .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
                  .lends_partition = chosen.lends_partition,
                  .eta = chosen.eta,

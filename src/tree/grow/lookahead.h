@@ -112,6 +112,16 @@ ROWPART_INLINE int32_t rp_admit_splits(const rp_growth *draft, const rp_progress
   return ROWPART_NO_NODE;
 }
 
+ROWPART_INLINE void rp_publish_outputs(const rp_growth *draft, int32_t id) {
+  const rp_node_outputs *from = &draft->by_node, *to = &draft->final_tree.by_node;
+  const int64_t node = draft->final_tree.draft_ids[id], outputs = draft->outputs;
+  for (int64_t output = 0; to->values && output < outputs; ++output) {
+    to->values[id * outputs + output] = from->values[node * outputs + output];
+    to->weights[id * outputs + output] = from->weights[node * outputs + output];
+  }
+  if (to->row_counts) to->row_counts[id] = from->row_counts[node];
+}
+
 /* Copies the admitted nodes out of the draft, under their final ids. */
 ROWPART_INLINE void rp_publish(const rp_growth *draft, int32_t count) {
   const rp_final_tree *tree = &draft->final_tree;
@@ -135,6 +145,7 @@ ROWPART_INLINE void rp_publish(const rp_growth *draft, int32_t count) {
         tree->set_words[node.split.set.offset + i] = draft->set_words[from + i];
     }
     tree->nodes[id] = node;
+    rp_publish_outputs(draft, id);
   }
   if (RP_THREAD == 0) draft->progress->published_count = count;
 }

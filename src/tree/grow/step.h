@@ -28,11 +28,14 @@
  *   none is free it gets a temporary slot for this step, and both of its own children are built.
  * - The host sizes a step for the most pairs that it can have, its *width*. The pairs left over are
  *   idle, so the host need not learn how many there are.
+ * - With several planes, a record's sums and weights are those of plane 0. Those of every plane lie
+ *   in arrays beside the records.
  * - Only the root can meet bad data, since it holds every row. */
 #ifndef RP_TREE_GROW_STEP_H
 #define RP_TREE_GROW_STEP_H
 
 #include "rowpart/grow.h"
+#include "tree/grow/allowed_features.h"
 #include "tree/rank/winners.h"
 
 #define RP_NO_SLOT (-1)
@@ -69,11 +72,18 @@ typedef struct rp_progress {
   int32_t published_count; /* the same, but 0 until it is finished */
 } rp_progress;
 
+/* What a tree has beside its nodes, as in rowpart_tree. An array that is not needed is NULL. */
+typedef struct rp_node_outputs {
+  float *values, *weights;
+  int64_t *row_counts;
+} rp_node_outputs;
+
 /* The tree that the caller gets, if the one being grown is only a draft. See lookahead.h. */
 typedef struct rp_final_tree {
   int32_t max_nodes; /* 0 without the look-ahead */
   rowpart_node *nodes;
   uint32_t *set_words;
+  rp_node_outputs by_node;
   /* By id in the final tree. */
   int32_t *draft_ids;
   uint64_t *leaf_keys; /* RP_NO_KEY unless it is a leaf worth splitting */
@@ -88,7 +98,10 @@ typedef struct rp_growth {
   const rp_fault_kind *failed_elsewhere;
   int64_t *has_any_latched; /* whether any worker has, once the root is built */
   rp_layout layout;
+  int32_t outputs, planes;
+  int32_t histogram_length; /* over all planes */
   rowpart_split_rules rules;
+  int64_t min_samples_leaf;
   bool is_leafwise;
   bool lends_partition; /* so even children that cannot split need their rows */
   float eta;
@@ -96,8 +109,9 @@ typedef struct rp_growth {
   int32_t kept_slots;       /* the temporary slots, two for each pair, come after these */
   int32_t builds_per_split; /* 2 if a pair might need both children built */
   const uint8_t *feature_mask;
+  rp_feature_limits limits;
 
-  rowpart_scale *scale;
+  rowpart_scale *scale; /* by output */
   rp_progress *progress;
   rowpart_sums *build_buffer;
   rowpart_sums *histograms; /* by histogram slot */
@@ -108,22 +122,25 @@ typedef struct rp_growth {
   rp_pending_split *pending;
   float *gains;         /* RP_ILLEGAL unless it is a leaf worth splitting */
   uint64_t *group_keys; /* leaf-wise: the lowest ranking key of each full group of nodes */
+  rp_node_outputs by_node;
+  rowpart_sums *totals, *pending_lefts; /* then by plane, if there are several */
 
   /* By sibling pair. */
   rp_sibling_pair *siblings;
   rowpart_split *splits;          /* the partitioner's batch */
   int32_t *built_nodes;           /* `builds_per_split` each, in the build buffer's order */
   rp_scored_split *feature_bests; /* then by child, then by feature */
+  rowpart_sums *feature_lefts;    /* likewise, and then by plane, if there are several */
 
   rp_final_tree final_tree;
 } rp_growth;
 
 ROWPART_INLINE rowpart_sums *rp_histogram_of(const rp_growth *growth, const rp_child *child) {
-  return growth->histograms + (int64_t)child->histogram_slot * growth->layout.entries;
+  return growth->histograms + (int64_t)child->histogram_slot * growth->histogram_length;
 }
 
 ROWPART_INLINE rowpart_sums *rp_build_buffer_of(const rp_growth *growth, int32_t pair) {
-  return growth->build_buffer + (int64_t)pair * growth->builds_per_split * growth->layout.entries;
+  return growth->build_buffer + (int64_t)pair * growth->builds_per_split * growth->histogram_length;
 }
 
 ROWPART_INLINE rp_scored_split *rp_feature_bests_of(const rp_growth *growth, int32_t pair,
@@ -131,8 +148,38 @@ ROWPART_INLINE rp_scored_split *rp_feature_bests_of(const rp_growth *growth, int
   return growth->feature_bests + (2 * (int64_t)pair + child) * growth->layout.features;
 }
 
-ROWPART_INLINE rp_ranked_node rp_ranked_child(const rp_growth *growth, const rp_child *child) {
-  return rp_ranked_node_of(&growth->rules, *growth->scale, child->total, child->interval);
+/* A sweep's running sums, which end as those of the left side of the feature's best split. */
+ROWPART_INLINE rowpart_sums *rp_feature_lefts_of(const rp_growth *growth, int32_t pair, int child,
+                                                 int32_t feature) {
+  const int64_t index = (2 * (int64_t)pair + child) * growth->layout.features + feature;
+  return growth->planes > 1 ? growth->feature_lefts + index * growth->planes : NULL;
+}
+
+ROWPART_INLINE rowpart_sums *rp_by_plane(const rp_growth *growth, rowpart_sums *by_node,
+                                         int32_t node) {
+  return by_node + (int64_t)node * growth->planes;
+}
+
+/* `has_planes` is passed apart, so that a constant folds the rest away. */
+ROWPART_INLINE rp_ranked_node rp_ranked_child(const rp_growth *growth, const rp_child *child,
+                                              bool has_planes) {
+  rp_ranked_node node =
+      rp_ranked_node_of(&growth->rules, *growth->scale, child->total, child->interval);
+  if (!has_planes) return node;
+  const rp_planes planes = {growth->planes,
+                            growth->outputs,
+                            growth->min_samples_leaf,
+                            growth->scale,
+                            rp_by_plane(growth, growth->totals, child->node),
+                            1,
+                            0};
+  rp_set_planes(&node, planes);
+  return node;
+}
+
+ROWPART_INLINE rp_allowed_features rp_allowed_for(const rp_growth *growth, const rp_child *child) {
+  return rp_allowed_features_of(&growth->limits, growth->layout.features, growth->nodes,
+                                child->node);
 }
 
 ROWPART_INLINE rp_feature rp_feature_of_child(const rp_growth *growth, const rp_child *child,
@@ -153,7 +200,7 @@ ROWPART_INLINE rp_histogram_update rp_update_of(const rp_growth *growth, int32_t
   const rp_sibling_pair *siblings = &growth->siblings[pair];
   const bool subtracts = child == 1 && siblings->subtracts;
   const rp_histogram_update update = {
-      rp_build_buffer_of(growth, pair) + (subtracts ? 0 : child * growth->layout.entries),
+      rp_build_buffer_of(growth, pair) + (subtracts ? 0 : child * growth->histogram_length),
       rp_histogram_of(growth, &siblings->children[child]), subtracts};
   return update;
 }
@@ -175,7 +222,7 @@ ROWPART_INLINE rp_ranked_split rp_select_split(const rp_growth *growth, const rp
   const int32_t feature = rp_index_of_key(
       rp_select_best_in_warp(rp_feature_key, feature_bests, 0, growth->layout.features));
   const rp_ranked_split best = {
-      rp_ranked_child(growth, child),
+      rp_ranked_child(growth, child, growth->planes > 1),
       rp_feature_of_child(growth, child, feature),
       feature_bests[feature],
       {child->node, feature, (uint32_t)child->node * (uint32_t)growth->layout.set_words}};
@@ -193,10 +240,19 @@ ROWPART_INLINE void rp_store_pending(const rp_growth *growth, const rp_child *ch
   if (rp_is_worth_splitting(&best)) growth->gains[child->node] = best.gain;
 }
 
+/* On a GPU the whole warp must call this. */
+ROWPART_INLINE void rp_store_pending_lefts(const rp_growth *growth, int32_t pair, int child,
+                                           const rp_ranked_split *found) {
+  if (growth->planes == 1 || found->scored.gain == RP_ILLEGAL) return;
+  const rowpart_sums *lefts = rp_feature_lefts_of(growth, pair, child, found->origin.feature);
+  for (int32_t plane = RP_LANE; plane < growth->planes; plane += RP_LANES)
+    rp_by_plane(growth, growth->pending_lefts, found->origin.node)[plane] = lefts[plane];
+}
+
 /* ---- Choose: see choose.h ---- */
 
 typedef struct rp_step_backend {
-  /* rp_start_root(). */
+  /* rp_start_root(), and the limits' `tree_numbers` if features are sampled. */
   rowpart_status (*start)(rowpart_context *context, const rp_growth *growth);
   /* Sweeps and selects for `width` pairs, and chooses up to `next_width` splits. */
   rowpart_status (*advance)(rowpart_context *context, const rp_growth *growth, int32_t width,

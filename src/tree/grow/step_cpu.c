@@ -10,10 +10,12 @@ static void sweep_child(const rp_growth *growth, int32_t pair, int which, rp_spa
   for (int32_t at = (int32_t)features.begin; at < features.end; ++at) {
     if (rp_is_masked(growth->feature_mask, at)) continue;
     const rp_feature feature = rp_feature_of_child(growth, child, at);
-    const int32_t first_entry = growth->layout.first_entry[at];
-    for (int32_t bin = 0; bin < feature.bin_count; ++bin)
-      update.slot[first_entry + bin] = rp_updated_entry(&update, first_entry + bin);
-    rp_sweep_feature(&sweep, at, &feature);
+    for (int32_t plane = 0; plane < growth->planes; ++plane) {
+      const int32_t first = plane * growth->layout.entries + growth->layout.first_entry[at];
+      for (int32_t bin = 0; bin < feature.bin_count; ++bin)
+        update.slot[first + bin] = rp_updated_entry(&update, first + bin);
+    }
+    if (rp_is_allowed(&sweep.allowed, at)) rp_sweep_feature(&sweep, at, &feature);
   }
 }
 
@@ -23,6 +25,7 @@ static void select_for_child(const rp_growth *growth, int32_t pair, int which) {
   const rp_ranked_split best =
       rp_select_split(growth, child, rp_feature_bests_of(growth, pair, which));
   rp_store_pending(growth, child, &best);
+  rp_store_pending_lefts(growth, pair, which, &best);
   rp_write_set(&best, growth->set_words, growth->layout.set_words);
 }
 
@@ -52,7 +55,7 @@ static rowpart_status advance(rowpart_context *context, const rp_growth *growth,
                               int32_t next_width) {
   int64_t entries = (int64_t)width * growth->layout.features;
   for (int32_t pair = 0; pair < width; ++pair)
-    entries += rp_is_built(growth, pair) ? growth->layout.entries : 0;
+    entries += rp_is_built(growth, pair) ? growth->histogram_length : 0;
   const int parts = entries >= RP_GROW_ENTRIES_WORTH_THREADS ? context->threads : 1;
 #pragma omp parallel num_threads(parts)
   {
@@ -77,6 +80,9 @@ static rowpart_status start(rowpart_context *context, const rp_growth *growth) {
   (void)context;
   rp_start_root(growth);
   growth->built_nodes[0] = 0;
+  int32_t *numbers = growth->limits.tree_numbers;
+  for (int32_t at = 0; growth->limits.is_sampled && at < growth->layout.features; ++at)
+    numbers[at + 1] = numbers[at] + !rp_is_masked(growth->feature_mask, at);
   return ROWPART_OK;
 }
 

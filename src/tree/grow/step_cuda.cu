@@ -14,6 +14,15 @@ __global__ void start_root(const __grid_constant__ rp_growth growth) {
   rp_start_root(&growth);
 }
 
+// One block.
+__global__ void __launch_bounds__(choose_threads)
+    number_features(const __grid_constant__ rp_growth growth) {
+  await_previous_kernel();
+  block_inclusive_scan<int, choose_threads, 1>(
+      growth.layout.features, [&](int at) { return int{!rp_is_masked(growth.feature_mask, at)}; },
+      [&](int at, int through) { growth.limits.tree_numbers[at + 1] = through; });
+}
+
 // Updates one feature's bins, and returns where they can be read after a barrier: in shared memory
 // if they fit. Those are written to the slot only if `needed_later`, which spares the widest level
 // half of its traffic.
@@ -42,9 +51,27 @@ __device__ const rowpart_sums *update_bins(const rp_histogram_update &update, in
   return staged;
 }
 
+// The same for several planes, which are always written to the slot.
+__device__ const rowpart_sums *update_planes(const rp_growth &growth,
+                                             const rp_histogram_update &update, int first_entry,
+                                             int bins) {
+  for (int cell = threadIdx.x; cell < growth.planes * bins; cell += blockDim.x) {
+    const int entry = cell / bins * growth.layout.entries + first_entry + cell % bins;
+    update.slot[entry] = rp_updated_entry(&update, entry);
+  }
+  return update.slot + first_entry;
+}
+
+__device__ bool may_use(const rp_growth &growth, const rp_child &child, int feature) {
+  if (!rp_limits_features(&growth.limits)) return true;
+  const rp_allowed_features allowed = rp_allowed_for(&growth, &child);
+  return rp_is_allowed(&allowed, feature);
+}
+
 // A block for each child, feature and pair. Siblings are neighbours, so that the built histogram is
 // still in L2 for the second.
-__global__ void __launch_bounds__(sweep_threads, 8)
+template <bool HasPlanes>
+__global__ void __launch_bounds__(threads_of_sweep<HasPlanes>, 8)
     sweep_children(const __grid_constant__ rp_growth growth) {
   const int pair = blockIdx.y, feature_index = blockIdx.x / 2, which = blockIdx.x % 2;
   const int first_entry = growth.layout.first_entry[feature_index];
@@ -63,11 +90,23 @@ __global__ void __launch_bounds__(sweep_threads, 8)
   }
 
   // If a sorted feature wins, its bins are read again, to write the category set.
-  feature.bins = update_bins(update, first_entry, feature.bin_count,
-                             keeps_histograms || feature.kind == RP_SORTED);
-  const rp_ranked_node node = rp_ranked_node_of(&growth.rules, scale, child.total, child.interval);
+  feature.bins = HasPlanes ? update_planes(growth, update, first_entry, feature.bin_count)
+                           : update_bins(update, first_entry, feature.bin_count,
+                                         keeps_histograms || feature.kind == RP_SORTED);
+  if (!may_use(growth, child, feature_index)) {  // but the child's descendants may
+    if (threadIdx.x == 0) *best = rp_no_split();
+    return;
+  }
+  const rp_ranked_node node =
+      HasPlanes ? rp_ranked_child(&growth, &child, true)
+                : rp_ranked_node_of(&growth.rules, scale, child.total, child.interval);
+  rowpart_sums *lefts = rp_feature_lefts_of(&growth, pair, which, feature_index);
   __syncthreads();
-  store_best_split(node, feature, best);
+  store_best_split<HasPlanes>(node, feature, lefts, best);
+  if constexpr (HasPlanes) {
+    __syncthreads();
+    if (best->gain != RP_ILLEGAL) rp_take_left_side(&node, &feature, best, lefts);
+  }
 }
 
 // The whole warp must call this.
@@ -77,6 +116,7 @@ __device__ void select_for_child(const rp_growth &growth, int pair, int which) {
   const rp_ranked_split best =
       rp_select_split(&growth, &child, rp_feature_bests_of(&growth, pair, which));
   if (lane_id() == 0) rp_store_pending(&growth, &child, &best);
+  rp_store_pending_lefts(&growth, pair, which, &best);
   write_set(best, growth.set_words, growth.layout.set_words);
 }
 
@@ -130,6 +170,7 @@ __global__ void __launch_bounds__(choose_threads)
 
 rowpart_status start(rowpart_context *context, const rp_growth *growth) {
   queue queue(context);
+  if (growth->limits.is_sampled) queue.chain(number_features, {1, choose_threads}, *growth);
   queue.chain(start_root, {1, 1}, *growth);
   return queue.status();
 }
@@ -139,8 +180,11 @@ rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_
   queue queue(context);
   const int select_blocks = ceil_div(2 * width, choose_warps);
   const int64_t clear_blocks =
-      cell_shape(queue, width * growth->builds_per_split, growth->layout.entries).blocks;
-  queue.chain(sweep_children, {2 * growth->layout.features, sweep_threads, 0, width}, *growth);
+      cell_shape(queue, width * growth->builds_per_split, growth->histogram_length).blocks;
+  const bool has_planes = growth->planes > 1;
+  const int threads = has_planes ? threads_of_sweep<true> : threads_of_sweep<false>;
+  queue.chain(has_planes ? sweep_children<true> : sweep_children<false>,
+              {2 * growth->layout.features, threads, 0, width}, *growth);
   queue.chain(select_and_choose, {select_blocks + clear_blocks, choose_threads}, *growth, width,
               next_width, select_blocks);
   return queue.status();

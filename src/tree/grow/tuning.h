@@ -30,6 +30,9 @@ enum {
   RP_GROW_ROWS_OF_WORK_PER_BIN = 4,
   /* The children of an unstored node get one thread a slice, so it must not be large. */
   RP_GROW_ALWAYS_STORED_ROWS = 4096,
+  /* If a node's sample has at most this share of the features, large nodes are not stored either.
+   */
+  RP_GROW_MOST_UNSTORED_SAMPLE_PERCENT = 30,
   /* A thread's even share of a step must hold this many slices of a small pair. */
   RP_GROW_SLICES_PER_SHARE = 4
 };

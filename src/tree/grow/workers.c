@@ -1,6 +1,7 @@
 #include "tree/grow/workers.h"
 
 #include "common/runtime/error.h"
+#include "tree/grow/feature_limits.h"
 
 static int64_t bits_of(float value) {
   uint32_t bits;
@@ -20,6 +21,12 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
                                  {"max_depth", options->max_depth},
                                  {"max_leaves", options->max_leaves},
                                  {"histogram_bytes", (int64_t)options->histogram_bytes},
+                                 {"outputs", options->outputs},
+                                 {"min_samples_leaf", options->min_samples_leaf},
+                                 {"counts_rows", grower->growth.planes},
+                                 {"colsample_bylevel", bits_of(options->colsample_bylevel)},
+                                 {"colsample_bynode", bits_of(options->colsample_bynode)},
+                                 {"interaction constraints", (int64_t)rp_hash_of_groups(options)},
                                  {"lambda", bits_of(rules->lambda)},
                                  {"alpha", bits_of(rules->alpha)},
                                  {"gamma", bits_of(rules->gamma)},

@@ -20,6 +20,9 @@ typedef struct rp_histograms {
 RP_EXTERN rowpart_status rp_read_histograms(const rowpart_histograms *histograms,
                                             rowpart_context **context, rp_histograms *batch);
 
+RP_EXTERN rowpart_status rp_check_planes(const rowpart_layout *layout, int32_t outputs,
+                                         bool counts_rows);
+
 ROWPART_INLINE int32_t rp_node_of(const rp_histograms *batch, int64_t index) {
   return batch->nodes ? batch->nodes[index] : (int32_t)index;
 }
@@ -29,8 +32,13 @@ ROWPART_INLINE bool rp_is_skipped(const rp_histograms *batch, int64_t index) {
 }
 
 /* The entries of one histogram, over all its planes. */
-ROWPART_INLINE int64_t rp_histogram_length(const rp_histograms *batch) {
-  return (int64_t)batch->planes * batch->layout.entries;
+ROWPART_INLINE int32_t rp_histogram_length(const rp_histograms *batch) {
+  return batch->planes * batch->layout.entries;
+}
+
+ROWPART_INLINE rp_factors rp_plane_to_fixed(const rp_histograms *batch, int32_t plane) {
+  const rowpart_scale unscaled = {0, 0};
+  return rp_factors_to_fixed(plane < batch->outputs ? batch->scale[plane] : unscaled);
 }
 
 ROWPART_INLINE rowpart_sums *rp_plane_at(const rp_histograms *batch, int64_t index, int32_t plane) {
@@ -43,7 +51,7 @@ ROWPART_INLINE rowpart_sums *rp_histogram_at(const rp_histograms *batch, int64_t
 
 /* The CPU threads worth waking for a pass over every entry. */
 static inline int rp_threads_for_batch(const rowpart_context *context, const rp_histograms *batch) {
-  return batch->count * rp_histogram_length(batch) < RP_HISTOGRAM_ENTRIES_WORTH_THREADS
+  return (int64_t)batch->count * rp_histogram_length(batch) < RP_HISTOGRAM_ENTRIES_WORTH_THREADS
              ? 1
              : context->threads;
 }

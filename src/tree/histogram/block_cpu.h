@@ -24,12 +24,14 @@ typedef struct rp_block {
   const uint32_t *unfetched, *next_end; /* among the next block's rows */
   const char *fetched_cells;            /* the first to be summed, in row 0 */
   int64_t row_bytes;
+  const char *fetched_pairs; /* likewise; or the classes */
+  int64_t pair_bytes;
   int64_t offsets[RP_BLOCK_SLOTS + RP_PREFETCH_SLOTS]; /* in bytes, into the matrix */
   rp_sum_vector values[RP_BLOCK_SLOTS];
   uint16_t bins[RP_BLOCK_SLOTS][RP_GROUP_FEATURES]; /* of the current group, clamped */
 } rp_block;
 
-/* Each returns the first data error. */
+/* Each adds to the first plane, and returns the first data error. */
 uint64_t rp_sum_group(const rp_histogram_job *job, const rp_group *group, rp_block *slots,
                       rp_padded padded);
 uint64_t rp_sum_uncommon(const rp_histogram_job *job, const rp_slice *slice, const rp_block *slots,

@@ -82,12 +82,12 @@ RP_ALWAYS_INLINE void sum_pass(const rp_histogram_job *job, const rp_group *grou
     __asm__("" : "+r"(entries[j]));  // or the compiler adds the two parts again for each row
   }
   const int64_t count = slots->own->count, row_bytes = slots->row_bytes;
-  const rowpart_pair *pairs = job->source.pairs;
-  const char *cells = slots->fetched_cells;
+  const int64_t pair_bytes = slots->pair_bytes;
+  const char *cells = slots->fetched_cells, *pairs = slots->fetched_pairs;
   int64_t i = 0;
   const uint32_t *row = slots->unfetched;
   for (; row < slots->next_end && i + SLOTS_PER_PREFETCH <= count; ++row) {
-    __builtin_prefetch(pairs + *row, 0, 2);
+    __builtin_prefetch(pairs + *row * pair_bytes, 0, 2);
     __builtin_prefetch(cells + *row * row_bytes, 0, 2);
 #pragma GCC unroll SLOTS_PER_PREFETCH
     for (int k = 0; k < SLOTS_PER_PREFETCH; ++k, ++i)

@@ -3,12 +3,11 @@
 #include "tree/data/matrix.h"
 #include "tree/partitioner/hints.h"
 
-static const rp_histogram_faults faults = {
-    .not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"},
-    .bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "row",
-                 "is NaN, infinite or too large for the scale"},
-    .bad_bin = {ROWPART_ERROR_DATA, "row", "feature",
-                "has a bin that is neither missing nor below its bin count,"}};
+static const rp_fault_kind not_a_leaf = {ROWPART_ERROR_BATCH, "histogram", "node", "is not a leaf"};
+static const rp_fault_kind bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "row",
+                                       "is NaN, infinite or too large for the scale"};
+static const rp_fault_kind bad_bin = {ROWPART_ERROR_DATA, "row", "feature",
+                                      "has a bin that is neither missing nor below its bin count,"};
 
 static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *matrix,
                                 rp_histogram_job *job) {
@@ -29,10 +28,10 @@ static rowpart_status build(rowpart_context *context, const void *job, rp_arena 
 
 rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
                                      const rowpart_partitioner *partitioner,
-                                     const rowpart_matrix *matrix, const rowpart_pair *pairs,
-                                     rp_histogram_job *job) {
+                                     const rowpart_matrix *matrix,
+                                     const rowpart_gradients *gradients, rp_histogram_job *job) {
   rowpart_context *context;
-  *job = (rp_histogram_job){.faults = &faults};
+  *job = (rp_histogram_job){.faults = {&not_a_leaf, &bad_pair, &bad_bin}};
   RP_TRY(rp_read_histograms(histograms, &context, &job->batch));
   RP_REQUIRE_POINTER(context, partitioner);
   RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
@@ -40,18 +39,34 @@ rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
   job->latch = context->latch;
   job->likely_rows = rp_likely_root_rows(partitioner);
   RP_TRY(read_bins(context, matrix, job));
-  return rp_read_row_source(partitioner, pairs, job->matrix.rows, &job->source);
+  RP_TRY(rp_read_row_source(partitioner, gradients, &job->source));
+  const rowpart_gradients *read = &job->source.gradients;
+  if (read->classes) job->faults.bad_pair = &rp_bad_class;
+  RP_REQUIRE(context, read->rows == job->matrix.rows, ROWPART_ERROR_ARGUMENT,
+             "the gradients have %" PRId64 " rows, but the matrix has %" PRId64, read->rows,
+             job->matrix.rows);
+  RP_REQUIRE(context, read->outputs == job->batch.outputs, ROWPART_ERROR_ARGUMENT,
+             "the gradients have %d outputs, but %d are needed", read->outputs, job->batch.outputs);
+  return ROWPART_OK;
 }
 
 rowpart_status rp_build_histograms(rowpart_context *context, const rp_histogram_job *job) {
   return job->batch.count ? rp_run_with_scratch(context, build, job, NULL) : ROWPART_OK;
 }
 
+rowpart_status rowpart_build_vector_histograms(const rowpart_histograms *histograms,
+                                               const rowpart_partitioner *partitioner,
+                                               const rowpart_matrix *matrix,
+                                               const rowpart_gradients *gradients) {
+  RP_TRACE_CALL();
+  rp_histogram_job job;
+  RP_TRY(rp_read_histogram_job(histograms, partitioner, matrix, gradients, &job));
+  return rp_build_histograms(histograms->layout->context, &job);
+}
+
 rowpart_status rowpart_build_histograms(const rowpart_histograms *histograms,
                                         const rowpart_partitioner *partitioner,
                                         const rowpart_matrix *matrix, const rowpart_pair *pairs) {
-  RP_TRACE_CALL();
-  rp_histogram_job job;
-  RP_TRY(rp_read_histogram_job(histograms, partitioner, matrix, pairs, &job));
-  return rp_build_histograms(histograms->layout->context, &job);
+  const rowpart_gradients gradients = rp_pairs_of_matrix(pairs, matrix);
+  return rowpart_build_vector_histograms(histograms, partitioner, matrix, &gradients);
 }

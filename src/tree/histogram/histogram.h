@@ -7,12 +7,12 @@
 #include "tree/scale/row_source.h"
 
 typedef struct rp_histogram_faults {
-  rp_fault_kind not_a_leaf, bad_pair, bad_bin;
+  const rp_fault_kind *not_a_leaf, *bad_pair, *bad_bin;
 } rp_histogram_faults;
 
 typedef struct rp_histogram_job {
   rp_latch latch;
-  const rp_histogram_faults *faults;
+  rp_histogram_faults faults;
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
@@ -25,12 +25,27 @@ typedef struct rp_histogram_job {
   bool skips_totals;
 } rp_histogram_job;
 
-/* rowpart_build_histograms() in two halves, for a caller that checks once and builds often. */
+/* rowpart_build_vector_histograms() in two halves, for a caller that checks once and builds often.
+ */
 RP_EXTERN rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
                                                const rowpart_partitioner *partitioner,
                                                const rowpart_matrix *matrix,
-                                               const rowpart_pair *pairs, rp_histogram_job *job);
+                                               const rowpart_gradients *gradients,
+                                               rp_histogram_job *job);
 RP_EXTERN rowpart_status rp_build_histograms(rowpart_context *context, const rp_histogram_job *job);
+
+/* The matrix has not been checked yet. */
+static inline rowpart_gradients rp_pairs_of_matrix(const rowpart_pair *pairs,
+                                                   const rowpart_matrix *matrix) {
+  const bool has_rows = matrix && matrix->size >= RP_SIZE_THROUGH(rowpart_matrix, rows);
+  return rp_one_output(pairs, has_rows ? matrix->rows : 0);
+}
+
+/* One plane, from contiguous pairs: the case that the inner loops are specialised for. */
+ROWPART_INLINE bool rp_is_scalar(const rp_histogram_job *job) {
+  const rowpart_gradients *gradients = &job->source.gradients;
+  return job->batch.planes == 1 && !gradients->classes && gradients->row_stride == 1;
+}
 
 /* -1, which no bin equals, if the feature has no missing code. */
 ROWPART_INLINE int32_t rp_missing_code(const rowpart_matrix *matrix, int32_t feature) {
@@ -49,7 +64,7 @@ ROWPART_INLINE bool rp_has_bad_node(const rp_histogram_job *job, int32_t index) 
  * is the batch's count if every node is good. */
 ROWPART_INLINE bool rp_check_nodes(const rp_histogram_job *job, int32_t first_bad) {
   if (first_bad < job->batch.count) {
-    rp_raise(job->latch, &job->faults->not_a_leaf, first_bad, rp_node_of(&job->batch, first_bad),
+    rp_raise(job->latch, job->faults.not_a_leaf, first_bad, rp_node_of(&job->batch, first_bad),
              RP_OMITTED);
   } else if (!rp_source_covers_root(&job->source)) {
     rp_raise_row_outside(job->latch, &job->source);
@@ -78,9 +93,9 @@ ROWPART_INLINE void rp_raise_data_error(const rp_histogram_job *job, uint64_t er
   const int64_t row_id = job->source.tree.root->base_row + (int64_t)(error >> 32);
   const int32_t feature = (int32_t)(error & UINT32_MAX) - 1;
   if (feature < 0) {
-    rp_raise(job->latch, &job->faults->bad_pair, RP_OMITTED, row_id, RP_OMITTED);
+    rp_raise(job->latch, job->faults.bad_pair, RP_OMITTED, row_id, RP_OMITTED);
   } else {
-    rp_raise(job->latch, &job->faults->bad_bin, row_id, feature,
+    rp_raise(job->latch, job->faults.bad_bin, row_id, feature,
              rp_bin_count(&job->batch.layout, feature));
   }
 }

@@ -7,7 +7,7 @@
  * The thread in whose share a node starts writes that node's histogram: thread 0 writes a, and
  * thread 1 writes b and c. A thread whose share starts inside a node keeps those sums to itself,
  * and they are added once all are done: thread 1's to a, and 2's and 3's to c. So nothing is
- * locked. */
+ * locked. If the planes do not fit a core's cache together, each pass over the rows sums some. */
 #include "common/cpu/threads_cpu.h"
 #include "tree/histogram/padded_cpu.h"
 
@@ -16,8 +16,10 @@ typedef struct share {
   int32_t kept_index; /* the histogram that `kept` is to be added to, or -1 */
 } share;
 
-static void write_out(const rp_histogram_job *job, rp_padded padded, rowpart_sums *histogram) {
+/* This and add_kept() take the first plane. */
+static void write_out(const rp_histogram_job *job, rp_padded padded, int32_t index) {
   const rp_layout *layout = &job->batch.layout;
+  rowpart_sums *histogram = rp_plane_at(&job->batch, index, padded.first_plane);
   histogram[0] = padded.sums[0];
   for (int32_t feature = 0; feature < layout->features; ++feature) {
     if (rp_is_masked(job->feature_mask, feature)) continue;
@@ -26,14 +28,14 @@ static void write_out(const rp_histogram_job *job, rp_padded padded, rowpart_sum
   }
 }
 
-static void add_kept(const rp_histogram_job *job, const share *from, int32_t feature) {
-  if (from->kept_index < 0) return;
+static void add_kept(const rp_histogram_job *job, rp_padded padded, int32_t index,
+                     int32_t feature) {
   const rp_layout *layout = &job->batch.layout;
-  rowpart_sums *histogram = rp_histogram_at(&job->batch, from->kept_index);
-  if (feature == 0) histogram[0] = rp_plus(histogram[0], from->kept.sums[0]);
+  rowpart_sums *histogram = rp_plane_at(&job->batch, index, padded.first_plane);
+  if (feature == 0) histogram[0] = rp_plus(histogram[0], padded.sums[0]);
   if (rp_is_masked(job->feature_mask, feature)) return;
   rowpart_sums *bins = histogram + layout->first_entry[feature];
-  const rowpart_sums *kept = rp_padded_bins(layout, from->kept, feature);
+  const rowpart_sums *kept = rp_padded_bins(layout, padded, feature);
   for (int32_t bin = 0, count = rp_bin_count(layout, feature); bin < count; ++bin) {
     bins[bin] = rp_plus(bins[bin], kept[bin]);
   }
@@ -52,24 +54,17 @@ static uint64_t sum_share(const rp_histogram_job *job, int64_t begin, int64_t en
 
     const rowpart_segment leaf = job->source.tree.segments[rp_node_of(batch, index)];
     lowest = rp_lower(lowest, rp_sum_padded(job, leaf, from, to, from ? mine->kept : mine->padded));
-    if (from) {
-      mine->kept_index = index;
-    } else {
-      write_out(job, mine->padded, rp_histogram_at(batch, index));
-    }
+    if (from) mine->kept_index = index;
+    for (int32_t plane = 0; !from && plane < mine->padded.planes; ++plane)
+      write_out(job, rp_some_planes(mine->padded, plane, 1), index);
   }
   return lowest;
 }
 
-static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
-  const rp_histograms *batch = &job->batch;
-  int64_t slots = 0;
-  for (int32_t index = 0; index < batch->count; ++index) {
-    slots += rp_slot_count(job, index);
-    if (rp_is_skipped(batch, index) || rp_slot_count(job, index)) continue;
-    memset(rp_histogram_at(batch, index), 0, batch->layout.entries * sizeof(rowpart_sums));
-  }
-  const double worth = 1 + (double)slots * batch->layout.features / RP_HISTOGRAM_CELLS_PER_THREAD;
+/* Sums the planes that the shares are set to, and returns the first data error. */
+static uint64_t sum_pass(const rp_histogram_job *job, int64_t slots, share *shares, int threads) {
+  const int32_t features = job->batch.layout.features, planes = shares->padded.planes;
+  const double worth = 1 + (double)slots * features * planes / RP_HISTOGRAM_CELLS_PER_THREAD;
   const int share_count = worth < threads ? (int)worth : threads;
 
   uint64_t lowest = RP_NO_DATA_ERROR;
@@ -81,32 +76,64 @@ static void sum_batch(const rp_histogram_job *job, share *shares, int threads) {
       lowest = rp_lower(lowest, sum_share(job, span.begin, span.end, &shares[i]));
     }
 #pragma omp for nowait
-    for (int32_t feature = 0; feature < batch->layout.features; ++feature) {
-      for (int i = 1; i < share_count; ++i) add_kept(job, &shares[i], feature);
+    for (int32_t feature = 0; feature < features; ++feature) {
+      for (const share *from = shares + 1; from < shares + share_count; ++from) {
+        for (int32_t plane = 0; from->kept_index >= 0 && plane < planes; ++plane)
+          add_kept(job, rp_some_planes(from->kept, plane, 1), from->kept_index, feature);
+      }
     }
   }
-  rp_raise_data_error(job, lowest);
+  return lowest;
+}
+
+/* Returns the slots of all the nodes together. */
+static int64_t clear_empty_nodes(const rp_histogram_job *job) {
+  const rp_histograms *batch = &job->batch;
+  int64_t slots = 0;
+  for (int32_t index = 0; index < batch->count; ++index) {
+    slots += rp_slot_count(job, index);
+    if (rp_is_skipped(batch, index) || rp_slot_count(job, index)) continue;
+    memset(rp_histogram_at(batch, index), 0, rp_histogram_length(batch) * sizeof(rowpart_sums));
+  }
+  return slots;
+}
+
+static void share_hessians(const rp_histogram_job *job, int threads) {
+  const rp_histograms *batch = &job->batch;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+  for (int32_t index = 0; index < batch->count; ++index) {
+    if (rp_is_skipped(batch, index)) continue;
+    rp_share_hessians(job, rp_histogram_at(batch, index), batch->layout.entries,
+                      batch->layout.entries);
+  }
 }
 
 static rowpart_status build(rowpart_context *context, const rp_histogram_job *job,
                             rp_arena *scratch) {
-  const rp_layout *layout = &job->batch.layout;
-  const int64_t entries = rp_padded_entries(layout, layout->features);
+  const rp_histograms *batch = &job->batch;
+  const int64_t stride = rp_padded_entries(&batch->layout, batch->layout.features);
+  const int32_t at_once = (int32_t)rp_min(rp_planes_a_pass(stride), batch->planes);
   const rp_slice *slices = rp_plan_slices(job, scratch);
   share *shares = RP_TAKE(scratch, share, context->threads);
-  rowpart_sums *room = RP_TAKE(scratch, rowpart_sums, 2 * entries * context->threads);
+  rowpart_sums *room = RP_TAKE(scratch, rowpart_sums, 2 * stride * at_once * context->threads);
   if (!scratch->base) return ROWPART_OK;
 
   int32_t first_bad = 0;
-  while (first_bad < job->batch.count && !rp_has_bad_node(job, first_bad)) ++first_bad;
+  while (first_bad < batch->count && !rp_has_bad_node(job, first_bad)) ++first_bad;
   if (!rp_check_nodes(job, first_bad)) return ROWPART_OK;
 
-  for (int64_t i = 0; i < context->threads; ++i) {
-    shares[i] = (share){{room + 2 * i * entries, slices, rp_slice_count(layout)},
-                        {room + (2 * i + 1) * entries, slices, rp_slice_count(layout)},
-                        -1};
+  const int64_t slots = clear_empty_nodes(job);
+  uint64_t lowest = RP_NO_DATA_ERROR;
+  for (int32_t first = 0; first < batch->planes; first += at_once) {
+    const int32_t planes = (int32_t)rp_min(at_once, batch->planes - first);
+    for (int64_t i = 0; i < 2 * (int64_t)context->threads; ++i) {
+      *(i % 2 ? &shares[i / 2].kept : &shares[i / 2].padded) = (rp_padded){
+          room + i * stride * at_once, slices, rp_slice_count(batch), first, planes, stride};
+    }
+    lowest = rp_lower(lowest, sum_pass(job, slots, shares, context->threads));
   }
-  sum_batch(job, shares, context->threads);
+  if (job->source.gradients.classes) share_hessians(job, rp_threads_for_batch(context, batch));
+  rp_raise_data_error(job, lowest);
   return ROWPART_OK;
 }
 

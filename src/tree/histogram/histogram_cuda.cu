@@ -3,7 +3,8 @@
 // Terms
 //   share    an equal stretch of the batch's slots, laid end to end. It may span several nodes.
 //   window   as many of a feature's bins as fit shared memory: usually all of them.
-//   slice    one window of 32 neighbouring features: what a block holds in shared memory.
+//   slice    one window of 32 neighbouring features of one plane: what a block holds in shared
+//            memory.
 //   flush    adding a slice to its node's histogram in device memory, with atomics.
 //
 // A block sums one share into one slice, and flushes whenever a node ends. With 3 nodes, 64
@@ -15,7 +16,7 @@
 //   features 32-63     block 1     block 3     block 5
 //
 // Invariants
-// - Every pair of a slot and a feature belongs to exactly one block.
+// - Every triple of a slot, a feature and a plane belongs to exactly one block.
 // - Sums are integers, so neither the shares nor the order of the flushes can change a result.
 // - Only the device knows the nodes' sizes, so each block works out its own share.
 //
@@ -89,20 +90,23 @@ __device__ int take_slots(banded_slots &rest, int count, banded_slots &slots) {
   return owner;
 }
 
-__host__ __device__ int count_slices(const rp_layout &layout, int windows, int features) {
-  return ceil_div(layout.features, features) * windows;
+__host__ __device__ int count_slices(const rp_layout &layout, int windows, int planes,
+                                     int features) {
+  return ceil_div(layout.features, features) * windows * planes;
 }
 
 // Neighbouring blocks take the slices of one share, so that they meet its rows in L2.
-template <class Loader, int Features>
+template <class Loader, bool IsScalar, int Features>
 __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_leaf leaf,
                           int first_index, int count) {
-  const int slices = count_slices(job.batch.layout, work.windows, Features);
+  const int planes = IsScalar ? 1 : job.batch.planes;
+  const int slices = count_slices(job.batch.layout, work.windows, planes, Features);
   const int share = blockIdx.x / slices, shares = gridDim.x / slices;
-  const int which = blockIdx.x % slices, window = which % work.windows;
-  const slice_bounds bounds{which / work.windows * Features, window * work.window_bins,
+  const int plane = blockIdx.x % planes;
+  const int which = blockIdx.x % slices / planes, window = which % work.windows;
+  const slice_bounds bounds{plane, which / work.windows * Features, window * work.window_bins,
                             work.window_bins, window == work.windows - 1};
-  const slice<Loader, Features> mine(job, bounds, work.first_error);
+  const slice<Loader, IsScalar, Features> mine(job, bounds, work.first_error);
 
   const int64_t share_cost = max(ceil_div(leaf.total_cost, shares), least_share);
   const auto width_before = [&](int nth_share) {
@@ -112,12 +116,12 @@ __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_
   banded_slots slots,
       rest{leaf.slots, width_before(share), width_before(share + 1) - width_before(share)};
   for (int owner; (owner = take_slots(rest, count, slots)) < count;) {
-    mine.sum(slots, rp_histogram_at(&job.batch, first_index + owner));
+    mine.sum(slots, rp_plane_at(&job.batch, first_index + owner, plane));
   }
 }
 
 // Sums up to a block's worth of histograms, from `first_index` on.
-template <class Loader>
+template <class Loader, bool IsScalar>
 __global__ void __launch_bounds__(slice_threads)
     sum_shares(const __grid_constant__ rp_histogram_job job, const plan work, int first_index) {
   clear_window(work.window_bins);
@@ -127,11 +131,12 @@ __global__ void __launch_bounds__(slice_threads)
   const int count = min(job.batch.count - first_index, slice_threads);
   const placed_leaf leaf = place_leaves(job, first_index, count);
   const int narrow_shares =
-      gridDim.x / count_slices(job.batch.layout, work.windows, narrow_features);
+      gridDim.x / count_slices(job.batch.layout, work.windows, IsScalar ? 1 : job.batch.planes,
+                               narrow_features);
   if (leaf.total_cost < narrow_shares * most_narrow_share) {
-    sum_share<Loader, narrow_features>(job, work, leaf, first_index, count);
+    sum_share<Loader, IsScalar, narrow_features>(job, work, leaf, first_index, count);
   } else {
-    sum_share<Loader, broad_features>(job, work, leaf, first_index, count);
+    sum_share<Loader, IsScalar, broad_features>(job, work, leaf, first_index, count);
   }
 }
 
@@ -148,7 +153,7 @@ __global__ void check_nodes(const rp_histogram_job job, unsigned long long *firs
 __global__ void clear_histograms(const rp_histogram_job job) {
   await_previous_kernel();
   if (rp_is_latched(job.latch)) return;
-  for_each_cell(job.batch.count, job.batch.layout.entries, [&](int64_t index, int entry) {
+  for_each_cell(job.batch.count, rp_histogram_length(&job.batch), [&](int64_t index, int entry) {
     if (!rp_is_skipped(&job.batch, index)) rp_histogram_at(&job.batch, index)[entry] = {};
   });
 }
@@ -170,10 +175,10 @@ int count_shares(int slices, int multiprocessors) {
 // With few rows, no more blocks than could each get the smallest share of a narrow slice.
 int64_t count_blocks(const rp_histogram_job &job, int windows, int multiprocessors) {
   const rp_layout &layout = job.batch.layout;
-  const int slices = count_slices(layout, windows, broad_features);
+  const int slices = count_slices(layout, windows, job.batch.planes, broad_features);
   const int64_t total_cost = job.likely_rows / bands + job.batch.count * (node_cost + 1);
-  const int64_t useful =
-      ceil_div(total_cost, least_share) * count_slices(layout, windows, narrow_features);
+  const int64_t useful = ceil_div(total_cost, least_share) *
+                         count_slices(layout, windows, job.batch.planes, narrow_features);
   return std::min<int64_t>(count_shares(slices, multiprocessors), ceil_div(useful, slices)) *
          slices;
 }
@@ -186,10 +191,11 @@ plan make_plan(const rp_layout &layout, const rp_gpu &gpu, rp_arena *scratch) {
           RP_TAKE(scratch, unsigned long long, 1)};
 }
 
+template <bool IsScalar>
 auto kernel_for(const rowpart_matrix &matrix) {
-  if (word_loader::suits(matrix)) return sum_shares<word_loader>;
-  return matrix.encoding == ROWPART_BINS_8 ? sum_shares<strided_loader<uint8_t>>
-                                           : sum_shares<strided_loader<uint16_t>>;
+  if (word_loader::suits(matrix)) return sum_shares<word_loader, IsScalar>;
+  return matrix.encoding == ROWPART_BINS_8 ? sum_shares<strided_loader<uint8_t>, IsScalar>
+                                           : sum_shares<strided_loader<uint16_t>, IsScalar>;
 }
 
 rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_arena *scratch) {
@@ -200,12 +206,15 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
   queue queue(context);
   if (needs_checks(*job)) queue.chain(check_nodes, {1, 256}, *job, work.first_error);
   if (!job->sums_are_zero) {
-    queue.chain(clear_histograms, cell_shape(queue, batch.count, batch.layout.entries), *job);
+    queue.chain(clear_histograms, cell_shape(queue, batch.count, rp_histogram_length(&batch)),
+                *job);
   }
   const launch_shape shape{count_blocks(*job, work.windows, queue.gpu().multiprocessors),
                            slice_threads, window_bytes(work.window_bins)};
+  const auto kernel =
+      rp_is_scalar(job) ? kernel_for<true>(job->matrix) : kernel_for<false>(job->matrix);
   for (int first = 0; first < batch.count; first += slice_threads) {
-    queue.chain(kernel_for(job->matrix), shape, *job, work, first);
+    queue.chain(kernel, shape, *job, work, first);
   }
   if (!job->rows_are_checked) queue.chain(report_data_error, {1, 1}, *job, work.first_error);
   return queue.status();

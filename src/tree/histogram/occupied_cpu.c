@@ -6,18 +6,23 @@
 void rp_load_few_rows(const rp_histogram_job *job, rowpart_segment leaf, int32_t first_feature,
                       rp_few_rows *rows) {
   const rowpart_matrix *matrix = &job->matrix;
-  const rp_factors to_fixed = rp_factors_to_fixed(*job->batch.scale);
-  rowpart_pair pairs[RP_MOST_FEW_ROWS];
+  const rowpart_gradients gradients = job->source.gradients;
+  uint32_t ids[RP_MOST_FEW_ROWS];
   rows->count = (int32_t)leaf.count;
-  /* This loop only fetches, so that its cache misses overlap. */
   for (uint32_t i = 0; i < leaf.count; ++i) {
-    const uint32_t row = rp_source_row(&job->source, leaf, i);
-    rows->places[i] = row * matrix->row_stride;
+    ids[i] = rp_source_row(&job->source, leaf, i);
+    rows->places[i] = ids[i] * matrix->row_stride;
     const int64_t first_cell = rows->places[i] + first_feature * matrix->feature_stride;
     __builtin_prefetch((const char *)matrix->elements + first_cell * rp_bin_bytes(matrix));
-    pairs[i] = job->source.pairs[row];
   }
-  for (uint32_t i = 0; i < leaf.count; ++i) rp_to_fixed(pairs[i], to_fixed, &rows->values[i]);
+  for (int32_t plane = 0; plane < job->batch.planes; ++plane) {
+    /* This loop only fetches, so that its cache misses overlap. */
+    rowpart_pair pairs[RP_MOST_FEW_ROWS];
+    for (uint32_t i = 0; i < leaf.count; ++i) pairs[i] = rp_pair_of(&gradients, ids[i], plane);
+    const rp_factors to_fixed = rp_plane_to_fixed(&job->batch, plane);
+    rowpart_sums *values = rows->values + plane * rp_few_rows_stride(leaf.count);
+    for (uint32_t i = 0; i < leaf.count; ++i) rp_to_fixed(pairs[i], to_fixed, &values[i]);
+  }
 }
 
 /* A bit for each of 64 bytes that is not 0. */
@@ -56,15 +61,15 @@ RP_ALWAYS_INLINE void sum_occupied(const rp_histogram_job *job, const rp_few_row
   occupied->count = count;
 
   uint16_t *place_of = room;
-  for (int32_t place = 0; place < count; ++place) {
-    place_of[occupied->bins[place]] = (uint16_t)place;
-    occupied->sums[place] = (rowpart_sums){0, 0};
-  }
+  for (int32_t place = 0; place < count; ++place) place_of[occupied->bins[place]] = (uint16_t)place;
   place_of[bin_count] = (uint16_t)count;
-  occupied->sums[count] = (rowpart_sums){0, 0};
   for (int32_t i = 0; i < row_count; ++i) bins[i] = place_of[bins[i]];
-  for (int32_t i = 0; i < row_count; ++i)
-    occupied->sums[bins[i]] = rp_plus(occupied->sums[bins[i]], rows->values[i]);
+  for (int32_t plane = 0, planes = job->batch.planes; plane < planes; ++plane) {
+    const rowpart_sums *restrict values = rows->values + plane * rp_few_rows_stride(row_count);
+    rowpart_sums *restrict sums = occupied->sums + plane * rp_few_rows_stride(row_count);
+    memset(sums, 0, (count + 1) * sizeof *sums);
+    for (int32_t i = 0; i < row_count; ++i) sums[bins[i]] = rp_plus(sums[bins[i]], values[i]);
+  }
 }
 
 void rp_sum_occupied(const rp_histogram_job *job, const rp_few_rows *rows, int32_t feature,

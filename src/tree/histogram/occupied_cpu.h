@@ -8,17 +8,20 @@
 
 enum { RP_MOST_FEW_ROWS = 512 };
 
+/* The caller points the two structs' sums at this many each, for every plane. */
+static inline int64_t rp_few_rows_stride(int64_t rows) { return rows + 1; }
+
 typedef struct rp_few_rows {
   int32_t count;
   int64_t places[RP_MOST_FEW_ROWS]; /* of their first cells in the matrix */
-  rowpart_sums values[RP_MOST_FEW_ROWS];
+  rowpart_sums *values;
 } rp_few_rows;
 
 /* By rising bin. */
 typedef struct rp_occupied_bins {
   int32_t count;
   uint16_t bins[RP_MOST_FEW_ROWS + 1];
-  rowpart_sums sums[RP_MOST_FEW_ROWS + 1];
+  rowpart_sums *sums;
 } rp_occupied_bins;
 
 void rp_load_few_rows(const rp_histogram_job *job, rowpart_segment leaf, int32_t first_feature,

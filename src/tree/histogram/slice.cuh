@@ -68,7 +68,7 @@ struct shared_bin {
 inline size_t window_bytes(int bins) { return (bins + 1) * sizeof(shared_bin); }
 
 struct slice_bounds {
-  int first_feature;
+  int plane, first_feature;
   int first_bin, bins;
   bool is_last_window;
 };
@@ -84,7 +84,8 @@ __device__ inline void clear_window(int bins) {
   for (int i = threadIdx.x; i < count; i += slice_threads) words[i] = {};
 }
 
-template <class Loader, int Features>
+// `IsScalar` is rp_is_scalar() of the job.
+template <class Loader, bool IsScalar, int Features>
 class slice {
  public:
   __device__ slice(const rp_histogram_job &job, slice_bounds bounds,
@@ -95,13 +96,14 @@ class slice {
   __device__ void sum(const banded_slots &slots, rowpart_sums *histogram) const {
     const rowpart_segment leaf = slots.leaf;
     const lane_limits limits = limits_of_lane();
-    const rp_factors to_fixed = rp_factors_to_fixed(*job_.batch.scale);
+    const rp_factors to_fixed = IsScalar ? rp_factors_to_fixed(*job_.batch.scale)
+                                         : rp_plane_to_fixed(&job_.batch, bounds_.plane);
     rowpart_sums total{};
     for (uint32_t i = threadIdx.x; i - lane_id() < bands * slots.width; i += slice_threads) {
       const uint32_t slot = slots.slot(i);
       // Past the end a lane adds nothing to the last row's bins, which spares the loop a test.
       lane_row mine{rp_source_row(&job_.source, leaf, min(slot, leaf.count - 1)), {}};
-      const rowpart_pair pair = slot < leaf.count ? job_.source.pairs[mine.row] : rowpart_pair{};
+      const rowpart_pair pair = slot < leaf.count ? pair_of(mine.row) : rowpart_pair{};
       const bool met_later_bin = add_to_window(mine, pair, to_fixed, limits);
       if (bounds_.is_last_window) add_the_rest(mine, met_later_bin, histogram);
       total = rp_plus(total, mine.value);
@@ -132,6 +134,11 @@ class slice {
   struct lane_limits {
     int end[lane_features], missing[lane_features];
   };
+
+  __device__ rowpart_pair pair_of(uint32_t row) const {
+    const rowpart_gradients &gradients = job_.source.gradients;
+    return IsScalar ? gradients.pairs[row] : rp_pair_of(&gradients, row, bounds_.plane);
+  }
 
   __device__ static int rotation() { return lane_id() / quads; }
   __device__ static int bank_in_step(int step) {

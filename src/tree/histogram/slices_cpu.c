@@ -85,11 +85,9 @@ static rp_group group_of(const rp_histogram_job *job, const int32_t *features, i
 static void group_varied(const rp_histogram_job *job, rp_slice *slice) {
   int32_t varied[RP_SLICE_FEATURES];
   int count = 0;
-  for (int32_t feature = slice->first; feature < slice->end; ++feature) {
-    varied[count] = feature;
-    count += !rp_is_masked(job->feature_mask, feature) &&
-             !(slice->near_constant >> (feature - slice->first) & 1);
-  }
+  for (uint64_t left = slice->summed & ~slice->near_constant; left;)
+    varied[count++] = rp_pop_feature(slice, &left);
+  slice->group_count = 0;
   for (int at = 0; at < count; at += RP_GROUP_FEATURES) {
     slice->groups[slice->group_count++] =
         group_of(job, varied + at, (int)rp_min(count - at, RP_GROUP_FEATURES));
@@ -115,17 +113,25 @@ static void group_masked(const rp_histogram_job *job, rp_slice *slice) {
 
 const rp_slice *rp_plan_slices(const rp_histogram_job *job, rp_arena *scratch) {
   const rp_layout *layout = &job->batch.layout;
-  rp_slice *slices = RP_TAKE(scratch, rp_slice, rp_slice_count(layout));
+  rp_slice *slices = RP_TAKE(scratch, rp_slice, rp_slice_count(&job->batch));
   char *common_codes = rp_arena_take(scratch, layout->features, rp_bin_bytes(&job->matrix));
-  for (int32_t i = 0; scratch->base && i < rp_slice_count(layout); ++i) {
+  for (int32_t i = 0; scratch->base && i < rp_slice_count(&job->batch); ++i) {
     rp_slice *slice = &slices[i];
-    slice->first = i * RP_SLICE_FEATURES;
-    slice->end = (int32_t)rp_min(slice->first + RP_SLICE_FEATURES, layout->features);
+    slice->first = i * rp_slice_width(&job->batch);
+    slice->end = (int32_t)rp_min(slice->first + rp_slice_width(&job->batch), layout->features);
+    slice->summed = 0;
+    for (int32_t at = slice->first; at < slice->end; ++at)
+      slice->summed |= (uint64_t)!rp_is_masked(job->feature_mask, at) << (at - slice->first);
     slice->near_constant = find_near_constant(job, slice->first, slice->end, common_codes);
     slice->common_codes = common_codes;
-    slice->group_count = 0;
     group_varied(job, slice);
     group_masked(job, slice);
   }
   return slices;
+}
+
+void rp_restrict_slice(const rp_histogram_job *job, uint64_t kept, rp_slice *slice) {
+  slice->summed &= kept;
+  slice->near_constant &= kept;
+  group_varied(job, slice);
 }

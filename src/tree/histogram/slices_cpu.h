@@ -1,5 +1,5 @@
-/* How the CPU reads the features of a job. It takes them in *slices* of 64, and each feature in one
- * of three ways:
+/* How the CPU reads the features of a job. It takes them in *slices* of up to 64, and each
+ * feature in one of three ways:
  *
  *   varied          is summed for every row, in a *group* of up to eight features
  *   near-constant   has one *common* code in most rows, as one-hot and mostly missing columns do.
@@ -27,15 +27,27 @@ typedef struct rp_group {
 } rp_group;
 
 typedef struct rp_slice {
-  int32_t first, end;       /* features */
-  uint64_t near_constant;   /* a bit for each of them */
-  const char *common_codes; /* of all the job's features, laid out as a row of the matrix */
+  int32_t first, end;             /* features */
+  uint64_t summed, near_constant; /* a bit for each of them */
+  const char *common_codes;       /* of all the job's features, laid out as a row of the matrix */
   int group_count;
   rp_group groups[2 * RP_SLICE_FEATURES / RP_GROUP_FEATURES];
 } rp_slice;
 
-static inline int32_t rp_slice_count(const rp_layout *layout) {
-  return (layout->features + RP_SLICE_FEATURES - 1) / RP_SLICE_FEATURES;
+static inline int32_t rp_slice_width(const rp_histograms *batch) {
+  return batch->planes > RP_HISTOGRAM_MOST_PLANES_OF_BROAD_SLICE ? RP_PROBE_FEATURES
+                                                                 : RP_SLICE_FEATURES;
+}
+
+static inline int32_t rp_slice_count(const rp_histograms *batch) {
+  return (batch->layout.features - 1) / rp_slice_width(batch) + 1;
+}
+
+/* Removes the lowest of a set of the slice's features, and returns it. */
+static inline int32_t rp_pop_feature(const rp_slice *slice, uint64_t *features) {
+  const int32_t lowest = slice->first + __builtin_ctzll(*features);
+  *features &= *features - 1;
+  return lowest;
 }
 
 static inline int rp_bin_bytes(const rowpart_matrix *matrix) {
@@ -48,5 +60,8 @@ static inline int32_t rp_bin_at(const void *cells, int64_t place, int bin_bytes)
 
 /* All the job's slices, in scratch memory. While the arena has no base, this only measures. */
 const rp_slice *rp_plan_slices(const rp_histogram_job *job, rp_arena *scratch);
+
+/* Masks all but some of a slice's features, for rows that have been checked. */
+void rp_restrict_slice(const rp_histogram_job *job, uint64_t kept, rp_slice *slice);
 
 #endif

@@ -7,7 +7,7 @@ static const rp_fault_kind bad_parent = {ROWPART_ERROR_BATCH, "histogram", "pare
                                          "is outside the parent count,"};
 
 static bool overlaps(const rp_histograms *batch, const rowpart_sums *others, int64_t count) {
-  const size_t each = batch->layout.entries * sizeof(rowpart_sums);
+  const size_t each = rp_histogram_length(batch) * sizeof(rowpart_sums);
   return rp_bytes_overlap(batch->sums, batch->count * each, others, count * each);
 }
 

@@ -32,7 +32,7 @@ ROWPART_INLINE void rp_raise_bad_parent(const rp_subtract_job *job, int32_t firs
 
 ROWPART_INLINE void rp_subtract_entry(const rp_subtract_job *job, int64_t index, int32_t entry) {
   if (rp_is_skipped(&job->siblings, index)) return;
-  const int64_t entries = job->siblings.layout.entries;
+  const int64_t entries = rp_histogram_length(&job->siblings);
   job->siblings.sums[index * entries + entry] =
       rp_minus(job->parents[rp_parent_index(job, index) * entries + entry],
                job->children[index * entries + entry]);

@@ -9,7 +9,7 @@ static rowpart_status subtract(rowpart_context *context, const rp_subtract_job *
 
 #pragma omp parallel for num_threads(rp_threads_for_batch(context, batch))
   for (int32_t index = 0; index < batch->count; ++index) {
-    for (int32_t entry = 0; entry < batch->layout.entries; ++entry) {
+    for (int32_t entry = 0; entry < rp_histogram_length(batch); ++entry) {
       rp_subtract_entry(job, index, entry);
     }
   }

@@ -16,7 +16,7 @@ __global__ void check_parents(const rp_subtract_job job) {
 __global__ void subtract_entries(const rp_subtract_job job) {
   rp::await_previous_kernel();
   if (rp_is_latched(job.latch)) return;
-  rp::for_each_cell(job.siblings.count, job.siblings.layout.entries,
+  rp::for_each_cell(job.siblings.count, rp_histogram_length(&job.siblings),
                     [&](int64_t index, int entry) { rp_subtract_entry(&job, index, entry); });
 }
 
@@ -24,7 +24,8 @@ rowpart_status subtract(rowpart_context *context, const rp_subtract_job *job) {
   const rp_histograms &batch = job->siblings;
   rp::queue queue(context);
   queue.launch(check_parents, {1, check_threads}, *job);
-  queue.chain(subtract_entries, rp::cell_shape(queue, batch.count, batch.layout.entries), *job);
+  queue.chain(subtract_entries, rp::cell_shape(queue, batch.count, rp_histogram_length(&batch)),
+              *job);
   return queue.status();
 }
 

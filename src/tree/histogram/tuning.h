@@ -17,6 +17,11 @@ enum {
   RP_HISTOGRAM_CELLS_PER_THREAD = 16384, /* rows times features that are worth waking a thread */
   RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192, /* for a pass over every entry of a batch */
 
+  /* Planes that are summed in one pass over the rows must stay in a core's cache together. */
+  RP_HISTOGRAM_BYTES_A_PASS = 1 << 20,
+  /* With more planes than this, slices are narrow, since a thread may hold all planes of one. */
+  RP_HISTOGRAM_MOST_PLANES_OF_BROAD_SLICE = 32,
+
   /* A near-constant feature has its common code in most sampled rows, and a slice needs several. */
   RP_HISTOGRAM_SAMPLED_ROWS = 32,
   RP_HISTOGRAM_MOST_UNCOMMON_SAMPLES = 11,

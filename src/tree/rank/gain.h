@@ -11,13 +11,24 @@
 /* The gain of a split that is not allowed; it ranks below every other. */
 #define RP_ILLEGAL (-INFINITY)
 
-/* What the candidates of one node share. */
+/* The planes of a node's histogram. If there is only one, only the two counts are set. */
+typedef struct rp_planes {
+  int32_t count, outputs; /* a plane past the outputs counts rows */
+  int64_t min_samples_leaf;
+  const rowpart_scale *scales;
+  const rowpart_sums *totals;
+  int32_t total_stride;
+  double score; /* over all outputs, if there are several */
+} rp_planes;
+
+/* What the candidates of one node share. The sums and weights are those of plane 0. */
 typedef struct rp_ranked_node {
   rowpart_split_rules rules;
   rp_factors to_real;
   rowpart_sums total;
   rowpart_interval interval;
   float weight, score;
+  rp_planes planes;
 } rp_ranked_node;
 
 typedef struct rp_real_sums {
@@ -58,25 +69,58 @@ ROWPART_INLINE float rp_score(const rowpart_split_rules *rules, rp_real_sums sum
                   2.0 * rules->alpha * fabsf(weight));
 }
 
+/* The same for the unconstrained weight, with no rounding to float: what several outputs add up. */
+ROWPART_INLINE double rp_best_score(const rowpart_split_rules *rules, rp_real_sums sums) {
+  const double shrunk = fabs(sums.gradient) - rules->alpha, limit = rules->max_delta_step;
+  const double mass = sums.hessian + rules->lambda;
+  if (!(sums.hessian > 0 && shrunk > 0)) return 0;
+  return limit > 0 && shrunk > limit * mass ? limit * (2 * shrunk - limit * mass)
+                                            : shrunk * shrunk / mass;
+}
+
 ROWPART_INLINE rp_ranked_node rp_ranked_node_of(const rowpart_split_rules *rules,
                                                 rowpart_scale scale, rowpart_sums total,
                                                 rowpart_interval interval) {
-  rp_ranked_node node = {*rules, rp_factors_to_real(scale), total, interval, 0, 0};
+  rp_ranked_node node = {*rules, rp_factors_to_real(scale),  total, interval, 0,
+                         0,      {1, 1, 0, NULL, NULL, 0, 0}};
   const rp_real_sums real = rp_to_real(total, node.to_real);
   node.weight = rp_weight(&node, real);
   node.score = rp_score(rules, real, node.weight);
   return node;
 }
 
-ROWPART_INLINE bool rp_can_be_child(const rowpart_split_rules *rules, rp_real_sums sums) {
-  return sums.hessian > 0 && sums.hessian >= rules->min_child_weight;
+ROWPART_INLINE rowpart_sums rp_total_in_plane(const rp_ranked_node *node, int32_t plane) {
+  return plane ? node->planes.totals[(int64_t)plane * node->planes.total_stride] : node->total;
+}
+
+ROWPART_INLINE rp_real_sums rp_real_in_plane(const rp_ranked_node *node, rowpart_sums sums,
+                                             int32_t output) {
+  return rp_to_real(sums, output ? rp_factors_to_real(node->planes.scales[output]) : node->to_real);
+}
+
+/* Gives a node its other planes. Their `score` is worked out here. */
+ROWPART_INLINE void rp_set_planes(rp_ranked_node *node, rp_planes planes) {
+  node->planes = planes;
+  for (int32_t output = 0; planes.outputs > 1 && output < planes.outputs; ++output) {
+    const rowpart_sums total = rp_total_in_plane(node, output);
+    node->planes.score += rp_best_score(&node->rules, rp_real_in_plane(node, total, output));
+  }
+}
+
+ROWPART_INLINE bool rp_can_be_child(const rowpart_split_rules *rules, double hessian) {
+  return hessian > 0 && hessian >= rules->min_child_weight;
+}
+
+ROWPART_INLINE float rp_gain_if_legal(const rowpart_split_rules *rules, float gain) {
+  return isfinite(gain) && (rules->gamma == 0 || gain >= rules->gamma) ? gain : RP_ILLEGAL;
 }
 
 ROWPART_INLINE float rp_gain(const rp_ranked_node *node, int monotone, rowpart_sums left_sums) {
   const rowpart_split_rules *rules = &node->rules;
   const rp_real_sums left = rp_to_real(left_sums, node->to_real);
   const rp_real_sums right = rp_to_real(rp_minus(node->total, left_sums), node->to_real);
-  if (!rp_can_be_child(rules, left) || !rp_can_be_child(rules, right)) return RP_ILLEGAL;
+  if (!rp_can_be_child(rules, left.hessian) || !rp_can_be_child(rules, right.hessian))
+    return RP_ILLEGAL;
 
   const float left_weight = rp_weight(node, left), right_weight = rp_weight(node, right);
   if (monotone && (monotone > 0 ? left_weight > right_weight : left_weight < right_weight)) {
@@ -84,7 +128,7 @@ ROWPART_INLINE float rp_gain(const rp_ranked_node *node, int monotone, rowpart_s
   }
   const float gain =
       (rp_score(rules, left, left_weight) + rp_score(rules, right, right_weight)) - node->score;
-  return isfinite(gain) && (rules->gamma == 0 || gain >= rules->gamma) ? gain : RP_ILLEGAL;
+  return rp_gain_if_legal(rules, gain);
 }
 
 #endif

@@ -32,6 +32,11 @@ static rowpart_status rank(rowpart_context *context, const void *checked_job, rp
   if (job.batch.count == 0) return ROWPART_OK;
   job.scored = RP_TAKE(scratch, rp_scored_split, (int64_t)job.batch.count * job.positions);
   job.winning_positions = RP_TAKE(scratch, int32_t, (int64_t)job.batch.count * job.winners);
+  const int64_t planes = job.batch.count * (int64_t)job.batch.planes;
+  if (job.batch.planes > 1)
+    job.taken = RP_TAKE(scratch, rowpart_sums, planes * job.batch.layout.features);
+  if (job.options.child_weights && !job.options.child_sums)
+    job.options.child_sums = rp_arena_take(scratch, planes, 2 * sizeof(rowpart_sums) * job.k);
 
   const rp_rank_backend *backend = RP_BACKEND(context, rank);
   if (scratch->base) RP_TRY(backend->sweep(context, &job));
@@ -61,6 +66,27 @@ rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rule
   return rp_check_range(context, "max_cat_threshold", rules->max_cat_threshold, 0, INT32_MAX);
 }
 
+rowpart_status rp_check_constraints(const rowpart_layout *layout, int32_t outputs) {
+  const ptrdiff_t offset = (const char *)layout->view.traits - (const char *)layout->tables;
+  const rp_traits *traits = (const rp_traits *)((const char *)layout->host_first_entry + offset);
+  for (int32_t feature = 0; outputs > 1 && feature < layout->view.features; ++feature) {
+    RP_REQUIRE(layout->context, !traits[feature].monotone, ROWPART_ERROR_UNSUPPORTED,
+               "monotone constraints need one output, but there are %d", outputs);
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status check_planes(const rowpart_layout *layout, const rp_rank_job *job) {
+  rowpart_context *context = layout->context;
+  const int64_t fewest = job->options.min_samples_leaf;
+  RP_TRY(rp_check_range(context, "min_samples_leaf", fewest, 0, INT64_MAX));
+  RP_REQUIRE(context, fewest <= 1 || job->batch.planes > job->batch.outputs, ROWPART_ERROR_ARGUMENT,
+             "min_samples_leaf is %" PRId64 ", but the histograms do not count rows", fewest);
+  RP_REQUIRE(context, job->batch.outputs == 1 || !job->options.intervals, ROWPART_ERROR_UNSUPPORTED,
+             "intervals need one output, but there are %d", job->batch.outputs);
+  return rp_check_constraints(layout, job->batch.outputs);
+}
+
 static rowpart_status check_outputs(rowpart_context *context, const rp_rank_job *job) {
   const int64_t places = (int64_t)job->batch.count * job->k, words = job->batch.layout.set_words;
   RP_REQUIRE(context, places == 0 || job->candidates, ROWPART_ERROR_ARGUMENT, "candidates is NULL");
@@ -86,6 +112,7 @@ rowpart_status rowpart_rank_splits(const rowpart_histograms *histograms, int64_t
   RP_TRY(rp_check_rules(context, &job.options.rules));
   RP_TRY(rp_check_range(context, "feature_mask_stride", job.options.feature_mask_stride, 0,
                         UINT32_MAX));
+  RP_TRY(check_planes(histograms->layout, &job));
   if (!job.options.measure_scratch) RP_TRY(check_outputs(context, &job));
 
   const rp_layout *layout = &job.batch.layout;

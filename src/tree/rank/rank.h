@@ -7,13 +7,16 @@
 #define RP_TREE_RANK_RANK_H
 
 #include "tree/histogram/batch.h"
-#include "tree/rank/scored_split.h"
+#include "tree/rank/planes.h"
 
 RP_EXTERN rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rules *rules);
 
 /* ROWPART_ERROR_RANGE unless the value is finite, and 0 or more. */
 RP_EXTERN rowpart_status rp_check_magnitude(rowpart_context *context, const char *name,
                                             float value);
+
+/* Refuses monotone constraints on several outputs. */
+RP_EXTERN rowpart_status rp_check_constraints(const rowpart_layout *layout, int32_t outputs);
 
 typedef struct rp_rank_job {
   rp_latch latch;
@@ -23,6 +26,7 @@ typedef struct rp_rank_job {
   int32_t k;
   rowpart_candidate *candidates;
   int32_t *counts;
+  rowpart_sums nothing; /* the totals of a skipped histogram */
 
   /* Scratch, by histogram. */
   bool keeps_every_split; /* two for each bin; otherwise one for each feature, its best */
@@ -30,15 +34,33 @@ typedef struct rp_rank_job {
   rp_scored_split *scored;
   int32_t winners; /* k, or all the positions if they are fewer */
   int32_t *winning_positions;
+  rowpart_sums *taken; /* then by feature, then by plane; only for several planes */
 } rp_rank_job;
 
-ROWPART_INLINE rp_ranked_node rp_ranked_node_at(const rp_rank_job *job, int64_t index) {
-  const rowpart_sums nothing = {0, 0};
+/* `has_planes` is passed apart, so that a constant folds the rest away. */
+ROWPART_INLINE rp_ranked_node rp_ranked_node_at(const rp_rank_job *job, int64_t index,
+                                                bool has_planes) {
+  const rp_histograms *batch = &job->batch;
   const bool is_skipped = rp_is_skipped(&job->batch, index);
   const rowpart_interval *intervals = job->options.intervals;
-  return rp_ranked_node_of(&job->options.rules, *job->batch.scale,
-                           is_skipped ? nothing : *rp_histogram_at(&job->batch, index),
-                           intervals && !is_skipped ? intervals[index] : rp_unbounded());
+  const rowpart_sums *totals = is_skipped ? &job->nothing : rp_histogram_at(batch, index);
+  rp_ranked_node node =
+      rp_ranked_node_of(&job->options.rules, *batch->scale, *totals,
+                        intervals && !is_skipped ? intervals[index] : rp_unbounded());
+  const rp_planes planes = {batch->planes,
+                            batch->outputs,
+                            job->options.min_samples_leaf,
+                            batch->scale,
+                            totals,
+                            is_skipped ? 0 : batch->layout.entries,
+                            0};
+  if (has_planes) rp_set_planes(&node, planes);
+  return node;
+}
+
+ROWPART_INLINE rowpart_sums *rp_taken_at(const rp_rank_job *job, int64_t index, int32_t feature) {
+  if (!job->taken) return NULL;
+  return job->taken + (index * job->batch.layout.features + feature) * job->batch.planes;
 }
 
 ROWPART_INLINE rp_feature rp_feature_at(const rp_rank_job *job, int64_t index, int32_t feature) {
@@ -59,10 +81,13 @@ ROWPART_INLINE rp_scored_split *rp_scored_splits_at(const rp_rank_job *job, int6
 }
 
 /* A feature whose bins exceed the total gets a NaN gain. Top-k ranks that first, and so finds each
- * histogram's first bad feature without a pass of its own. */
-ROWPART_INLINE bool rp_exceeds_total(const rp_rank_job *job, int64_t index, rowpart_sums present) {
-  return present.hessian > rp_histogram_at(&job->batch, index)->hessian &&
-         !job->options.negative_hessians;
+ * histogram's first bad feature without a pass of its own. `present` is by plane. */
+ROWPART_INLINE bool rp_exceeds_total(const rp_rank_job *job, const rp_ranked_node *node,
+                                     const rowpart_sums *present) {
+  bool exceeds = false;
+  for (int32_t output = 0; output < node->planes.outputs; ++output)
+    exceeds |= present[output].hessian > rp_total_in_plane(node, output).hessian;
+  return exceeds && !job->options.negative_hessians;
 }
 
 ROWPART_INLINE rp_scored_split rp_split_in_place(const rp_rank_job *job, int64_t index,
@@ -77,7 +102,7 @@ ROWPART_INLINE rp_ranked_split rp_place_at(const rp_rank_job *job, int64_t index
       place < job->winners ? job->winning_positions[index * job->winners + place] : 0;
   const int32_t feature =
       job->keeps_every_split ? layout->entry_feature[1 + position / 2] : position;
-  const rp_ranked_split found = {rp_ranked_node_at(job, index),
+  const rp_ranked_split found = {rp_ranked_node_at(job, index, job->batch.planes > 1),
                                  rp_feature_at(job, index, feature),
                                  rp_split_in_place(job, index, place),
                                  {rp_node_of(&job->batch, index), feature,
@@ -106,6 +131,25 @@ ROWPART_INLINE void rp_describe_place(const rp_rank_job *job, int64_t index, int
   const bool is_last =
       is_won ? rp_split_in_place(job, index, place + 1).gain == RP_ILLEGAL : place == 0;
   if (job->counts && is_last) job->counts[index] = place + is_won;
+}
+
+/* Writes a place's sums and weights by plane, if they are wanted. On a GPU the whole warp must call
+ * this. */
+ROWPART_INLINE void rp_describe_children(const rp_rank_job *job, int64_t index, int32_t place,
+                                         const rp_ranked_split *found) {
+  if (!job->options.child_sums) return;
+  const rp_ranked_node *node = &found->node;
+  const int64_t first_child = 2 * (index * job->k + place);
+  const int32_t planes = job->batch.planes, outputs = job->batch.outputs;
+  rowpart_sums *sums = job->options.child_sums + first_child * planes;
+  rp_take_left_side(node, &found->feature, &found->scored, sums);
+  for (int32_t plane = RP_LANE; plane < planes; plane += RP_LANES) {
+    sums[planes + plane] = rp_minus(rp_total_in_plane(node, plane), sums[plane]);
+    for (int side = 0; job->options.child_weights && plane < outputs && side < 2; ++side) {
+      job->options.child_weights[(first_child + side) * outputs + plane] =
+          rp_weight(node, rp_real_in_plane(node, sums[side * planes + plane], plane));
+    }
+  }
 }
 
 typedef struct rp_rank_backend {

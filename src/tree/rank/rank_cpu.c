@@ -7,14 +7,17 @@ static void score_splits(const rp_rank_job *job, int64_t index, int32_t feature_
   for (rp_scored_split *split = scored; split < end; ++split) *split = rp_no_split();
   if (!rp_is_swept(job, index, feature_index)) return;
 
-  const rp_ranked_node node = rp_ranked_node_at(job, index);
+  const rp_ranked_node node = rp_ranked_node_at(job, index, job->batch.planes > 1);
   const rp_feature feature = rp_feature_at(job, index, feature_index);
-  if (rp_exceeds_total(job, index, rp_sum_of_bins(&feature))) {
+  rowpart_sums only_plane;
+  rowpart_sums *taken = job->taken ? rp_taken_at(job, index, feature_index) : &only_plane;
+  rp_take_all(&node, &feature, taken);
+  if (rp_exceeds_total(job, &node, taken)) {
     scored->gain = NAN;
   } else if (job->keeps_every_split) {
-    rp_score_every_split(&node, &feature, scored);
+    rp_score_every_split(&node, &feature, scored, taken);
   } else {
-    *scored = rp_best_split(&node, &feature, RP_ILLEGAL);
+    *scored = rp_best_split(&node, &feature, RP_ILLEGAL, taken);
   }
 }
 
@@ -41,6 +44,7 @@ static rowpart_status describe(rowpart_context *context, const rp_rank_job *job)
     for (int32_t place = 0; place < job->k; ++place) {
       const rp_ranked_split found = rp_place_at(job, index, place);
       rp_describe_place(job, index, place, &found);
+      rp_describe_children(job, index, place, &found);
       rp_write_set(&found, job->options.set_words, words);
     }
   }

@@ -5,27 +5,36 @@ namespace rp {
 namespace {
 
 // A block for each feature of each histogram.
-__global__ void __launch_bounds__(sweep_threads)
+template <bool HasPlanes>
+__global__ void __launch_bounds__(threads_of_sweep<HasPlanes>)
     score_splits(const __grid_constant__ rp_rank_job job) {
   const int64_t index = block_index() / job.batch.layout.features;
   const int feature_index = int(block_index() % job.batch.layout.features);
   if (index >= job.batch.count) return;
   rp_scored_split *scored = rp_scored_splits_at(&job, index, feature_index);
   const rp_scored_split *end = rp_scored_splits_at(&job, index, feature_index + 1);
-  for (rp_scored_split *split = scored + threadIdx.x; split < end; split += sweep_threads) {
+  for (rp_scored_split *split = scored + threadIdx.x; split < end; split += blockDim.x) {
     *split = rp_no_split();
   }
   if (!rp_is_swept(&job, index, feature_index)) return;
   __syncthreads();
 
-  const rp_ranked_node node = rp_ranked_node_at(&job, index);
+  const rp_ranked_node node = rp_ranked_node_at(&job, index, HasPlanes);
   const rp_feature feature = rp_feature_at(&job, index, feature_index);
-  if (rp_exceeds_total(&job, index, sum_of_bins(feature))) {
+  rowpart_sums only_plane;
+  rowpart_sums *taken = HasPlanes ? rp_taken_at(&job, index, feature_index) : &only_plane;
+  if constexpr (HasPlanes) {
+    rp_take_all(&node, &feature, taken);
+  } else {
+    only_plane = sum_of_bins(feature);
+  }
+  if (rp_exceeds_total(&job, &node, taken)) {
     if (threadIdx.x == 0) scored->gain = NAN;
   } else if (job.keeps_every_split) {
-    sweep_feature(node, feature, [&](int at, const rp_scored_split &split) { scored[at] = split; });
+    sweep<HasPlanes>(node, feature, taken,
+                     [&](int at, const rp_scored_split &split) { scored[at] = split; });
   } else {
-    store_best_split(node, feature, scored);
+    store_best_split<HasPlanes>(node, feature, taken, scored);
   }
 }
 
@@ -46,13 +55,18 @@ __global__ void __launch_bounds__(sweep_threads)
   if (index >= job.batch.count || rp_is_latched(job.latch)) return;
   const rp_ranked_split found = rp_place_at(&job, index, place);
   if (lane_id() == 0) rp_describe_place(&job, index, place, &found);
+  rp_describe_children(&job, index, place, &found);
   write_set(found, job.options.set_words, job.batch.layout.set_words);
 }
 
-rowpart_status sweep(rowpart_context *context, const rp_rank_job *job) {
+rowpart_status sweep_features(rowpart_context *context, const rp_rank_job *job) {
   queue queue(context);
   const int64_t blocks = int64_t{job->batch.count} * job->batch.layout.features;
-  queue.launch(score_splits, {blocks, sweep_threads}, *job);
+  if (job->batch.planes > 1) {
+    queue.launch(score_splits<true>, {blocks, threads_of_sweep<true>}, *job);
+  } else {
+    queue.launch(score_splits<false>, {blocks, threads_of_sweep<false>}, *job);
+  }
   return queue.status();
 }
 
@@ -67,4 +81,4 @@ rowpart_status describe(rowpart_context *context, const rp_rank_job *job) {
 }  // namespace
 }  // namespace rp
 
-const rp_rank_backend rp_rank_cuda = {rp::sweep, rp::describe};
+const rp_rank_backend rp_rank_cuda = {rp::sweep_features, rp::describe};

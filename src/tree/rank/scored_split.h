@@ -11,7 +11,7 @@
  *
  * Categories are either split one-hot, or sorted by weight and swept in that order. An empty bin
  * gives no split, so of the splits that differ only by empty bins, only the first is scored. The
- * lower position wins a tie. */
+ * lower position wins a tie. planes.h has the steps for a histogram of several planes. */
 #ifndef RP_TREE_RANK_SCORED_SPLIT_H
 #define RP_TREE_RANK_SCORED_SPLIT_H
 
@@ -24,6 +24,7 @@ typedef enum rp_feature_kind { RP_NUMERIC, RP_ONE_HOT, RP_SORTED } rp_feature_ki
 /* One feature of one histogram. */
 typedef struct rp_feature {
   const rowpart_sums *bins;
+  int64_t plane_stride;
   int32_t bin_count;
   int monotone;
   rp_feature_kind kind;
@@ -32,12 +33,16 @@ typedef struct rp_feature {
 ROWPART_INLINE rp_feature rp_feature_of(const rp_layout *layout, const rowpart_split_rules *rules,
                                         const rowpart_sums *histogram, int32_t index) {
   const rp_traits traits = layout->traits[index];
-  rp_feature feature = {histogram + layout->first_entry[index], rp_bin_count(layout, index),
-                        traits.monotone, RP_NUMERIC};
+  rp_feature feature = {histogram + layout->first_entry[index], layout->entries,
+                        rp_bin_count(layout, index), traits.monotone, RP_NUMERIC};
   if (traits.categorical) {
     feature.kind = feature.bin_count < rules->max_cat_to_onehot ? RP_ONE_HOT : RP_SORTED;
   }
   return feature;
+}
+
+ROWPART_INLINE rowpart_sums rp_bin_in_plane(const rp_feature *feature, int32_t bin, int32_t plane) {
+  return feature->bins[plane * feature->plane_stride + bin];
 }
 
 /* Enough of a candidate to rank it, and to describe it if it wins. */
@@ -85,11 +90,26 @@ ROWPART_INLINE int32_t rp_sorted_steps(const rp_ranked_node *node, const rp_feat
   return (feature->bin_count < limit ? feature->bin_count : limit) - 1;
 }
 
+/* With several outputs: the dot product of a code's weights with the node's. */
+ROWPART_INLINE float rp_projected_weight(const rp_ranked_node *node, const rp_feature *feature,
+                                         int32_t code) {
+  double product = 0;
+  for (int32_t output = 0; output < node->planes.outputs; ++output) {
+    const rowpart_sums all = rp_total_in_plane(node, output);
+    const rowpart_sums own = rp_bin_in_plane(feature, code, output);
+    product += rp_unconstrained_weight(&node->rules, rp_real_in_plane(node, all, output)) *
+               rp_unconstrained_weight(&node->rules, rp_real_in_plane(node, own, output));
+  }
+  return (float)product;
+}
+
 /* A sweep takes the codes by rising key. No key is 0, and none has every bit set. */
 ROWPART_INLINE uint64_t rp_code_key(const rp_ranked_node *node, const rp_feature *feature,
                                     int32_t code, bool from_top) {
   const float weight =
-      rp_unconstrained_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
+      node->planes.outputs > 1
+          ? rp_projected_weight(node, feature, code)
+          : rp_unconstrained_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
   return from_top ? ~rp_ranking_key(weight, code) : rp_ranking_key(weight, code);
 }
 

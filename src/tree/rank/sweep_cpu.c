@@ -9,6 +9,7 @@ typedef struct sweep {
   const rp_feature *feature;
   rp_scored_split best, *every;
   double least_score; /* what the two children's scores must add up to, to beat the best so far */
+  rowpart_sums *taken_by_plane;
 } sweep;
 
 /* The sum of scores that gives this gain, less a margin for all of rp_gain()'s roundings, those of
@@ -45,6 +46,15 @@ static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool mis
   *taken = rp_plus(*taken, self->feature->bins[bin]);
   if (cannot_win(self, *taken)) return;
   consider(self, position, rp_score_split(self->node, self->feature, *taken, bin, missing_left));
+}
+
+static inline void take_bin_of_planes(sweep *self, int32_t position, int32_t bin,
+                                      bool missing_left) {
+  const rp_ranked_node *node = self->node;
+  if (rp_is_empty_bin(node, self->feature, bin)) return;
+  const rp_tally tally = rp_take_bin(node, self->feature, bin, missing_left, self->taken_by_plane);
+  if (node->planes.outputs == 1 && cannot_win(self, tally.left)) return;
+  consider(self, position, rp_score_tally(node, self->feature, &tally, bin, missing_left));
 }
 
 #if defined(__x86_64__)
@@ -113,7 +123,17 @@ static void sweep_thresholds(sweep *self) {
   if (!rp_is_empty(rp_minus(self->node->total, present))) sweep_from_one_end(self, true);
 }
 
-rowpart_sums rp_sum_of_bins(const rp_feature *feature) {
+static void sweep_thresholds_of_planes(sweep *self) {
+  const int32_t count = self->feature->bin_count;
+  rp_take_nothing(self->node, self->taken_by_plane);
+  for (int32_t step = 0; step < count; ++step) take_bin_of_planes(self, step, step, false);
+  if (!rp_has_missing_mass(self->node, self->taken_by_plane)) return;
+  rp_take_nothing(self->node, self->taken_by_plane);
+  for (int32_t step = 0; step < count; ++step)
+    take_bin_of_planes(self, count + step, count - 1 - step, true);
+}
+
+static rowpart_sums sum_of_bins(const rp_feature *feature) {
   rowpart_sums sums = {0, 0};
   for (int32_t bin = 0; bin < feature->bin_count; ++bin) sums = rp_plus(sums, feature->bins[bin]);
   return sums;
@@ -121,9 +141,17 @@ rowpart_sums rp_sum_of_bins(const rp_feature *feature) {
 
 static void sweep_one_hot(sweep *self) {
   const rp_feature *feature = self->feature;
-  const rowpart_sums present = rp_sum_of_bins(feature);
+  const rowpart_sums present = sum_of_bins(feature);
   for (int32_t position = 0; position < 2 * feature->bin_count; ++position) {
     consider(self, position, rp_score_one_hot(self->node, feature, present, position));
+  }
+}
+
+static void sweep_one_hot_of_planes(sweep *self) {
+  rp_take_all(self->node, self->feature, self->taken_by_plane);
+  for (int32_t position = 0; position < 2 * self->feature->bin_count; ++position) {
+    consider(self, position,
+             rp_score_one_hot_planes(self->node, self->feature, self->taken_by_plane, position));
   }
 }
 
@@ -144,18 +172,25 @@ static void find_next_keys(const sweep *self, bool from_top, uint64_t keys[CODES
 static void sweep_sorted(sweep *self, bool from_top) {
   const int32_t first_position = from_top ? self->feature->bin_count : 0;
   uint64_t keys[CODES_A_PASS] = {0};
+  const bool has_planes = self->node->planes.count > 1;
   rowpart_sums taken = {0, 0};
+  if (has_planes) rp_take_nothing(self->node, self->taken_by_plane);
   for (int32_t step = 0; step < rp_sorted_steps(self->node, self->feature); ++step) {
     if (step % CODES_A_PASS == 0) find_next_keys(self, from_top, keys);
     const int32_t code = rp_code_of_key(keys[step % CODES_A_PASS], from_top);
-    take_bin(self, first_position + step, code, !from_top, &taken);
+    if (has_planes) {
+      take_bin_of_planes(self, first_position + step, code, !from_top);
+    } else {
+      take_bin(self, first_position + step, code, !from_top, &taken);
+    }
   }
 }
 
 static void sweep_feature(sweep *self) {
+  const bool has_planes = self->node->planes.count > 1;
   switch (self->feature->kind) {
-    case RP_NUMERIC: sweep_thresholds(self); break;
-    case RP_ONE_HOT: sweep_one_hot(self); break;
+    case RP_NUMERIC: (has_planes ? sweep_thresholds_of_planes : sweep_thresholds)(self); break;
+    case RP_ONE_HOT: (has_planes ? sweep_one_hot_of_planes : sweep_one_hot)(self); break;
     case RP_SORTED:
       sweep_sorted(self, false);
       sweep_sorted(self, true);
@@ -163,15 +198,18 @@ static void sweep_feature(sweep *self) {
   }
 }
 
-rp_scored_split rp_best_split(const rp_ranked_node *node, const rp_feature *feature, float least) {
-  sweep self = {node, feature, rp_no_split(), NULL, least_score_for(node, least)};
+rp_scored_split rp_best_split(const rp_ranked_node *node, const rp_feature *feature, float least,
+                              rowpart_sums *taken) {
+  sweep self = {node, feature, rp_no_split(), NULL, least_score_for(node, least), taken};
   sweep_feature(&self);
+  if (node->planes.count > 1 && self.best.gain > least)
+    rp_take_left_side(node, feature, &self.best, taken);
   return self.best;
 }
 
 void rp_score_every_split(const rp_ranked_node *node, const rp_feature *feature,
-                          rp_scored_split *every) {
-  sweep_feature(&(sweep){node, feature, rp_no_split(), every, 0});
+                          rp_scored_split *every, rowpart_sums *taken) {
+  sweep_feature(&(sweep){node, feature, rp_no_split(), every, 0, taken});
 }
 
 void rp_write_set(const rp_ranked_split *split, uint32_t *pool, int32_t count) {

@@ -6,16 +6,10 @@
 #include "tree/scale/row_source.h"
 
 typedef struct rp_scale_faults {
-  rp_fault_kind root_is_split, not_finite, gradient_shift, hessian_shift;
+  rp_fault_kind root_is_split, gradient_shift, hessian_shift;
 } rp_scale_faults;
 
 /* ---- Counting ---- */
-
-/* Counts gather here, so that a fault leaves the caller's as they were. It starts as zeros. */
-typedef struct rp_pending_counts {
-  rowpart_exponent_counts counts;
-  unsigned long long bad_row_mark; /* the highest rp_row_mark() */
-} rp_pending_counts;
 
 /* Never 0, and higher for a lower row, so that a maximum from zero finds the lowest bad row. */
 ROWPART_INLINE unsigned long long rp_row_mark(uint32_t row) { return ~(unsigned long long)row; }
@@ -23,9 +17,12 @@ ROWPART_INLINE unsigned long long rp_row_mark(uint32_t row) { return ~(unsigned 
 typedef struct rp_count_job {
   rp_latch latch;
   const rp_scale_faults *faults;
+  const rp_fault_kind *bad_row;
   rp_row_source source;
-  rp_pending_counts *pending;
-  rowpart_exponent_counts *counts;
+  rowpart_exponent_counts *counts; /* by output */
+  /* Scratch, which starts as zeros. A fault must leave the caller's counts as they were. */
+  rowpart_exponent_counts *pending;
+  unsigned long long *bad_row_mark; /* the highest rp_row_mark() */
 } rp_count_job;
 
 /* ROWPART_EXPONENTS or more for NaN and infinity. As a double, no float is subnormal. */
@@ -55,9 +52,9 @@ ROWPART_INLINE bool rp_check_counting(const rp_count_job *job) {
     rp_raise(job->latch, &job->faults->root_is_split, RP_OMITTED, 0, RP_OMITTED);
   } else if (!rp_source_covers_root(&job->source)) {
     rp_raise_row_outside(job->latch, &job->source);
-  } else if (job->pending->bad_row_mark) {
-    const uint32_t row = tree->root->base_row + (uint32_t)~job->pending->bad_row_mark;
-    rp_raise(job->latch, &job->faults->not_finite, RP_OMITTED, row, RP_OMITTED);
+  } else if (*job->bad_row_mark) {
+    const uint32_t row = tree->root->base_row + (uint32_t) ~*job->bad_row_mark;
+    rp_raise(job->latch, job->bad_row, RP_OMITTED, row, RP_OMITTED);
   }
   return !rp_is_latched(job->latch);
 }
@@ -67,10 +64,11 @@ ROWPART_INLINE bool rp_check_counting(const rp_count_job *job) {
 typedef struct rp_choose_job {
   rp_latch latch;
   const rp_scale_faults *faults;
-  const rowpart_exponent_counts *counts;
+  const rowpart_exponent_counts *counts; /* by output, as are the scales */
+  int32_t outputs;
   bool is_callers; /* check and store `wanted`, and choose nothing */
   rowpart_scale wanted;
-  rowpart_scale *scale;
+  rowpart_scale *scales;
 } rp_choose_job;
 
 /* The gradients' counts, or the hessians'. Apart from that of the zeros, all outside `first` to
@@ -116,9 +114,9 @@ ROWPART_INLINE int rp_best_shift(rp_exponent_range range) {
   return precise < safe ? precise : safe;
 }
 
-/* For one thread. The ranges point to the job's counts, or to a copy in faster memory. */
-ROWPART_INLINE void rp_store_scale(const rp_choose_job *job, rp_exponent_range gradients,
-                                   rp_exponent_range hessians) {
+/* For one thread. The ranges point to the output's counts, or to a copy in faster memory. */
+ROWPART_INLINE void rp_store_scale(const rp_choose_job *job, int32_t output,
+                                   rp_exponent_range gradients, rp_exponent_range hessians) {
   rowpart_scale scale = job->wanted;
   if (job->is_callers) {
     const int gradient_limit = rp_highest_safe_shift(gradients);
@@ -134,7 +132,7 @@ ROWPART_INLINE void rp_store_scale(const rp_choose_job *job, rp_exponent_range g
     scale.gradient_shift = rp_best_shift(gradients);
     scale.hessian_shift = rp_best_shift(hessians);
   }
-  if (!rp_is_latched(job->latch)) *job->scale = scale;
+  if (!rp_is_latched(job->latch)) job->scales[output] = scale;
 }
 
 typedef struct rp_scale_backend {

@@ -2,17 +2,18 @@
 
 enum { SLOTS_WORTH_THREADS = 16384 };
 
-static void count_slots(const rp_count_job *job, int threads) {
-  const rowpart_segment root = job->source.tree.segments[0];
-  int64_t *gradients = job->pending->counts.gradients, *hessians = job->pending->counts.hessians;
-  unsigned long long bad_row_mark = 0;
+static void count_slots(const rp_count_job *job, int32_t output, int threads) {
+  const rp_row_source source = job->source;
+  const rowpart_segment root = source.tree.segments[0];
+  int64_t *gradients = job->pending[output].gradients, *hessians = job->pending[output].hessians;
+  unsigned long long bad_row_mark = *job->bad_row_mark;
 
-#pragma omp parallel for num_threads(threads) if (root.count >= SLOTS_WORTH_THREADS) \
+#pragma omp parallel for num_threads(threads) if (root.count >= SLOTS_WORTH_THREADS) firstprivate(source) \
     reduction(+ : gradients[:ROWPART_EXPONENTS], hessians[:ROWPART_EXPONENTS])       \
     reduction(max : bad_row_mark)
   for (int64_t slot = 0; slot < root.count; ++slot) {
-    const uint32_t row = rp_source_row(&job->source, root, (uint32_t)slot);
-    const rowpart_pair pair = job->source.pairs[row];
+    const uint32_t row = rp_source_row(&source, root, (uint32_t)slot);
+    const rowpart_pair pair = rp_pair_of(&source.gradients, row, output);
     const int gradient = rp_exponent_index(pair.gradient);
     const int hessian = rp_exponent_index(pair.hessian);
     if (gradient < ROWPART_EXPONENTS && hessian < ROWPART_EXPONENTS) {
@@ -22,19 +23,24 @@ static void count_slots(const rp_count_job *job, int threads) {
       bad_row_mark = rp_row_mark(row);
     }
   }
-  job->pending->bad_row_mark = bad_row_mark;
+  *job->bad_row_mark = bad_row_mark;
 }
 
 static rowpart_status count(rowpart_context *context, const rp_count_job *job) {
-  if (rp_can_count(job)) count_slots(job, context->threads);
-  if (rp_check_counting(job)) *job->counts = job->pending->counts;
+  const int32_t outputs = job->source.gradients.outputs;
+  for (int32_t output = 0; output < outputs && rp_can_count(job); ++output)
+    count_slots(job, output, context->threads);
+  if (rp_check_counting(job)) memcpy(job->counts, job->pending, outputs * sizeof *job->counts);
   return ROWPART_OK;
 }
 
 static rowpart_status choose(rowpart_context *context, const rp_choose_job *job) {
   (void)context;
-  rp_store_scale(job, (rp_exponent_range){job->counts->gradients, 1, ROWPART_EXPONENTS - 1},
-                 (rp_exponent_range){job->counts->hessians, 1, ROWPART_EXPONENTS - 1});
+  for (int32_t output = 0; output < job->outputs; ++output) {
+    const rowpart_exponent_counts *counts = &job->counts[output];
+    rp_store_scale(job, output, (rp_exponent_range){counts->gradients, 1, ROWPART_EXPONENTS - 1},
+                   (rp_exponent_range){counts->hessians, 1, ROWPART_EXPONENTS - 1});
+  }
   return ROWPART_OK;
 }
 
