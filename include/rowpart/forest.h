@@ -129,7 +129,9 @@ static inline void rowpart_predict_options_init(rowpart_predict_options *options
  *   leaves        (rows, trees in range) of ROWPART_I32, or (rows) for one tree: the leaves' ids.
  *
  * A range that leaves the forest, or that `leaves` does not match, latches ROWPART_ERROR_DATA, and
- * then nothing is written. On the CPU it takes up to 256 KiB of scratch memory a thread. */
+ * then nothing is written. On the CPU it takes up to 256 KiB of scratch memory a thread. Sparse
+ * rows take up to 2 MiB a thread, and 256 KiB and 8 bytes a node besides, however many their
+ * columns. */
 ROWPART_API rowpart_status rowpart_forest_predict(const rowpart_forest *forest,
                                                   const rowpart_matrix *matrix,
                                                   const rowpart_predict_options *options,

@@ -136,25 +136,16 @@ ROWPART_INLINE uint32_t rp_key_at(const rp_predict_job *job, rp_row_format forma
   return rp_key_of_code(rp_coding_of(job, format, feature), rp_code_at(job, format, row, feature));
 }
 
-/* Stores the key of each of the forest's features at keys[feature * stride]. */
-ROWPART_INLINE void rp_stage_sparse_row(const rp_predict_job *job, int64_t row, uint32_t *keys,
-                                        int stride) {
-  const rowpart_matrix *matrix = &job->matrix;
-  const int32_t features = job->forest.features;
-  for (int32_t feature = 0; feature < features; ++feature) {
-    keys[feature * stride] = matrix->absent_is_zero
-                                 ? rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature),
-                                                  rp_code_of_zero(matrix, feature))
-                                 : RP_MISSING_KEY;
-  }
-  const rp_column entries = rp_elements_from(matrix, matrix->encoding, 0, 1);
-  const int64_t end = rp_row_offset(matrix, row + 1);
-  for (int64_t entry = rp_row_offset(matrix, row); entry < end; ++entry) {
-    const int32_t feature = matrix->columns[entry];
-    if ((uint32_t)feature >= (uint32_t)features) continue;
-    keys[feature * stride] =
-        rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature), rp_load_code(&entries, entry));
-  }
+/* Of a sparse matrix. */
+ROWPART_INLINE uint32_t rp_entry_key(const rp_predict_job *job, int64_t entry, int32_t feature) {
+  const rp_column entries = rp_elements_from(&job->matrix, job->matrix.encoding, 0, 1);
+  return rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature), rp_load_code(&entries, entry));
+}
+
+ROWPART_INLINE uint32_t rp_absent_key(const rp_predict_job *job, int32_t feature) {
+  if (!job->matrix.absent_is_zero) return RP_MISSING_KEY;
+  return rp_key_of_code(rp_coding_of(job, RP_ROWS_OTHER, feature),
+                        rp_code_of_zero(&job->matrix, feature));
 }
 
 /* ---- Walking. `at` is a node's position in its tree. ---- */

@@ -3,6 +3,7 @@
 #include "common/cpu/vectors_cpu.h"
 #include "tree/predict/predict.h"
 #include "tree/predict/tuning.h"
+#include "tree/predict/used_features_cpu.h"
 
 #define NEVER_INLINE static __attribute__((noinline))
 
@@ -13,6 +14,7 @@ typedef struct blocks {
   int rows;        /* of each but the last */
   uint32_t *tiles; /* by thread */
   int64_t tile_keys;
+  rp_used_features used; /* if the rows are sparse */
 } blocks;
 
 /* Calls a function with the job's format as a constant, so that it is compiled for each. */
@@ -145,25 +147,21 @@ static void walk_block(void *state, int64_t block, int thread) {
 enum { GROUP_ROWS = 16, FEATURE_KEYS = 2 * GROUP_ROWS, TOP_NODES = 7 };
 
 typedef struct group {
-  const uint32_t *keys;
+  uint32_t *keys;
   int64_t first; /* row */
-  int count;     /* a short group repeats its last row */
+  int count;     /* a short group of dense rows repeats its last */
 } group;
 
-static int64_t group_keys(const rp_predict_job *job) {
-  return (job->forest.features + INT64_C(1)) * FEATURE_KEYS;
-}
+static int64_t group_keys(int64_t features) { return (features + 1) * FEATURE_KEYS; }
 
-RP_ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, group rows,
-                                  uint32_t *restrict keys) {
-  const bool is_sparse = format == RP_ROWS_OTHER && job->matrix.row_offsets;
+RP_ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format format, group rows) {
+  uint32_t *restrict keys = rows.keys;
   const int32_t features = job->forest.features;
   memset(keys, 0, FEATURE_KEYS * sizeof *keys);
   keys += FEATURE_KEYS;
   for (int i = 0; i < GROUP_ROWS; ++i) {
     const int64_t row = rows.first + rp_min(i, rows.count - 1);
-    if (is_sparse) rp_stage_sparse_row(job, row, keys + i, FEATURE_KEYS);
-    for (int32_t feature = 0; !is_sparse && feature < features; ++feature) {
+    for (int32_t feature = 0; feature < features; ++feature) {
       keys[feature * FEATURE_KEYS + i] = rp_code_at(job, format, row, feature);
     }
   }
@@ -172,8 +170,38 @@ RP_ALWAYS_INLINE void stage_group(const rp_predict_job *job, rp_row_format forma
     const rp_coding coding = rp_coding_of(job, format, feature);
 #pragma omp simd
     for (int i = 0; i < GROUP_ROWS; ++i) {
-      if (!is_sparse) keys[i] = rp_key_of_code(coding, keys[i]);
+      keys[i] = rp_key_of_code(coding, keys[i]);
       keys[GROUP_ROWS + i] = keys[i] + 1;
+    }
+  }
+}
+
+/* A tile of sparse rows starts with every entry absent. Each group puts its entries in, and takes
+ * them out after its walks, so that a row's time follows its entries. */
+static void clear_tile(void *state, int64_t tile, int thread) {
+  (void)thread;
+  const blocks *all = state;
+  uint32_t *keys = all->tiles + tile * all->tile_keys;
+  for (int staged = 0; staged < all->rows; staged += GROUP_ROWS) {
+    memset(keys, 0, FEATURE_KEYS * sizeof *keys);
+    keys += FEATURE_KEYS;
+    for (int32_t number = 0; number < all->used.count; ++number, keys += FEATURE_KEYS) {
+      const uint32_t absent = all->used.absent_keys[number];
+      for (int i = 0; i < FEATURE_KEYS; ++i) keys[i] = absent + (i >= GROUP_ROWS);
+    }
+  }
+}
+
+RP_ALWAYS_INLINE void set_entries(const rp_predict_job *job, rp_used_features used, group rows,
+                                  bool are_present) {
+  for (int i = 0; i < rows.count; ++i) {
+    const int64_t end = rp_row_offset(&job->matrix, rows.first + i + 1);
+    for (int64_t entry = rp_row_offset(&job->matrix, rows.first + i); entry < end; ++entry) {
+      const int32_t number = *rp_bucket_of(&used, job->matrix.columns[entry]);
+      uint32_t *keys = rows.keys + (size_t)(1 + number) * FEATURE_KEYS + i;
+      keys[0] =
+          are_present ? rp_entry_key(job, entry, used.features[number]) : used.absent_keys[number];
+      keys[GROUP_ROWS] = keys[0] + 1;
     }
   }
 }
@@ -197,8 +225,11 @@ RP_ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format f
       const int i = __builtin_ctz(waiting);
       const rp_record_test record = rp_record_test_of(job, format, tree, (int32_t)(at[i] - root));
       const int64_t row = rows->first + rp_min(i, rows->count - 1);
-      at[i] = root + rp_staged_child_by_record(job, format, &record, row,
-                                               rows->keys + FEATURE_KEYS + i, FEATURE_KEYS);
+      const uint32_t *keys = rows->keys + FEATURE_KEYS + i;
+      at[i] =
+          root + (format == RP_ROWS_OTHER && job->matrix.row_offsets
+                      ? rp_child_by_record(job, format, &record, row)
+                      : rp_staged_child_by_record(job, format, &record, row, keys, FEATURE_KEYS));
     }
     states = 0;
     for (int i = 0; i < GROUP_ROWS; ++i) {
@@ -208,22 +239,19 @@ RP_ALWAYS_INLINE void step_by_records(const rp_predict_job *job, rp_row_format f
   } while (states != RP_LEAF_COLUMN);
 }
 
-/* The rest of a walk that needs records, stores leaves or adds vectors. */
+/* The rest of a walk that needs records or stores leaves. */
 NEVER_INLINE void finish_walk(const blocks *all, int32_t number, const group *rows,
                               const rp_compact_node **at) {
   const rp_predict_job *job = all->job;
   const rowpart_tree_entry *tree = &all->range.trees[number];
   const rp_compact_node *root = job->forest.compact_nodes + tree->first_node;
   FOR_FORMAT(step_by_records, job, tree, rows, at);
-  for (int i = 0; job->predictions && tree->outputs > 1 && i < rows->count; ++i) {
-    add_vector(job, tree, rows->first + i, (int32_t)(at[i] - root));
-  }
   for (int i = 0; job->leaves && i < rows->count; ++i) {
     rp_store_leaf(job, all->range, number, rows->first + i, (int32_t)(at[i] - root));
   }
 }
 
-/* Adds the value of each row's leaf to its sum. */
+/* Adds the value of each row's leaf to its sum, or a vector to its predictions. */
 RP_ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group *rows,
                                  float *sums) {
   const rowpart_tree_entry *tree = &all->range.trees[number];
@@ -259,7 +287,10 @@ RP_ALWAYS_INLINE void walk_group(const blocks *all, int32_t number, const group 
   const rp_compact_node *stopped[GROUP_ROWS];
 #pragma GCC unroll GROUP_ROWS
   for (int i = 0; i < GROUP_ROWS; ++i) stopped[i] = at[i];
-  finish_walk(all, number, rows, stopped);
+  if (states != RP_LEAF_COLUMN || all->job->leaves) finish_walk(all, number, rows, stopped);
+  for (int i = 0; all->job->predictions && tree->outputs > 1 && i < rows->count; ++i) {
+    add_vector(all->job, tree, rows->first + i, (int32_t)(stopped[i] - root));
+  }
   for (int i = 0; i < GROUP_ROWS; ++i) sums[i] += stopped[i]->value;
 }
 
@@ -287,9 +318,13 @@ static void walk_tile(void *state, int64_t block, int thread) {
   group groups[RP_PREDICT_CPU_TILE_ROWS / GROUP_ROWS];
   int count = 0;
   for (int staged = 0; staged < rows; staged += GROUP_ROWS, ++count) {
-    uint32_t *keys = all->tiles + thread * all->tile_keys + count * group_keys(&job);
+    uint32_t *keys = all->tiles + thread * all->tile_keys + count * group_keys(job.forest.features);
     groups[count] = (group){keys, first + staged, (int)rp_min(GROUP_ROWS, rows - staged)};
-    FOR_FORMAT(stage_group, &job, groups[count], keys);
+    if (job.matrix.row_offsets) {
+      set_entries(&job, all->used, groups[count], true);
+    } else {
+      FOR_FORMAT(stage_group, &job, groups[count]);
+    }
   }
 
   float sums[RP_PREDICT_CPU_TILE_ROWS] = {0};
@@ -312,34 +347,59 @@ static void walk_tile(void *state, int64_t block, int thread) {
     for (int i = 0; i < summed_rows; ++i)
       *rp_prediction_at(&job, first + i, output) = rp_add_floats(sums[i], -0.0f);
   }
+  for (int i = 0; job.matrix.row_offsets && i < count; ++i)
+    set_entries(&job, all->used, groups[i], false);
+}
+
+/* The groups of a thread's tile: as many as its `share` of the rows needs, and as fit. */
+static int64_t tile_groups(int64_t features, int64_t share) {
+  const int64_t fitting =
+      RP_PREDICT_CPU_TILE_BYTES / (int64_t)sizeof(uint32_t) / group_keys(features);
+  return rp_min(fitting, (rp_min(share, RP_PREDICT_CPU_TILE_ROWS) + GROUP_ROWS - 1) / GROUP_ROWS);
+}
+
+/* Turns the job into one on the used features, unless its rows are too few to pay for that. */
+static bool stage_sparse(blocks *all, rp_predict_job *job, int threads, int64_t share) {
+  const rowpart_tree_entry *first = all->range.trees, *last = first + all->range.count - 1;
+  const int64_t nodes = last->first_node + last->node_count - first->first_node;
+  if (job->matrix.rows < nodes / all->range.count / RP_PREDICT_CPU_NUMBERED_NODES_PER_WALK)
+    return false;
+  rp_number_used_features(job, all->range, &all->used);
+  job->forest.features = all->used.count;
+  job->forest.compact_nodes = all->used.nodes;
+  all->rows = (int)rp_max(1, tile_groups(all->used.count, share)) * GROUP_ROWS;
+  rp_parallel_for(threads, threads, clear_tile, all);
+  return true;
 }
 
 static rowpart_status predict(rowpart_context *context, const void *checked_job,
                               rp_arena *scratch) {
-  const rp_predict_job *job = checked_job;
-  const int64_t rows = job->matrix.rows;
-  const int64_t fitting_groups =
-      RP_PREDICT_CPU_TILE_BYTES / (int64_t)sizeof(uint32_t) / group_keys(job);
-  const bool stages = rp_is_worth_staging(job) && fitting_groups > 0;
-  const int64_t walks = rp_min(rows, 1 << 24) * job->most_trees;
+  rp_predict_job job = *(const rp_predict_job *)checked_job;
+  const int64_t rows = job.matrix.rows;
+  const int64_t walks = rp_min(rows, 1 << 24) * job.most_trees;
   const int threads = rp_threads_for(walks * RP_PREDICT_CPU_ELEMENTS_PER_WALK, context->threads);
-  const int64_t share = rows / threads + 1;
-  blocks all = {.job = job, .rows = (int)rp_min(share, MOST_LISTED_ROWS)};
-  if (stages) {
-    const int64_t groups = rp_min(
-        fitting_groups, (rp_min(share, RP_PREDICT_CPU_TILE_ROWS) + GROUP_ROWS - 1) / GROUP_ROWS);
+  const int64_t share = rows / threads + 1, groups = tile_groups(job.forest.features, share);
+  blocks all = {.job = &job, .rows = (int)rp_min(share, MOST_LISTED_ROWS)};
+  const bool is_sparse = job.matrix.row_offsets;
+  bool stages = is_sparse ? job.most_trees >= RP_PREDICT_FEWEST_STAGED_TREES
+                          : rp_is_worth_staging(&job) && groups > 0;
+  if (stages && is_sparse) {
+    all.used = rp_take_used_features(&job.forest, scratch);
+    all.tile_keys = rp_max(RP_PREDICT_CPU_TILE_BYTES / sizeof(uint32_t), group_keys(all.used.most));
+  } else if (stages) {
     all.rows = (int)groups * GROUP_ROWS;
-    all.tile_keys = groups * group_keys(job);
+    all.tile_keys = groups * group_keys(job.forest.features);
   }
-  const int64_t count = (rows + all.rows - 1) / all.rows;
   all.tiles = RP_TAKE(scratch, uint32_t, threads * all.tile_keys);
   if (!scratch->base) return ROWPART_OK;
-  all.range = rp_range_of(job, true);
-  all.turns = job->forest.outputs;
+  all.range = rp_range_of(&job, true);
+  if (all.range.count == 0) return ROWPART_OK;
+  all.turns = job.forest.outputs;
   for (int32_t number = 0; all.turns > 1 && number < all.range.count; ++number) {
     if (!rp_is_in_turn(all.range, all.turns, number)) all.turns = 1;
   }
-  if (all.range.count) rp_parallel_for(threads, count, stages ? walk_tile : walk_block, &all);
+  if (stages && is_sparse) stages = stage_sparse(&all, &job, threads, share);
+  rp_parallel_for(threads, (rows + all.rows - 1) / all.rows, stages ? walk_tile : walk_block, &all);
   return ROWPART_OK;
 }
 

@@ -159,6 +159,21 @@ __device__ int turns_of(rp_tree_range range, int outputs) {
   return __syncthreads_and(in_turn) ? outputs : 1;
 }
 
+// Stores the key of each of the forest's features at keys[feature * stride].
+__device__ void stage_sparse_row(const rp_predict_job &job, int64_t row, uint32_t *keys,
+                                 int stride) {
+  const int32_t features = job.forest.features;
+  for (int32_t feature = 0; feature < features; ++feature) {
+    keys[feature * stride] = rp_absent_key(&job, feature);
+  }
+  const int64_t end = rp_row_offset(&job.matrix, row + 1);
+  for (int64_t entry = rp_row_offset(&job.matrix, row); entry < end; ++entry) {
+    const int32_t feature = job.matrix.columns[entry];
+    if (uint32_t(feature) < uint32_t(features))
+      keys[feature * stride] = rp_entry_key(&job, entry, feature);
+  }
+}
+
 // A warp reads 4 features of 8 rows at a time. Whether the matrix is stored by row or by column,
 // that takes few cache lines, and few stores meet in a bank. Rows past the end repeat the last.
 template <rp_row_format Format>
@@ -166,7 +181,7 @@ __device__ void stage_rows(const rp_predict_job &job, int64_t first, int rows, u
   const int64_t last = job.matrix.rows - 1;
   if (Format == RP_ROWS_OTHER && job.matrix.row_offsets) {
     if (threadIdx.x < rows) {
-      rp_stage_sparse_row(&job, min(first + threadIdx.x, last), keys + threadIdx.x, rows);
+      stage_sparse_row(job, min(first + threadIdx.x, last), keys + threadIdx.x, rows);
     }
     return;
   }

@@ -13,6 +13,10 @@ enum {
   /* A CPU thread's tile. Each tree is read once for all its rows. */
   RP_PREDICT_CPU_TILE_BYTES = 256 << 10,
   RP_PREDICT_CPU_TILE_ROWS = 256,
+  /* Of sparse rows, the most features that a tile holds; each takes 128 bytes. Numbering them takes
+   * about as long for this many nodes as one row's walk down a tree, by searching the row. */
+  RP_PREDICT_CPU_USED_FEATURES = 16384,
+  RP_PREDICT_CPU_NUMBERED_NODES_PER_WALK = 16,
   /* A row's walk down a tree, as work for rp_threads_for(). */
   RP_PREDICT_CPU_ELEMENTS_PER_WALK = 8,
 

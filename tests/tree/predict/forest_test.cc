@@ -256,9 +256,7 @@ TEST_P(ForestTest, ChangesLeafValuesById) {
   EXPECT_TRUE(
       Refused(set(0, 10), ROWPART_ERROR_DATA, "tree 0: leaf id 10 is outside id_count, 10"));
   ASSERT_OK(set(-2, 1301));
-  for (rowpart_node &node : trees_[1].nodes) {
-    if (node.split.left == ROWPART_NO_NODE) node.value = values[node.split.node];
-  }
+  trees_[1].SetLeafValues(values.data());
   ExpectTrees();
   RandomRows(200);
   ExpectWalk();

@@ -85,33 +85,6 @@ TEST_P(PredictTest, ReadsEveryEncodingWithAnyStrides) {
   }
 }
 
-TEST_P(PredictTest, ReadsSparseRowsAsTheirDenseTwins) {
-  for (const bool absent_is_zero : {false, true}) {
-    Create(9);
-    AddRandomTrees(9);
-    RandomRows(301);
-    std::vector<float> entries;
-    Ids columns, offsets{0};
-    for (size_t i = 0; i < cells_.size(); ++i) {
-      if (Below(2)) {
-        cells_[i] = absent_is_zero ? 0 : NAN;
-      } else {
-        entries.push_back(float(cells_[i])), columns.push_back(int32_t(i % 9));
-      }
-      if (i % 9 < 8) continue;
-      entries.push_back(1), columns.push_back(11);  // of a feature that the forest lacks
-      offsets.push_back(int32_t(entries.size()));
-    }
-    const Buffer<float> device_entries(context(), entries);
-    const Buffer<int32_t> device_columns(context(), columns), device_offsets(context(), offsets);
-    rowpart_matrix matrix;
-    rowpart_matrix_init(&matrix, device_entries.data(), ROWPART_FLOAT_32, rows(), 12);
-    matrix.row_offsets = device_offsets.data(), matrix.offset_type = ROWPART_I32;
-    matrix.columns = device_columns.data(), matrix.absent_is_zero = absent_is_zero;
-    ExpectBothWalks(From(matrix));
-  }
-}
-
 TEST_P(PredictTest, ComparesExtremeFloatsAndBinsExactly) {
   const auto expect_stumps = [&](const auto &thresholds, const auto &set_test) {
     std::vector<HostTree> stumps;

@@ -10,18 +10,6 @@ using Values = std::vector<float>;
 
 class VectorLeafTest : public ForestFixture {
  protected:
-  Values RandomValues(size_t count) {
-    Values values(count);
-    for (float &value : values) value = RandomValue();
-    return values;
-  }
-
-  // Scalar or not, on any run of the forest's outputs.
-  HostTree AnyTree(int most_splits) {
-    const int outputs = Below(2) ? 1 : 1 + Below(outputs_);
-    return RandomTree(Below(most_splits + 1), Below(outputs_ - outputs + 1), outputs);
-  }
-
   static HostTree Stump(const Values &left, const Values &right) {
     HostTree stump;
     stump.Split(0).threshold = 5;
@@ -146,14 +134,7 @@ TEST_P(VectorLeafTest, ChangesLeafValuesById) {
   EXPECT_TRUE(Refused(set(0, 10, 7), ROWPART_ERROR_DATA, "leaf id 10"));
   EXPECT_TRUE(Refused(set(0, 701, 0), ROWPART_ERROR_RANGE, "outputs is 0"));
   ASSERT_OK(set(1, 701, 7));
-  HostTree &changed = trees_[1];
-  for (size_t at = 0; at < changed.nodes.size(); ++at) {
-    rowpart_node &node = changed.nodes[at];
-    if (node.split.left != ROWPART_NO_NODE) continue;
-    const float *given = &values[size_t{7} * node.split.node];
-    std::copy_n(given, 7, &changed.values[7 * at]);
-    node.value = given[0];
-  }
+  trees_[1].SetLeafValues(values.data());
   ExpectTrees();
   RandomRows(200);
   ExpectWalk();
