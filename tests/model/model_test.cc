@@ -36,7 +36,13 @@ const struct {
               {GrowALevel, 9},
               {NewGrower, 2},
               {GrowTree, 5},
-              {ApplyTree, 2}};
+              {ApplyTree, 2},
+              {DrawBag, 2},
+              {SumSplits, 1},
+              {RankGains, 2},
+              {NewForest, 1},
+              {ChangeForest, 10},
+              {Predict, 5}};
 
 constexpr int kPlain = kDone | kRefused, kLatching = kPlain | kLatched | kSkipped,
               kWaiting = kPlain | kReported;
@@ -95,7 +101,18 @@ const std::map<std::string, int> kOutcomes = {{"wait", kDone | kReported},
                                               {"grower_create", kWaiting | kStarved},
                                               {"grow_tree", kLatching | kStarved},
                                               {"grow_tree, waiting", kWaiting | kStarved},
-                                              {"apply_tree", kLatching}};
+                                              {"apply_tree", kLatching},
+                                              {"draw_bag", kLatching | kStarved},
+                                              {"sum_splits", kPlain | kSkipped},
+                                              {"rank_gains", kPlain | kSkipped | kStarved},
+                                              {"forest_create", kPlain | kStarved},
+                                              {"forest_reserve", kPlain | kStarved},
+                                              {"forest_append", kLatching | kStarved},
+                                              {"forest_append_splits", kLatching | kStarved},
+                                              {"forest_set_leaf_values", kLatching},
+                                              {"forest_upload", kWaiting | kStarved},
+                                              {"forest_download", kWaiting},
+                                              {"forest_predict", kLatching}};
 
 int64_t FromEnvironment(const char *name, int64_t otherwise) {
   const char *text = std::getenv(name);

@@ -8,6 +8,7 @@
 namespace rowpart_test {
 
 struct DeviceSet;
+struct Forest;
 
 struct World {
   explicit World(Referee &referee);  // with data and a partitioner
@@ -35,6 +36,8 @@ struct World {
   rowpart_tree view{};
   Nodes tree;
 
+  std::shared_ptr<Forest> forest;
+
   Watch watch;
 };
 
@@ -50,6 +53,18 @@ void View(World &world);
 
 // level_steps.cc: the calls from the scale to the split, each fed by the device's last output.
 void GrowALevel(World &world);
+
+// bootstrap_steps.cc
+void DrawBag(World &world);
+
+// criterion_steps.cc
+void SumSplits(World &world);
+void RankGains(World &world);
+
+// forest_steps.cc
+void NewForest(World &world);
+void ChangeForest(World &world);
+void Predict(World &world);
 
 // grower_steps.cc
 void NewData(World &world);
