@@ -23,7 +23,8 @@ static inline rp_padded rp_some_planes(rp_padded padded, int32_t i, int32_t coun
 }
 
 static inline int32_t rp_planes_a_pass(int64_t plane_stride) {
-  return (int32_t)(RP_HISTOGRAM_BYTES_A_PASS / sizeof(rowpart_sums) / (size_t)plane_stride) + 1;
+  const int64_t planes = RP_HISTOGRAM_BYTES_A_PASS / (int64_t)sizeof(rowpart_sums) / plane_stride;
+  return planes ? (int32_t)planes : 1;
 }
 
 /* Enough for any `features` consecutive features. */

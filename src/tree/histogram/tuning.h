@@ -18,7 +18,7 @@ enum {
   RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192, /* for a pass over every entry of a batch */
 
   /* Planes that are summed in one pass over the rows must stay in a core's cache together. */
-  RP_HISTOGRAM_BYTES_A_PASS = 1 << 20,
+  RP_HISTOGRAM_BYTES_A_PASS = 1 << 19,
   /* With more planes than this, slices are narrow, since a thread may hold all planes of one. */
   RP_HISTOGRAM_MOST_PLANES_OF_BROAD_SLICE = 32,
 

@@ -48,8 +48,7 @@ static inline void take_bin(sweep *self, int32_t position, int32_t bin, bool mis
   consider(self, position, rp_score_split(self->node, self->feature, *taken, bin, missing_left));
 }
 
-static inline void take_bin_of_planes(sweep *self, int32_t position, int32_t bin,
-                                      bool missing_left) {
+static void take_bin_of_planes(sweep *self, int32_t position, int32_t bin, bool missing_left) {
   const rp_ranked_node *node = self->node;
   if (rp_is_empty_bin(node, self->feature, bin)) return;
   const rp_tally tally = rp_take_bin(node, self->feature, bin, missing_left, self->taken_by_plane);
@@ -64,8 +63,9 @@ static const double origin = 0x1.8p52;
 
 /* cannot_win() for LANES bins at once, `stride` apart. Takes bins for as long as each gives a split
  * that cannot win or has too light a child, and returns how many. */
-RP_FOR_AVX2 static int32_t pass_losers(const sweep *self, const rowpart_sums *bins, int32_t count,
-                                       ptrdiff_t stride, rowpart_sums *taken) {
+RP_FOR_AVX2 static int32_t pass_losers_with_avx2(const sweep *self, const rowpart_sums *bins,
+                                                 int32_t count, ptrdiff_t stride,
+                                                 rowpart_sums *taken) {
   const rp_ranked_node *node = self->node;
   const rp_real_sums total = rp_to_real(node->total, node->to_real);
   /* Only below this do the doubles subtract exactly. */
@@ -101,17 +101,24 @@ RP_FOR_AVX2 static int32_t pass_losers(const sweep *self, const rowpart_sums *bi
 }
 #endif
 
+static inline int32_t pass_losers(const sweep *self, int32_t bin, int32_t count, int32_t stride,
+                                  rowpart_sums *taken) {
+#if defined(__x86_64__)
+  if (count >= LANES && rp_has_avx2())
+    return pass_losers_with_avx2(self, self->feature->bins + bin, count, stride, taken);
+#else
+  (void)self, (void)bin, (void)count, (void)stride, (void)taken;
+#endif
+  return 0;
+}
+
 /* Returns the sum of the bins. */
 static rowpart_sums sweep_from_one_end(sweep *self, bool missing_left) {
   const int32_t count = self->feature->bin_count;
   const int32_t first = missing_left ? count - 1 : 0, stride = missing_left ? -1 : 1;
   rowpart_sums taken = {0, 0};
   for (int32_t step = 0; step < count;) {
-#if defined(__x86_64__)
-    if (count - step >= LANES && rp_has_avx2())
-      step += pass_losers(self, self->feature->bins + first + step * stride, count - step, stride,
-                          &taken);
-#endif
+    step += pass_losers(self, first + step * stride, count - step, stride, &taken);
     for (const int32_t end = step + LANES; step < end && step < count; ++step)
       take_bin(self, missing_left * count + step, first + step * stride, missing_left, &taken);
   }
@@ -123,14 +130,30 @@ static void sweep_thresholds(sweep *self) {
   if (!rp_is_empty(rp_minus(self->node->total, present))) sweep_from_one_end(self, true);
 }
 
+/* With one output, a split that cannot win needs no look at the row counts, which only catch up. */
+static void sweep_planes_from_one_end(sweep *self, bool missing_left) {
+  const rp_feature *feature = self->feature;
+  const int32_t count = feature->bin_count;
+  const int32_t first = missing_left ? count - 1 : 0, stride = missing_left ? -1 : 1;
+  rowpart_sums *taken = self->taken_by_plane;
+  rp_take_nothing(self->node, taken);
+  for (int32_t step = 0; step < count;) {
+    if (self->node->planes.outputs == 1) {
+      const int32_t end =
+          step + pass_losers(self, first + step * stride, count - step, stride, taken);
+      rowpart_sums rows = taken[1];
+      for (; step < end; ++step)
+        rows = rp_plus(rows, rp_bin_in_plane(feature, first + step * stride, 1));
+      taken[1] = rows;
+    }
+    for (const int32_t end = step + LANES; step < end && step < count; ++step)
+      take_bin_of_planes(self, missing_left * count + step, first + step * stride, missing_left);
+  }
+}
+
 static void sweep_thresholds_of_planes(sweep *self) {
-  const int32_t count = self->feature->bin_count;
-  rp_take_nothing(self->node, self->taken_by_plane);
-  for (int32_t step = 0; step < count; ++step) take_bin_of_planes(self, step, step, false);
-  if (!rp_has_missing_mass(self->node, self->taken_by_plane)) return;
-  rp_take_nothing(self->node, self->taken_by_plane);
-  for (int32_t step = 0; step < count; ++step)
-    take_bin_of_planes(self, count + step, count - 1 - step, true);
+  sweep_planes_from_one_end(self, false);
+  if (rp_has_missing_mass(self->node, self->taken_by_plane)) sweep_planes_from_one_end(self, true);
 }
 
 static rowpart_sums sum_of_bins(const rp_feature *feature) {
