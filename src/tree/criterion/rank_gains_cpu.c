@@ -2,8 +2,8 @@
 #include "tree/criterion/rank_gains.h"
 
 static rowpart_status order(rowpart_context *context, const rp_rank_gains_job *job) {
-  const int threads = rp_threads_for((int64_t)job->tables * job->positions, context->threads);
-#pragma omp parallel for collapse(2) num_threads(threads)
+#pragma omp parallel for collapse(2) \
+    num_threads(rp_threads_for((int64_t)job->tables * job->positions, context->threads))
   for (int64_t table = 0; table < job->tables; ++table) {
     for (int32_t position = 0; position < job->positions; ++position)
       rp_order_gain(job, table, position);
