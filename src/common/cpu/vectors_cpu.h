@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* For a function that is to be compiled anew for each caller's constants or instruction set. */
 #define RP_ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -34,6 +35,16 @@ static inline uint32_t rp_bits_of_flags(rp_byte_flags flags) {
   const words bits = (words)flags & 0x8040201008040201;
   return (uint32_t)(bits[0] * 0x0101010101010101 >> 56 | bits[1] * 0x0101010101010101 >> 56 << 8);
 #endif
+}
+
+static inline uint64_t rp_bits_of_64_flags(const uint8_t *flags) {
+  uint64_t bits = 0;
+  for (int at = 0; at < 64; at += 16) {
+    rp_byte_flags some;
+    memcpy(&some, flags + at, sizeof some);
+    bits |= (uint64_t)rp_bits_of_flags(some) << at;
+  }
+  return bits;
 }
 
 #endif

@@ -33,6 +33,11 @@ RP_EXTERN const rp_encode_backend rp_encode_cpu, rp_encode_cuda;
 /* Stored in 8 bits, it is 255. */
 #define RP_MISSING_CODE UINT32_C(65535)
 
+/* NaN is missing too. */
+ROWPART_INLINE uint32_t rp_code_of_category(float value, uint32_t bins) {
+  return value < (float)bins ? (uint32_t)value : RP_MISSING_CODE;
+}
+
 /* One feature's codes for `count` values. They are searched for side by side, so that their loads
  * overlap. The last cut is never looked at, which gives the last bin to all that lies past it. */
 ROWPART_INLINE void rp_encode_values(const rp_cuts *cuts, int32_t feature, const float *values,
@@ -40,7 +45,7 @@ ROWPART_INLINE void rp_encode_values(const rp_cuts *cuts, int32_t feature, const
   const uint32_t bins = (uint32_t)rp_bin_count(&cuts->layout, feature);
   if (cuts->layout.traits[feature].categorical) {
     for (int i = 0; i < count; ++i) {
-      codes[i] = values[i] < (float)bins ? (uint32_t)values[i] : RP_MISSING_CODE;
+      codes[i] = rp_code_of_category(values[i], bins);
     }
     return;
   }
@@ -61,16 +66,34 @@ ROWPART_INLINE void rp_store_code(void *codes, bool is_wide, int64_t at, uint32_
   }
 }
 
-ROWPART_INLINE uint32_t rp_encode_value(const rp_cuts *cuts, int32_t feature, float value) {
-  uint32_t code;
-  rp_encode_values(cuts, feature, &value, 1, &code);
-  return code;
+/* The same for values of different features. The code is one of `choices`, from `code` on. */
+typedef struct rp_bin_search {
+  const float *cuts;
+  float value;
+  uint32_t code, choices;
+} rp_bin_search;
+
+ROWPART_INLINE rp_bin_search rp_start_search(const rp_cuts *cuts, int32_t feature, float value) {
+  const uint32_t bins = (uint32_t)rp_bin_count(&cuts->layout, feature);
+  rp_bin_search search = {rp_cuts_of(cuts, feature), value, 0, bins};
+  if (cuts->layout.traits[feature].categorical || isnan(value)) {
+    search.code = rp_code_of_category(value, bins);
+    search.choices = 1;
+  }
+  return search;
 }
 
-ROWPART_INLINE void rp_encode_entry(const rp_encode_sparse_job *job, int64_t entry) {
-  const float value = rp_entry_value(&job->values, entry);
-  rp_store_code(job->codes, job->is_wide, entry,
-                rp_encode_value(&job->cuts, job->values.columns[entry], value));
+ROWPART_INLINE void rp_narrow_search(rp_bin_search *search) {
+  const uint32_t half = search->choices / 2;
+  if (half == 0) return;
+  search->code += (search->value >= search->cuts[search->code + half - 1]) * half;
+  search->choices -= half;
+}
+
+ROWPART_INLINE uint32_t rp_encode_value(const rp_cuts *cuts, int32_t feature, float value) {
+  rp_bin_search search = rp_start_search(cuts, feature, value);
+  while (search.choices > 1) rp_narrow_search(&search);
+  return search.code;
 }
 
 #endif

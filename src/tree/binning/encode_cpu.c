@@ -22,12 +22,29 @@ static rowpart_status encode(rowpart_context *context, const rp_encode_job *job)
   return ROWPART_OK;
 }
 
+/* The searches run side by side, since each waits for memory at almost every step. */
+static void encode_entries(const rp_encode_sparse_job *job, int64_t first, int count) {
+  rp_bin_search searches[RP_BINNING_CPU_ENTRIES];
+  uint32_t most_choices = 1;
+  for (int i = 0; i < count; ++i) {
+    searches[i] = rp_start_search(&job->cuts, job->values.columns[first + i],
+                                  rp_entry_value(&job->values, first + i));
+    if (searches[i].choices > most_choices) most_choices = searches[i].choices;
+  }
+  for (; most_choices > 1; most_choices -= most_choices / 2) {
+    for (int i = 0; i < count; ++i) rp_narrow_search(&searches[i]);
+  }
+  for (int i = 0; i < count; ++i)
+    rp_store_code(job->codes, job->is_wide, first + i, searches[i].code);
+}
+
 static void encode_sparse_row(void *state, int64_t row, int thread) {
   (void)thread;
   const rp_encode_sparse_job *job = state;
   const int64_t end = rp_row_offset(&job->values, row + 1);
-  for (int64_t entry = rp_row_offset(&job->values, row); entry < end; ++entry) {
-    rp_encode_entry(job, entry);
+  for (int64_t first = rp_row_offset(&job->values, row); first < end;
+       first += RP_BINNING_CPU_ENTRIES) {
+    encode_entries(job, first, (int)rp_min(RP_BINNING_CPU_ENTRIES, end - first));
   }
 }
 

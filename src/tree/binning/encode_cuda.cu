@@ -47,7 +47,11 @@ rowpart_status encode(rowpart_context *context, const rp_encode_job *job) {
 }
 
 __global__ void encode_entries(const __grid_constant__ rp_encode_sparse_job job) {
-  for_each_entry(job.values, [&](int64_t, int64_t entry) { rp_encode_entry(&job, entry); });
+  for_each_entry(job.values, [&](int64_t, int64_t entry) {
+    const float value = rp_entry_value(&job.values, entry);
+    rp_store_code(job.codes, job.is_wide, entry,
+                  rp_encode_value(&job.cuts, job.values.columns[entry], value));
+  });
 }
 
 __global__ void encode_zeros(const __grid_constant__ rp_cuts cuts, uint32_t *zero_bins) {

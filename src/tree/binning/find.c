@@ -4,6 +4,7 @@
 #include "common/runtime/error.h"
 #include "tree/binning/batch.h"
 #include "tree/binning/check.h"
+#include "tree/binning/cuts.h"
 #include "tree/binning/rule.h"
 #include "tree/binning/tuning.h"
 #include "tree/data/matrix.h"
@@ -336,6 +337,7 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
       find->cuts,        find->options.categorical,   find->options.monotone,
       find->has_missing, find->options.missing_value};
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &table, cuts);
+  if (status == ROWPART_OK) (*cuts)->layout->is_sparse = is_sparse(find);
   rp_release(context, ROWPART_MEMORY_HOST, find->bin_counts);
   rp_release(context, ROWPART_MEMORY_HOST, find->has_missing);
   rp_release(context, ROWPART_MEMORY_HOST, find->cuts);

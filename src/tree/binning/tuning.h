@@ -13,6 +13,7 @@ enum {
   /* The rows that a CPU thread takes at a time. Their cache lines stay in L1 from one feature to
    * the next. */
   RP_BINNING_CPU_ROWS = 64,
+  RP_BINNING_CPU_ENTRIES = 128, /* of a sparse row, encoded side by side */
 
   /* Growth reads rows in random order, so long ones are padded to start on a memory sector. */
   RP_BINS_SECTOR_BYTES = 32

@@ -55,6 +55,7 @@ static rowpart_status make_tables(rowpart_layout *layout, const rowpart_features
       entry_feature[entry++] = feature;
     }
     traits[feature] = traits_of(features, feature);
+    layout->has_monotone |= traits[feature].monotone != 0;
   }
   first_entry[view->features] = entry;
 

@@ -24,6 +24,8 @@ typedef struct rp_layout {
 struct rowpart_layout {
   rowpart_context *context;
   rp_layout view;
+  bool has_monotone;
+  bool is_sparse; /* that of cuts which were found from a sparse matrix */
   void *tables;
   int32_t *host_first_entry;
 };

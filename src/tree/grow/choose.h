@@ -71,12 +71,13 @@ ROWPART_INLINE void rp_leave_idle(const rp_growth *growth, int32_t pair) {
   rp_store_pair(growth, pair, &idle, rp_childless(ROWPART_NO_NODE));
 }
 
-/* Once the root's histogram is in the build buffer: makes the root the first step's only child. */
-ROWPART_INLINE void rp_start_root(const rp_growth *growth) {
+/* Makes the root the first step's only child, from its total in each plane. */
+ROWPART_INLINE void rp_start_root(const rp_growth *growth, const rowpart_sums *totals,
+                                  int64_t plane_stride) {
   if (*growth->has_any_latched)
     rp_raise(growth->latch, growth->failed_elsewhere, RP_OMITTED, RP_OMITTED, RP_OMITTED);
   const rp_progress start = {1, 0, false, 0, 0, 0};
-  const rp_child root = {growth->build_buffer[0], rp_unbounded(), 0, 0};
+  const rp_child root = {totals[0], rp_unbounded(), 0, 0};
   rp_sibling_pair siblings = rp_idle_pair();
   siblings.children[0] = root;
   growth->siblings[0] = siblings;
@@ -86,7 +87,7 @@ ROWPART_INLINE void rp_start_root(const rp_growth *growth) {
   rp_start_limits(&growth->limits);
   if (growth->planes == 1) return;
   for (int32_t plane = 0; plane < growth->planes; ++plane)
-    growth->totals[plane] = growth->build_buffer[(int64_t)plane * growth->layout.entries];
+    growth->totals[plane] = totals[plane * plane_stride];
   rp_add_outputs(growth, 0);
 }
 

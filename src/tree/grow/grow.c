@@ -5,6 +5,7 @@
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"
 #include "tree/grow/small_pairs_cpu.h"
+#include "tree/grow/sparse_pairs_cpu.h"
 #include "tree/grow/workers.h"
 #include "tree/histogram/histogram.h"
 
@@ -14,6 +15,8 @@ typedef struct tree_job {
   rowpart_training_set set;
   rp_histogram_job histograms;
   rowpart_matrix columns;
+  bool builds_root; /* otherwise the tree has no histograms at all */
+  int32_t widest_step;
 } tree_job;
 
 static rowpart_status read_job(const rowpart_grower *grower, const rowpart_training_set *given,
@@ -23,8 +26,7 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   rowpart_training_set_init(set, NULL, NULL);
   RP_TRY(RP_READ_SIZED(context, rowpart_training_set, set, given, feature_mask));
   rowpart_histograms root;
-  rowpart_histograms_init(&root, grower->layout, grower->growth.scale, grower->growth.build_buffer,
-                          1);
+  rowpart_histograms_init(&root, grower->layout, grower->growth.scale, NULL, 0);
   root.outputs = grower->growth.outputs;
   root.counts_rows = grower->growth.planes > root.outputs;
   RP_REQUIRE(context, !set->pairs || !set->gradients, ROWPART_ERROR_ARGUMENT,
@@ -50,6 +52,21 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   return rp_check_range(context, "bag_count", set->bag_count, 0, grower->max_rows);
 }
 
+static rowpart_status choose_route(rowpart_grower *grower, tree_job *job) {
+  rp_growth *growth = &grower->growth;
+  rp_histogram_job *root = &job->histograms;
+  growth->fewest_built_rows = 0;
+  if (root->matrix.row_offsets && rp_is_lone_cpu(grower))
+    growth->fewest_built_rows = grower->fits_budget ? rp_fewest_built_rows(root) : INT64_MAX;
+  job->builds_root = root->likely_rows >= growth->fewest_built_rows;
+  if (job->builds_root) RP_TRY(rp_reserve_histograms(grower));
+  job->widest_step = job->builds_root ? grower->widest_step : grower->widest_unbuilt_step;
+  root->batch.sums = growth->build_buffer;
+  root->batch.count = 1;
+  root->most_nodes = 2 * job->widest_step;
+  return ROWPART_OK;
+}
+
 /* A GPU has idle blocks to do that while it chooses the next splits. */
 static bool steps_clear_build_buffer(const rowpart_grower *grower) {
   return grower->context->device == ROWPART_DEVICE_CUDA;
@@ -57,8 +74,9 @@ static bool steps_clear_build_buffer(const rowpart_grower *grower) {
 
 static rowpart_status sweep_small_pairs(const rowpart_grower *grower, const rp_histogram_job *job,
                                         int32_t width) {
-  if (grower->context->device != ROWPART_DEVICE_CPU || grower->workers.hook) return ROWPART_OK;
-  return rp_sweep_small_pairs(grower->context, &grower->growth, job, width);
+  if (!rp_is_lone_cpu(grower)) return ROWPART_OK;
+  return (job->matrix.row_offsets ? rp_sweep_sparse_pairs : rp_sweep_small_pairs)(
+      grower->context, &grower->growth, job, width);
 }
 
 static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job *job) {
@@ -84,6 +102,7 @@ static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
   RP_TRY(rowpart_count_vector_exponents(grower->partitioner, gradients, exponents));
   RP_TRY(rp_sum_over_workers(grower, exponents, bytes));
   RP_TRY(rowpart_choose_vector_scale(context, exponents, gradients->outputs, grower->growth.scale));
+  if (!job->builds_root) return rp_sweep_sparse_root(context, &grower->growth, &job->histograms);
   RP_TRY(build(grower, &job->histograms));
   RP_TRY(rp_share_error_state(grower));
   return RP_BACKEND(context, step)->start(context, &grower->growth);
@@ -115,7 +134,7 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
   /* Room for more nodes moves the partitioner's table. */
   RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
   RP_TRY(sweep_small_pairs(grower, &children, width));
-  return build(grower, &children);
+  return job->builds_root ? build(grower, &children) : ROWPART_OK;
 }
 
 /* Queues every step that the limits allow, and never waits. */
@@ -138,14 +157,14 @@ static rowpart_status grow_host_synced(rowpart_grower *grower, const tree_job *j
   rp_progress seen = {.node_count = 1};
   for (int32_t width = 1;;) {
     const int32_t next_width =
-        grower->growth.is_leafwise ? 1 : rp_nodes_due(&seen, grower->widest_step);
+        grower->growth.is_leafwise ? 1 : rp_nodes_due(&seen, job->widest_step);
     RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
     const int32_t earlier_count = seen.node_count;
     RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
     const int32_t splits = (seen.node_count - earlier_count) / 2;
     if (seen.is_finished) return finish_partition(grower, job, splits);
 
-    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)grower->widest_step));
+    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)job->widest_step));
     width = splits ? splits : 1;
     RP_TRY(partition_and_build(grower, job, width));
   }
@@ -172,7 +191,7 @@ static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *jo
   RP_TRY(rowpart_count_vector_exponents(grower->partitioner, &job->histograms.source.gradients,
                                         grower->exponents));
   RP_TRY(sweep_small_pairs(grower, &job->histograms, 1));
-  return rp_build_histograms(grower->context, &job->histograms);
+  return job->builds_root ? rp_build_histograms(grower->context, &job->histograms) : ROWPART_OK;
 }
 
 static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
@@ -213,6 +232,8 @@ rowpart_status rowpart_grow_tree(rowpart_grower *grower, const rowpart_training_
   if (rowpart_grower_waits(grower) && !context->measured_scratch) {
     RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
   }
+
+  RP_TRY(choose_route(grower, &job));
 
   const rowpart_status status = (context->measured_scratch ? measure_scratch : grow)(grower, &job);
   /* Even after a failure, since the nodes may have moved. */

@@ -86,12 +86,13 @@ static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves,
   return (histogram_counts){2 * width, growth->kept_slots + 2 * width};
 }
 
-static rowpart_status allocate_histograms(rowpart_grower *grower,
-                                          const rowpart_grower_options *options) {
-  rowpart_context *context = grower->context;
+static size_t bytes_of_histogram(const rp_growth *growth) {
+  return growth->histogram_length * sizeof(rowpart_sums);
+}
+
+static void plan_steps(rowpart_grower *grower, const rowpart_grower_options *options) {
   rp_growth *growth = &grower->growth;
-  const size_t bytes_each = growth->histogram_length * sizeof(rowpart_sums);
-  const int64_t budget = (int64_t)(options->histogram_bytes / bytes_each);
+  const int64_t budget = (int64_t)(options->histogram_bytes / bytes_of_histogram(growth));
   const int32_t leaves = most_leaves(options, &growth->layout);
   growth->max_nodes = 2 * leaves - 1;
 
@@ -99,18 +100,16 @@ static rowpart_status allocate_histograms(rowpart_grower *grower,
   if (plan_queued(grower, leaves, budget, &counts)) {
     plan_lookahead(grower, leaves, budget, &counts);
   } else {
-    RP_REQUIRE(context, budget >= FEWEST_HISTOGRAMS, ROWPART_ERROR_RANGE,
-               "histogram_bytes is %zu, but %d histograms take %zu", options->histogram_bytes,
-               FEWEST_HISTOGRAMS, FEWEST_HISTOGRAMS * bytes_each);
-    counts = plan_host_synced(grower, leaves, budget);
+    counts =
+        plan_host_synced(grower, leaves, budget < FEWEST_HISTOGRAMS ? FEWEST_HISTOGRAMS : budget);
   }
-  RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE,
-                     (counts.in_build_buffer + counts.slots) * bytes_each,
-                     &grower->histogram_block));
-  growth->build_buffer = grower->histogram_block;
-  growth->histograms = growth->build_buffer + counts.in_build_buffer * growth->histogram_length;
-  grower->build_buffer_bytes = counts.in_build_buffer * bytes_each;
-  return rowpart_fill(context, growth->build_buffer, 0, grower->build_buffer_bytes);
+  grower->histogram_bytes = options->histogram_bytes;
+  grower->fits_budget = grower->steps || budget >= FEWEST_HISTOGRAMS;
+  grower->built_histograms = counts.in_build_buffer;
+  grower->histogram_slots = counts.slots;
+  const bool may_widen = rp_is_lone_cpu(grower) && !grower->steps && !growth->is_leafwise;
+  grower->widest_unbuilt_step =
+      may_widen ? lower(leaves, RP_GROW_WIDEST_SYNCED_STEP) : grower->widest_step;
 }
 
 typedef void (*lay_out)(rowpart_grower *grower, rp_arena *arena);
@@ -120,9 +119,18 @@ static int64_t planes_beside(const rp_growth *growth) {
   return growth->planes > 1 ? growth->planes : 0;
 }
 
+static void lay_out_histograms(rowpart_grower *grower, rp_arena *arena) {
+  rp_growth *growth = &grower->growth;
+  const int64_t bests = 2 * (int64_t)grower->widest_step * growth->layout.features;
+  growth->build_buffer = rp_arena_take(arena, grower->built_histograms, bytes_of_histogram(growth));
+  growth->histograms = rp_arena_take(arena, grower->histogram_slots, bytes_of_histogram(growth));
+  growth->feature_bests = RP_TAKE(arena, rp_scored_split, bests);
+  growth->feature_lefts = RP_TAKE(arena, rowpart_sums, bests * planes_beside(growth));
+}
+
 static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
   rp_growth *growth = &grower->growth;
-  const int64_t width = grower->widest_step, features = growth->layout.features;
+  const int64_t width = grower->widest_unbuilt_step, features = growth->layout.features;
   grower->exponents = RP_TAKE(arena, rowpart_exponent_counts, growth->outputs);
   growth->scale = RP_TAKE(arena, rowpart_scale, growth->outputs);
   growth->has_any_latched = RP_TAKE(arena, int64_t, 1);
@@ -130,9 +138,7 @@ static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
   growth->siblings = RP_TAKE(arena, rp_sibling_pair, width);
   growth->splits = RP_TAKE(arena, rowpart_split, width);
   growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_per_split * width);
-  growth->feature_bests = RP_TAKE(arena, rp_scored_split, 2 * width * features);
-  growth->feature_lefts =
-      RP_TAKE(arena, rowpart_sums, 2 * width * features * planes_beside(growth));
+  growth->swept_nodes = RP_TAKE(arena, int32_t, 2 * width);
   rp_feature_limits *limits = &growth->limits;
   limits->tree_numbers = RP_TAKE(arena, int32_t, limits->is_sampled * (features + 1));
   limits->groups = RP_TAKE(arena, uint32_t, limits->group_words * features);
@@ -173,12 +179,32 @@ static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
   final_tree->path_gains = RP_TAKE(arena, float, count);
 }
 
-static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, void **block) {
+static rowpart_status allocate(rowpart_grower *grower, lay_out arrays, void **block,
+                               size_t *bytes) {
   rp_arena measured = {0};
   arrays(grower, &measured);
+  *bytes = measured.used;
   RP_TRY(rp_allocate(grower->context, ROWPART_MEMORY_DEVICE, measured.used, block));
   arrays(grower, &(rp_arena){*block, 0});
-  return rowpart_fill(grower->context, *block, 0, measured.used);
+  return ROWPART_OK;
+}
+
+static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, void **block) {
+  size_t bytes;
+  RP_TRY(allocate(grower, arrays, block, &bytes));
+  return rowpart_fill(grower->context, *block, 0, bytes);
+}
+
+rowpart_status rp_reserve_histograms(rowpart_grower *grower) {
+  if (grower->histogram_block) return ROWPART_OK;
+  const size_t bytes_each = bytes_of_histogram(&grower->growth);
+  RP_REQUIRE(grower->context, grower->fits_budget, ROWPART_ERROR_RANGE,
+             "histogram_bytes is %zu, but %d histograms take %zu", grower->histogram_bytes,
+             FEWEST_HISTOGRAMS, FEWEST_HISTOGRAMS * bytes_each);
+  size_t bytes;
+  RP_TRY(allocate(grower, lay_out_histograms, &grower->histogram_block, &bytes));
+  grower->build_buffer_bytes = grower->built_histograms * bytes_each;
+  return rowpart_fill(grower->context, grower->growth.build_buffer, 0, grower->build_buffer_bytes);
 }
 
 static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from) {
@@ -229,7 +255,8 @@ rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
 
 static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_options *options) {
   RP_TRY(rp_compare_options(grower, options));
-  RP_TRY(allocate_histograms(grower, options));
+  plan_steps(grower, options);
+  if (!grower->layout->is_sparse || !rp_is_lone_cpu(grower)) RP_TRY(rp_reserve_histograms(grower));
   RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
   RP_TRY(rp_upload_groups(grower, options));
   rowpart_partitioner_options partitioning;

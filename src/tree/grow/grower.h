@@ -19,9 +19,12 @@ struct rowpart_grower {
    * after each. */
   int32_t steps;
   int32_t widest_step;
-  int32_t wide_steps; /* the steps after these split one leaf at most */
+  int32_t widest_unbuilt_step; /* for a tree that builds no histogram */
+  int32_t wide_steps;          /* the steps after these split one leaf at most */
   int32_t node_capacity;
-  size_t build_buffer_bytes;
+  size_t histogram_bytes, build_buffer_bytes;
+  int64_t built_histograms, histogram_slots;
+  bool fits_budget;
   void *histogram_block, *step_block, *node_block;
 };
 
@@ -29,6 +32,16 @@ struct rowpart_grower {
 RP_EXTERN rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
                                           const rowpart_grower_options *options,
                                           bool may_look_ahead, rowpart_grower **grower);
+
+/* Only such a worker sweeps pairs without building them: see small_pairs_cpu.h and
+ * sparse_pairs_cpu.h. */
+static inline bool rp_is_lone_cpu(const rowpart_grower *grower) {
+  return grower->context->device == ROWPART_DEVICE_CPU && !grower->workers.hook;
+}
+
+/* Allocates the histograms, unless that is done. With a sparse layout a lone worker on the CPU puts
+ * it off until a tree needs them. */
+rowpart_status rp_reserve_histograms(rowpart_grower *grower);
 
 /* Makes room for `count` nodes, or for all that the limits allow, and keeps the tree. Waits if it
  * has to grow. */

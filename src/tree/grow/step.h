@@ -106,8 +106,9 @@ typedef struct rp_growth {
   bool lends_partition; /* so even children that cannot split need their rows */
   float eta;
   int32_t max_depth, max_nodes;
-  int32_t kept_slots;       /* the temporary slots, two for each pair, come after these */
-  int32_t builds_per_split; /* 2 if a pair might need both children built */
+  int32_t kept_slots;        /* the temporary slots, two for each pair, come after these */
+  int32_t builds_per_split;  /* 2 if a pair might need both children built */
+  int64_t fewest_built_rows; /* 0, unless smaller pairs are swept from a sparse matrix's entries */
   const uint8_t *feature_mask;
   rp_feature_limits limits;
 
@@ -129,6 +130,7 @@ typedef struct rp_growth {
   rp_sibling_pair *siblings;
   rowpart_split *splits;          /* the partitioner's batch */
   int32_t *built_nodes;           /* `builds_per_split` each, in the build buffer's order */
+  int32_t *swept_nodes;           /* two each, for sparse_pairs_cpu.h */
   rp_scored_split *feature_bests; /* then by child, then by feature */
   rowpart_sums *feature_lefts;    /* likewise, and then by plane, if there are several */
 
@@ -241,10 +243,9 @@ ROWPART_INLINE void rp_store_pending(const rp_growth *growth, const rp_child *ch
 }
 
 /* On a GPU the whole warp must call this. */
-ROWPART_INLINE void rp_store_pending_lefts(const rp_growth *growth, int32_t pair, int child,
+ROWPART_INLINE void rp_store_pending_lefts(const rp_growth *growth, const rowpart_sums *lefts,
                                            const rp_ranked_split *found) {
   if (growth->planes == 1 || found->scored.gain == RP_ILLEGAL) return;
-  const rowpart_sums *lefts = rp_feature_lefts_of(growth, pair, child, found->origin.feature);
   for (int32_t plane = RP_LANE; plane < growth->planes; plane += RP_LANES)
     rp_by_plane(growth, growth->pending_lefts, found->origin.node)[plane] = lefts[plane];
 }

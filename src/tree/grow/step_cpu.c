@@ -21,11 +21,13 @@ static void sweep_child(const rp_growth *growth, int32_t pair, int which, rp_spa
 
 static void select_for_child(const rp_growth *growth, int32_t pair, int which) {
   const rp_child *child = &growth->siblings[pair].children[which];
-  if (child->node == ROWPART_NO_NODE) return;
+  const bool is_selected = growth->fewest_built_rows && !rp_is_built(growth, pair);
+  if (child->node == ROWPART_NO_NODE || is_selected) return;
   const rp_ranked_split best =
       rp_select_split(growth, child, rp_feature_bests_of(growth, pair, which));
   rp_store_pending(growth, child, &best);
-  rp_store_pending_lefts(growth, pair, which, &best);
+  rp_store_pending_lefts(growth, rp_feature_lefts_of(growth, pair, which, best.origin.feature),
+                         &best);
   rp_write_set(&best, growth->set_words, growth->layout.set_words);
 }
 
@@ -53,7 +55,7 @@ static void choose(const rp_growth *growth, int32_t width) {
 
 static rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_t width,
                               int32_t next_width) {
-  int64_t entries = (int64_t)width * growth->layout.features;
+  int64_t entries = growth->fewest_built_rows ? 0 : (int64_t)width * growth->layout.features;
   for (int32_t pair = 0; pair < width; ++pair)
     entries += rp_is_built(growth, pair) ? growth->histogram_length : 0;
   const int parts = entries >= RP_GROW_ENTRIES_WORTH_THREADS ? context->threads : 1;
@@ -76,13 +78,17 @@ static rowpart_status advance(rowpart_context *context, const rp_growth *growth,
   return ROWPART_OK;
 }
 
-static rowpart_status start(rowpart_context *context, const rp_growth *growth) {
-  (void)context;
-  rp_start_root(growth);
+void rp_start_tree_cpu(const rp_growth *growth, const rowpart_sums *totals, int64_t plane_stride) {
+  rp_start_root(growth, totals, plane_stride);
   growth->built_nodes[0] = 0;
   int32_t *numbers = growth->limits.tree_numbers;
   for (int32_t at = 0; growth->limits.is_sampled && at < growth->layout.features; ++at)
     numbers[at + 1] = numbers[at] + !rp_is_masked(growth->feature_mask, at);
+}
+
+static rowpart_status start(rowpart_context *context, const rp_growth *growth) {
+  (void)context;
+  rp_start_tree_cpu(growth, growth->build_buffer, growth->layout.entries);
   return ROWPART_OK;
 }
 

@@ -11,7 +11,7 @@ constexpr int choose_threads = 256, choose_warps = choose_threads / warp_threads
 
 __global__ void start_root(const __grid_constant__ rp_growth growth) {
   await_previous_kernel();
-  rp_start_root(&growth);
+  rp_start_root(&growth, growth.build_buffer, growth.layout.entries);
 }
 
 // One block.
@@ -116,7 +116,8 @@ __device__ void select_for_child(const rp_growth &growth, int pair, int which) {
   const rp_ranked_split best =
       rp_select_split(&growth, &child, rp_feature_bests_of(&growth, pair, which));
   if (lane_id() == 0) rp_store_pending(&growth, &child, &best);
-  rp_store_pending_lefts(&growth, pair, which, &best);
+  rp_store_pending_lefts(&growth, rp_feature_lefts_of(&growth, pair, which, best.origin.feature),
+                         &best);
   write_set(best, growth.set_words, growth.layout.set_words);
 }
 

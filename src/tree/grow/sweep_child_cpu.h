@@ -7,7 +7,10 @@
 #include "tree/grow/step.h"
 #include "tree/rank/sweep_cpu.h"
 
-/* Idle pairs are not built, and nor are small ones (small_pairs_cpu.h). */
+/* The back end's `start`, from the root's total in each plane. */
+void rp_start_tree_cpu(const rp_growth *growth, const rowpart_sums *totals, int64_t plane_stride);
+
+/* Idle pairs are not built, and nor are small ones (small_pairs_cpu.h, sparse_pairs_cpu.h). */
 static inline bool rp_is_built(const rp_growth *growth, int32_t pair) {
   return growth->built_nodes[(int64_t)pair * growth->builds_per_split] != ROWPART_NO_NODE;
 }

@@ -22,6 +22,9 @@ enum {
   /* The CPU sweeps fewer histogram entries than this on one thread. */
   RP_GROW_ENTRIES_WORTH_THREADS = 2048,
 
+  /* A sparse pair on the CPU gets histograms if it has this many entries for each bin. */
+  RP_GROW_BUILT_ENTRIES_PER_BIN = 2,
+
   /* Small pairs on the CPU, as measured on a Zen 3. These three count a child's rows against a
    * feature's mean number of bins: it is stored from this many rows a bin, it has few rows from
    * this many bins a row, and a pair's work on a bin takes as long as summing this many rows. */

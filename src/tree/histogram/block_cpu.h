@@ -1,4 +1,4 @@
-/* The CPU sums a leaf's slots a *block* at a time. padded_cpu.c loads a block, and the two calls
+/* The CPU sums a leaf's slots a *block* at a time. padded_cpu.c loads a block, and the calls
  * here add it to a padded histogram. */
 #ifndef RP_TREE_HISTOGRAM_BLOCK_CPU_H
 #define RP_TREE_HISTOGRAM_BLOCK_CPU_H
@@ -22,7 +22,7 @@ typedef struct rp_row_list {
 typedef struct rp_block {
   const rp_row_list *own;
   const uint32_t *unfetched, *next_end; /* among the next block's rows */
-  const char *fetched_cells;            /* the first to be summed, in row 0 */
+  const char *fetched_cells;            /* the first to be summed, in row 0; or the row offsets */
   int64_t row_bytes;
   const char *fetched_pairs; /* likewise; or the classes */
   int64_t pair_bytes;
@@ -36,5 +36,6 @@ uint64_t rp_sum_group(const rp_histogram_job *job, const rp_group *group, rp_blo
                       rp_padded padded);
 uint64_t rp_sum_uncommon(const rp_histogram_job *job, const rp_slice *slice, const rp_block *slots,
                          rp_padded padded);
+uint64_t rp_sum_entries(const rp_histogram_job *job, const rp_block *slots, rp_padded padded);
 
 #endif

@@ -8,14 +8,17 @@ static const rp_fault_kind bad_pair = {ROWPART_ERROR_DATA, "gradient pairs", "ro
                                        "is NaN, infinite or too large for the scale"};
 static const rp_fault_kind bad_bin = {ROWPART_ERROR_DATA, "row", "feature",
                                       "has a bin that is neither missing nor below its bin count,"};
+static const rp_fault_kind bad_zero_bin = {
+    ROWPART_ERROR_DATA, "zero_bins", "feature",
+    "has a bin that is neither missing nor below its bin count,"};
 
 static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *matrix,
                                 rp_histogram_job *job) {
   RP_TRY(rp_read_matrix(context, matrix, &job->matrix));
   const rowpart_matrix *bins = &job->matrix;
   const bool is_narrow = bins->encoding == ROWPART_BINS_8 || bins->encoding == ROWPART_BINS_16;
-  RP_REQUIRE(context, is_narrow && !bins->row_offsets, ROWPART_ERROR_UNSUPPORTED,
-             "histograms need a dense matrix of 8 or 16-bit bins");
+  RP_REQUIRE(context, is_narrow, ROWPART_ERROR_UNSUPPORTED,
+             "histograms need a matrix of 8 or 16-bit bins");
   RP_REQUIRE(context, bins->features == job->batch.layout.features, ROWPART_ERROR_ARGUMENT,
              "the matrix has %" PRId64 " features, but the layout has %d", bins->features,
              job->batch.layout.features);
@@ -31,7 +34,7 @@ rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
                                      const rowpart_matrix *matrix,
                                      const rowpart_gradients *gradients, rp_histogram_job *job) {
   rowpart_context *context;
-  *job = (rp_histogram_job){.faults = {&not_a_leaf, &bad_pair, &bad_bin}};
+  *job = (rp_histogram_job){.faults = {&not_a_leaf, &bad_pair, &bad_bin, &bad_zero_bin}};
   RP_TRY(rp_read_histograms(histograms, &context, &job->batch));
   RP_REQUIRE_POINTER(context, partitioner);
   RP_REQUIRE(context, rowpart_partitioner_context(partitioner) == context, ROWPART_ERROR_ARGUMENT,
@@ -51,7 +54,11 @@ rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
 }
 
 rowpart_status rp_build_histograms(rowpart_context *context, const rp_histogram_job *job) {
-  return job->batch.count ? rp_run_with_scratch(context, build, job, NULL) : ROWPART_OK;
+  if (job->batch.count == 0) return ROWPART_OK;
+  if (job->matrix.row_offsets && context->device == ROWPART_DEVICE_CPU &&
+      job->batch.layout.entries > RP_HISTOGRAM_MOST_UNBUCKETED_BINS)
+    return rp_build_by_buckets(context, job);
+  return rp_run_with_scratch(context, build, job, NULL);
 }
 
 rowpart_status rowpart_build_vector_histograms(const rowpart_histograms *histograms,

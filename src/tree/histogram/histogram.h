@@ -7,7 +7,7 @@
 #include "tree/scale/row_source.h"
 
 typedef struct rp_histogram_faults {
-  const rp_fault_kind *not_a_leaf, *bad_pair, *bad_bin;
+  const rp_fault_kind *not_a_leaf, *bad_pair, *bad_bin, *bad_zero_bin;
 } rp_histogram_faults;
 
 typedef struct rp_histogram_job {
@@ -18,6 +18,7 @@ typedef struct rp_histogram_job {
   rowpart_matrix matrix;
   const uint8_t *feature_mask; /* the bins of a masked feature may be left as they are */
   int64_t likely_rows;         /* in all the nodes together; it only sizes a launch */
+  int32_t most_nodes; /* in any of the caller's batches, or 0; it only sizes scratch memory */
   /* What the caller knows or does not need. Each lets a back end skip some work. */
   bool nodes_are_leaves;
   bool rows_are_checked; /* their pairs and bins have been summed before, without an error */
@@ -72,6 +73,13 @@ ROWPART_INLINE bool rp_check_nodes(const rp_histogram_job *job, int32_t first_ba
   return !rp_is_latched(job->latch);
 }
 
+/* The same on the CPU, which also looks for the first bad node. */
+static inline bool rp_check_all_nodes(const rp_histogram_job *job) {
+  int32_t first_bad = 0;
+  while (first_bad < job->batch.count && !rp_has_bad_node(job, first_bad)) ++first_bad;
+  return rp_check_nodes(job, first_bad);
+}
+
 ROWPART_INLINE uint32_t rp_slot_count(const rp_histogram_job *job, int32_t index) {
   const int32_t node = rp_node_of(&job->batch, index);
   return node == ROWPART_NO_NODE ? 0 : job->source.tree.segments[node].count;
@@ -80,6 +88,7 @@ ROWPART_INLINE uint32_t rp_slot_count(const rp_histogram_job *job, int32_t index
 /* A *data error* is a bad pair or bin met while summing, packed so that the lowest is the one to
  * report: by row, and within a row the pair first and then the features in order. */
 #define RP_NO_DATA_ERROR UINT64_MAX
+#define RP_ABSENT_ROW UINT32_MAX /* the row of a sparse matrix's bad zero bin */
 
 ROWPART_INLINE uint64_t rp_pair_error(uint32_t row) { return (uint64_t)row << 32; }
 
@@ -94,6 +103,9 @@ ROWPART_INLINE void rp_raise_data_error(const rp_histogram_job *job, uint64_t er
   const int32_t feature = (int32_t)(error & UINT32_MAX) - 1;
   if (feature < 0) {
     rp_raise(job->latch, job->faults.bad_pair, RP_OMITTED, row_id, RP_OMITTED);
+  } else if (error >> 32 == RP_ABSENT_ROW) {
+    rp_raise(job->latch, job->faults.bad_zero_bin, RP_OMITTED, feature,
+             rp_bin_count(&job->batch.layout, feature));
   } else {
     rp_raise(job->latch, job->faults.bad_bin, row_id, feature,
              rp_bin_count(&job->batch.layout, feature));
@@ -106,5 +118,9 @@ typedef struct rp_histogram_backend {
 } rp_histogram_backend;
 
 RP_EXTERN const rp_histogram_backend rp_histogram_cpu, rp_histogram_cuda;
+
+/* For large histograms of a sparse matrix on the CPU. It takes its own scratch memory, since it
+ * must count the nodes' entries to size that. */
+RP_EXTERN rowpart_status rp_build_by_buckets(rowpart_context *context, const rp_histogram_job *job);
 
 #endif

@@ -8,8 +8,8 @@
  * thread 1 writes b and c. A thread whose share starts inside a node keeps those sums to itself,
  * and they are added once all are done: thread 1's to a, and 2's and 3's to c. So nothing is
  * locked. If the planes do not fit a core's cache together, each pass over the rows sums some. */
-#include "common/cpu/threads_cpu.h"
 #include "tree/histogram/padded_cpu.h"
+#include "tree/histogram/sparse_cpu.h"
 
 typedef struct share {
   rp_padded padded, kept;
@@ -61,10 +61,19 @@ static uint64_t sum_share(const rp_histogram_job *job, int64_t begin, int64_t en
   return lowest;
 }
 
+/* A share of a sparse matrix must also have more entries than the bins that it clears and adds. */
+static double shares_worth_having(const rp_histogram_job *job, int64_t slots, int32_t planes) {
+  const rp_layout *layout = &job->batch.layout;
+  if (!job->matrix.row_offsets)
+    return 1 + (double)slots * layout->features * planes / RP_HISTOGRAM_CELLS_PER_THREAD;
+  return 1 + (double)slots * (double)rp_likely_row_length(&job->matrix) /
+                 (double)rp_max(RP_HISTOGRAM_CELLS_PER_THREAD / planes, layout->entries);
+}
+
 /* Sums the planes that the shares are set to, and returns the first data error. */
 static uint64_t sum_pass(const rp_histogram_job *job, int64_t slots, share *shares, int threads) {
   const int32_t features = job->batch.layout.features, planes = shares->padded.planes;
-  const double worth = 1 + (double)slots * features * planes / RP_HISTOGRAM_CELLS_PER_THREAD;
+  const double worth = shares_worth_having(job, slots, planes);
   const int share_count = worth < threads ? (int)worth : threads;
 
   uint64_t lowest = RP_NO_DATA_ERROR;
@@ -116,11 +125,7 @@ static rowpart_status build(rowpart_context *context, const rp_histogram_job *jo
   const rp_slice *slices = rp_plan_slices(job, scratch);
   share *shares = RP_TAKE(scratch, share, context->threads);
   rowpart_sums *room = RP_TAKE(scratch, rowpart_sums, 2 * stride * at_once * context->threads);
-  if (!scratch->base) return ROWPART_OK;
-
-  int32_t first_bad = 0;
-  while (first_bad < batch->count && !rp_has_bad_node(job, first_bad)) ++first_bad;
-  if (!rp_check_nodes(job, first_bad)) return ROWPART_OK;
+  if (!scratch->base || !rp_check_all_nodes(job)) return ROWPART_OK;
 
   const int64_t slots = clear_empty_nodes(job);
   uint64_t lowest = RP_NO_DATA_ERROR;
@@ -133,7 +138,7 @@ static rowpart_status build(rowpart_context *context, const rp_histogram_job *jo
     lowest = rp_lower(lowest, sum_pass(job, slots, shares, context->threads));
   }
   if (job->source.gradients.classes) share_hessians(job, rp_threads_for_batch(context, batch));
-  rp_raise_data_error(job, lowest);
+  rp_report_data_error(job, lowest);
   return ROWPART_OK;
 }
 

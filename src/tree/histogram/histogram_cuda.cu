@@ -27,6 +27,7 @@
 #include "common/cuda/cells.cuh"
 #include "common/scan/block_scan.cuh"
 #include "tree/histogram/slice.cuh"
+#include "tree/histogram/sparse.cuh"
 
 namespace rp {
 namespace {
@@ -198,6 +199,16 @@ auto kernel_for(const rowpart_matrix &matrix) {
                                            : sum_shares<strided_loader<uint16_t>, IsScalar>;
 }
 
+void sum_dense(queue &queue, const rp_histogram_job &job, const plan &work) {
+  const launch_shape shape{count_blocks(job, work.windows, queue.gpu().multiprocessors),
+                           slice_threads, window_bytes(work.window_bins)};
+  const auto kernel =
+      rp_is_scalar(&job) ? kernel_for<true>(job.matrix) : kernel_for<false>(job.matrix);
+  for (int first = 0; first < job.batch.count; first += slice_threads) {
+    queue.chain(kernel, shape, job, work, first);
+  }
+}
+
 rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_arena *scratch) {
   const rp_histograms &batch = job->batch;
   const plan work = make_plan(batch.layout, context->gpu, scratch);
@@ -209,12 +220,10 @@ rowpart_status build(rowpart_context *context, const rp_histogram_job *job, rp_a
     queue.chain(clear_histograms, cell_shape(queue, batch.count, rp_histogram_length(&batch)),
                 *job);
   }
-  const launch_shape shape{count_blocks(*job, work.windows, queue.gpu().multiprocessors),
-                           slice_threads, window_bytes(work.window_bins)};
-  const auto kernel =
-      rp_is_scalar(job) ? kernel_for<true>(job->matrix) : kernel_for<false>(job->matrix);
-  for (int first = 0; first < batch.count; first += slice_threads) {
-    queue.chain(kernel, shape, *job, work, first);
+  if (job->matrix.row_offsets) {
+    sum_sparse(queue, *job, work.first_error);
+  } else {
+    sum_dense(queue, *job, work);
   }
   if (!job->rows_are_checked) queue.chain(report_data_error, {1, 1}, *job, work.first_error);
   return queue.status();

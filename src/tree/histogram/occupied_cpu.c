@@ -25,17 +25,6 @@ void rp_load_few_rows(const rp_histogram_job *job, rowpart_segment leaf, int32_t
   }
 }
 
-/* A bit for each of 64 bytes that is not 0. */
-static uint64_t bits_of(const uint8_t *flags) {
-  uint64_t bits = 0;
-  for (int at = 0; at < 64; at += 16) {
-    rp_byte_flags some;
-    memcpy(&some, flags + at, sizeof some);
-    bits |= (uint64_t)rp_bits_of_flags(some) << at;
-  }
-  return bits;
-}
-
 RP_ALWAYS_INLINE void sum_occupied(const rp_histogram_job *job, const rp_few_rows *restrict rows,
                                    int32_t feature, int bin_bytes, uint16_t *restrict room,
                                    rp_occupied_bins *restrict occupied) {
@@ -55,7 +44,7 @@ RP_ALWAYS_INLINE void sum_occupied(const rp_histogram_job *job, const rp_few_row
 
   int32_t count = 0;
   for (int32_t first = 0; first < bin_count; first += 64) {
-    for (uint64_t bits = bits_of(is_occupied + first); bits; bits &= bits - 1)
+    for (uint64_t bits = rp_bits_of_64_flags(is_occupied + first); bits; bits &= bits - 1)
       occupied->bins[count++] = (uint16_t)(first + __builtin_ctzll(bits));
   }
   occupied->count = count;

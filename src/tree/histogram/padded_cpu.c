@@ -1,6 +1,7 @@
 #include "tree/histogram/padded_cpu.h"
 
 #include "tree/histogram/block_cpu.h"
+#include "tree/histogram/sparse.h"
 
 typedef double real_vector __attribute__((vector_size(16)));
 
@@ -18,7 +19,7 @@ static void list_rows(rp_row_source source, rowpart_segment leaf, uint32_t begin
 
 /* ---- Class labels ---- */
 
-static bool sums_by_class(const rp_histogram_job *job) {
+bool rp_sums_by_class(const rp_histogram_job *job) {
   const rowpart_scale *scales = job->batch.scale;
   bool is_shared = job->source.gradients.classes;
   for (int32_t output = 1; is_shared && output < job->batch.outputs; ++output)
@@ -47,7 +48,7 @@ static void list_class(const rp_row_list *all, const int32_t *classes, int32_t w
 
 void rp_share_hessians(const rp_histogram_job *job, rowpart_sums *sums, int64_t count,
                        int64_t plane_stride) {
-  if (!sums_by_class(job)) return;
+  if (!rp_sums_by_class(job)) return;
   const rowpart_sums *end = sums + job->batch.outputs * plane_stride;
   for (const rowpart_sums *plane = sums + plane_stride; plane < end; plane += plane_stride) {
     for (int64_t i = 0; i < count; ++i) sums[i].hessian = rp_plus(sums[i], plane[i]).hessian;
@@ -131,6 +132,7 @@ static uint64_t load_block(const rp_histogram_job *job, int32_t plane, rp_block 
 /* Adds to the first plane, and returns the first data error. */
 static uint64_t sum_block(const rp_histogram_job *job, rp_block *slots, rp_padded padded) {
   uint64_t error = load_block(job, padded.first_plane, slots, (rp_sum_vector *)padded.sums);
+  if (job->matrix.row_offsets) return rp_lower(error, rp_sum_entries(job, slots, padded));
   for (const rp_slice *slice = padded.slices; slice < padded.slices + padded.slice_count; ++slice) {
     for (int group = 0; group < slice->group_count; ++group)
       error = rp_lower(error, rp_sum_group(job, &slice->groups[group], slots, padded));
@@ -168,6 +170,13 @@ static void clear_slice(const rp_histogram_job *job, const rp_slice *slice, rp_p
   }
 }
 
+/* That of a sparse matrix is its zero bin. */
+static int32_t common_code(const rp_histogram_job *job, const rp_slice *slice, int32_t feature) {
+  if (job->matrix.row_offsets) return rp_zero_bin(job, feature);
+  if (!(slice->near_constant >> (feature - slice->first) & 1)) return RP_NOT_SUMMED;
+  return rp_bin_at(slice->common_codes, feature, rp_bin_bytes(&job->matrix));
+}
+
 /* Gives each common code the rest of the total, and empties a missing code among the bins. */
 static void finish_slice(const rp_histogram_job *job, const rp_slice *slice, rp_padded padded) {
   const rp_layout *layout = &job->batch.layout;
@@ -175,11 +184,10 @@ static void finish_slice(const rp_histogram_job *job, const rp_slice *slice, rp_
     const int32_t feature = rp_pop_feature(slice, &left);
     rowpart_sums *bins = rp_padded_bins(layout, padded, feature);
     const int32_t count = rp_bin_count(layout, feature);
-    if (slice->near_constant >> (feature - slice->first) & 1) {
-      const int32_t common = rp_bin_at(slice->common_codes, feature, rp_bin_bytes(&job->matrix));
-      rowpart_sums rest = padded.sums[0];
-      for (int32_t bin = 0; common < count && bin <= count; ++bin) rest = rp_minus(rest, bins[bin]);
-      if (common < count) bins[common] = rest;
+    const int32_t common = common_code(job, slice, feature);
+    if (0 <= common && common < count) {
+      bins[common] = (rowpart_sums){0, 0};
+      rp_finish_zero_bin(padded.sums[0], bins, count + 1, common);
     }
     const int32_t missing = rp_missing_code(&job->matrix, feature);
     if (0 <= missing && missing < count) bins[missing] = (rowpart_sums){0, 0};
@@ -197,16 +205,19 @@ static void for_each_slice(const rp_histogram_job *job, rp_padded padded,
 uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32_t begin,
                        uint32_t end, rp_padded padded) {
   const int bin_bytes = rp_bin_bytes(&job->matrix);
-  const bool by_class = sums_by_class(job);
+  const bool by_class = rp_sums_by_class(job);
   for_each_slice(job, padded, clear_slice);
   if (begin == end) return RP_NO_DATA_ERROR;
 
   rp_row_list lists[2];
   list_rows(job->source, leaf, begin, end, &lists[0]);
   rp_block slots;
-  slots.row_bytes = job->matrix.row_stride * bin_bytes;
-  slots.fetched_cells = (const char *)job->matrix.elements +
-                        padded.slices->first * job->matrix.feature_stride * bin_bytes;
+  const rowpart_matrix *matrix = &job->matrix;
+  slots.row_bytes = matrix->row_offsets ? rp_offset_bytes(matrix) : matrix->row_stride * bin_bytes;
+  slots.fetched_cells = matrix->row_offsets
+                            ? matrix->row_offsets
+                            : (const char *)matrix->elements +
+                                  padded.slices->first * matrix->feature_stride * bin_bytes;
   uint64_t error = RP_NO_DATA_ERROR;
   for (int turn = 0; lists[turn].count; turn ^= 1) {
     rp_row_list *next = &lists[!turn];

@@ -45,6 +45,9 @@ static inline rowpart_sums *rp_padded_bins(const rp_layout *layout, rp_padded pa
 uint64_t rp_sum_padded(const rp_histogram_job *job, rowpart_segment leaf, uint32_t begin,
                        uint32_t end, rp_padded padded);
 
+/* Whether the gradients are class labels, and their outputs share a scale for the hessians. */
+bool rp_sums_by_class(const rp_histogram_job *job);
+
 /* Class labels give every output the same hessians. So rp_sum_padded() adds a row to the plane of
  * its class alone, and this must then finish each run of `count` sums, over all planes. For other
  * gradients it does nothing. */

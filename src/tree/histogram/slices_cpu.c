@@ -122,6 +122,7 @@ const rp_slice *rp_plan_slices(const rp_histogram_job *job, rp_arena *scratch) {
     slice->summed = 0;
     for (int32_t at = slice->first; at < slice->end; ++at)
       slice->summed |= (uint64_t)!rp_is_masked(job->feature_mask, at) << (at - slice->first);
+    if (job->matrix.row_offsets) continue; /* it is read by entry */
     slice->near_constant = find_near_constant(job, slice->first, slice->end, common_codes);
     slice->common_codes = common_codes;
     group_varied(job, slice);

@@ -12,7 +12,21 @@ enum {
   RP_HISTOGRAM_MOST_IDLE_PERCENT = 10        /* of the multiprocessors, over a launch */
 };
 
-/* CPU. */
+/* GPU, sparse: sparse_cuda.cu has the terms. These have not been tuned. */
+enum { RP_HISTOGRAM_SPARSE_CHUNK_SLOTS = 256, RP_HISTOGRAM_CACHED_BIN_BITS = 10 };
+
+/* CPU, sparse, as measured on a Zen 3. buckets_cpu.h has the terms. */
+enum {
+  RP_HISTOGRAM_MOST_UNBUCKETED_BINS = 1 << 20,
+  RP_HISTOGRAM_BUCKET_BINS = 16384, /* over all planes */
+  RP_HISTOGRAM_FEWEST_BUCKET_BINS = 2048,
+  RP_HISTOGRAM_GRANULES = 16384,
+  RP_HISTOGRAM_TILE_ENTRIES = 65536,
+  RP_HISTOGRAM_SAMPLED_ENTRIES = 1024,
+  RP_HISTOGRAM_ITEMS_PER_THREAD = 4 /* a bucket ends once it has this part of a thread's entries */
+};
+
+/* CPU, dense. */
 enum {
   RP_HISTOGRAM_CELLS_PER_THREAD = 16384, /* rows times features that are worth waking a thread */
   RP_HISTOGRAM_ENTRIES_WORTH_THREADS = 8192, /* for a pass over every entry of a batch */

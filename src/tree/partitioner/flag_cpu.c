@@ -3,6 +3,7 @@
 #include "tree/partitioner/flag_cpu.h"
 
 #include "common/cpu/compact_cpu.h"
+#include "common/cpu/threads_cpu.h"
 #include "tree/data/go_left.h"
 
 _Static_assert(ROWPART_TILE_SLOTS <= ROWPART_MAX_BLOCK_ROWS, "a callback gets a tile");
@@ -62,8 +63,26 @@ RP_ALWAYS_INLINE void flag_rows(decide_row goes_left, decider decide, uint32_t *
   }
 }
 
-static inline uint32_t by_sparse_row(const decider *decide, int64_t row) {
-  return rp_sparse_goes_left(decide->matrix, &decide->test, decide->feature, row);
+/* A search misses the cache several times in turn. So the columns that it may look at in a later
+ * row are fetched at once, unless they are many. */
+static void flag_sparse_rows(decider decide, uint32_t *bits) {
+  enum { AHEAD = 8, LINE_COLUMNS = 16, MOST_COLUMNS = 8 * LINE_COLUMNS };
+  const rowpart_matrix *matrix = decide.matrix;
+  memset(bits, 0, (decide.count + 31) / 32 * sizeof *bits);
+  for (uint32_t i = 0; i < decide.count; ++i) {
+    if (i + 2 * AHEAD < decide.count) {
+      const int64_t far_row = decide.rows[i + 2 * AHEAD] - decide.base_row;
+      __builtin_prefetch((const char *)matrix->row_offsets + far_row * rp_offset_bytes(matrix));
+      const int64_t row = decide.rows[i + AHEAD] - decide.base_row;
+      const int64_t begin = rp_row_offset(matrix, row);
+      const int64_t count = rp_min(rp_row_offset(matrix, row + 1) - begin, decide.feature + 1);
+      for (int64_t at = 0; count <= MOST_COLUMNS && at < count; at += LINE_COLUMNS)
+        __builtin_prefetch(matrix->columns + begin + at);
+    }
+    const int64_t row = decide.rows[i] - decide.base_row;
+    bits[i / 32] |= (uint32_t)rp_sparse_goes_left(matrix, &decide.test, decide.feature, row)
+                    << i % 32;
+  }
 }
 
 static inline uint32_t by_code(const decider *decide, int64_t row) {
@@ -196,7 +215,7 @@ static void flag_by_matrix(decider decide, const rp_split_job *job, const rowpar
   decide.feature = split->feature;
   decide.test = rp_test_of(matrix, split, job->batch.set_words);
   if (matrix->row_offsets) {
-    flag_rows(by_sparse_row, decide, bits);
+    flag_sparse_rows(decide, bits);
   } else {
     decide.column = rp_column_of(matrix, rp_plainest_encoding(matrix), split->feature);
     flag_column(decide, bits);

@@ -30,14 +30,18 @@ typedef struct rp_feature {
   rp_feature_kind kind;
 } rp_feature;
 
+ROWPART_INLINE rp_feature_kind rp_kind_of(rp_traits traits, const rowpart_split_rules *rules,
+                                          int32_t bin_count) {
+  if (!traits.categorical) return RP_NUMERIC;
+  return bin_count < rules->max_cat_to_onehot ? RP_ONE_HOT : RP_SORTED;
+}
+
 ROWPART_INLINE rp_feature rp_feature_of(const rp_layout *layout, const rowpart_split_rules *rules,
                                         const rowpart_sums *histogram, int32_t index) {
   const rp_traits traits = layout->traits[index];
   rp_feature feature = {histogram + layout->first_entry[index], layout->entries,
                         rp_bin_count(layout, index), traits.monotone, RP_NUMERIC};
-  if (traits.categorical) {
-    feature.kind = feature.bin_count < rules->max_cat_to_onehot ? RP_ONE_HOT : RP_SORTED;
-  }
+  feature.kind = rp_kind_of(traits, rules, feature.bin_count);
   return feature;
 }
 

@@ -1,0 +1,130 @@
+// Histograms of a sparse matrix on the GPU. A block takes a chunk of one node's slots for one
+// plane, a warp takes a row, and a lane an entry.
+//
+// The histogram is far too large for shared memory, but atomics on its common bins would collide in
+// global memory. So a block keeps a direct-mapped cache of bins. Each line belongs to the first bin
+// that asks for it, which favours the common ones, and the other bins go to global memory.
+#include "common/cuda/cells.cuh"
+#include "common/cuda/warp.cuh"
+#include "tree/histogram/sparse.cuh"
+#include "tree/histogram/sparse.h"
+#include "tree/scale/sums.cuh"
+
+namespace rp {
+namespace {
+
+constexpr int threads = 256, warps = threads / warp_threads;
+constexpr int chunk_slots = RP_HISTOGRAM_SPARSE_CHUNK_SLOTS;
+
+struct bin_cache {
+  static constexpr int line_bits = RP_HISTOGRAM_CACHED_BIN_BITS, lines = 1 << line_bits;
+  static constexpr int unclaimed = -1;
+
+  int entries[lines];
+  rowpart_sums sums[lines];
+
+  __device__ void add(rowpart_sums *histogram, int entry, rowpart_sums value) {
+    const int line = uint32_t(entry) * 0x9e3779b9u >> (32 - line_bits);
+    const int owner = atomicCAS(&entries[line], unclaimed, entry);
+    if (owner == unclaimed || owner == entry) {
+      atomic_add(sums[line], value);
+    } else {
+      atomic_add(histogram[entry], value);
+    }
+  }
+
+  // The whole block must call these two.
+  __device__ void clear() {
+    for (int line = threadIdx.x; line < lines; line += threads) {
+      entries[line] = unclaimed;
+      sums[line] = {};
+    }
+    __syncthreads();
+  }
+
+  __device__ void flush(rowpart_sums *histogram) const {
+    __syncthreads();
+    for (int line = threadIdx.x; line < lines; line += threads) {
+      if (entries[line] != unclaimed) atomic_add(histogram[entries[line]], sums[line]);
+    }
+  }
+};
+
+__device__ void sum_chunk(const rp_histogram_job &job, int index, int plane, uint32_t first_slot,
+                          unsigned long long *first_error) {
+  __shared__ bin_cache cache;
+  const rowpart_matrix &matrix = job.matrix;
+  const rowpart_segment leaf = job.source.tree.segments[rp_node_of(&job.batch, index)];
+  const int slots = min(leaf.count - first_slot, chunk_slots);
+  const rp_factors to_fixed = rp_plane_to_fixed(&job.batch, plane);
+  rowpart_sums *histogram = rp_plane_at(&job.batch, index, plane);
+  rowpart_sums total{};
+  cache.clear();
+  for (int slot = threadIdx.x / warp_threads; slot < slots; slot += warps) {
+    const uint32_t row = rp_source_row(&job.source, leaf, first_slot + slot);
+    rowpart_sums value;
+    if (!rp_to_fixed(rp_pair_of(&job.source.gradients, row, plane), to_fixed, &value)) {
+      atomicMin(first_error, rp_pair_error(row));
+    }
+    total += value;
+    const int64_t end = rp_row_offset(&matrix, int64_t{row} + 1);
+    for (int64_t at = rp_row_offset(&matrix, row) + lane_id(); at < end; at += warp_threads) {
+      const int feature = matrix.columns[at];
+      const uint32_t code = rp_entry_code(&matrix, at);
+      if (rp_is_bad_code(&job, feature, code)) atomicMin(first_error, rp_bin_error(row, feature));
+      const int bin = rp_summed_bin(&job, feature, code);
+      if (bin == RP_NOT_SUMMED) continue;
+      cache.add(histogram, job.batch.layout.first_entry[feature] + bin, value);
+    }
+  }
+  if (lane_id() == 0) atomic_add(histogram[0], total);
+  cache.flush(histogram);
+}
+
+// Only the device knows the nodes' sizes. The blocks take their chunks in turn, from node to node.
+__global__ void __launch_bounds__(threads)
+    sum_entries(const __grid_constant__ rp_histogram_job job, unsigned long long *first_error) {
+  await_previous_kernel();
+  if (rp_is_latched(job.latch)) return;
+  const int planes = job.batch.planes;
+  int64_t item = blockIdx.x;
+  for (int index = 0; index < job.batch.count; ++index) {
+    const int64_t items = ceil_div(int64_t{rp_slot_count(&job, index)}, chunk_slots) * planes;
+    for (; item < items; item += gridDim.x) {
+      sum_chunk(job, index, int(item % planes), uint32_t(item / planes * chunk_slots), first_error);
+    }
+    item -= items;
+  }
+}
+
+__global__ void finish_zero_bins(const __grid_constant__ rp_histogram_job job,
+                                 unsigned long long *first_error) {
+  await_previous_kernel();
+  if (rp_is_latched(job.latch)) return;
+  const rp_histograms &batch = job.batch;
+  const int64_t planes = int64_t{batch.count} * batch.planes;
+  for_each_cell(planes, batch.layout.features, [&](int64_t plane, int feature) {
+    const uint64_t error = rp_zero_bin_error(&job, feature);
+    if (error != RP_NO_DATA_ERROR) atomicMin(first_error, error);
+    const int zero_bin = rp_zero_bin(&job, feature);
+    if (zero_bin == RP_NOT_SUMMED || rp_is_skipped(&batch, plane / batch.planes)) return;
+    rowpart_sums *sums = batch.sums + plane * batch.layout.entries;
+    rp_finish_zero_bin(sums[0], sums + batch.layout.first_entry[feature],
+                       rp_bin_count(&batch.layout, feature), zero_bin);
+  });
+}
+
+}  // namespace
+
+void sum_sparse(queue &queue, const rp_histogram_job &job, unsigned long long *first_error) {
+  const rp_histograms &batch = job.batch;
+  const int64_t likely_items = (job.likely_rows / chunk_slots + batch.count) * batch.planes;
+  queue.chain(sum_entries, {std::min(likely_items, queue.blocks_to_fill(threads)), threads}, job,
+              first_error);
+  if (!job.matrix.absent_is_zero) return;
+  queue.chain(finish_zero_bins,
+              cell_shape(queue, int64_t{batch.count} * batch.planes, batch.layout.features), job,
+              first_error);
+}
+
+}  // namespace rp
