@@ -1,4 +1,5 @@
-/* The training rows as bins in device memory. */
+/* The training rows as bins in device memory. The library's features are the table's columns, which
+ * leave out the empty features. */
 #ifndef DEMO_BOOSTING_BINS_H
 #define DEMO_BOOSTING_BINS_H
 
@@ -17,7 +18,7 @@ rowpart_status bin_table(rowpart_context *context, const dataset *data,
                          const boost_options *options, binned_table *binned);
 
 /* The value below which a row is in `bin` or a lower one. No value is below that of bin -1. */
-float threshold_of(const binned_table *binned, int32_t feature, int64_t bin);
+float threshold_of(const binned_table *binned, int32_t column, int64_t bin);
 
 void free_binned_table(binned_table *binned);
 

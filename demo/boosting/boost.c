@@ -133,16 +133,25 @@ static rowpart_status run_batch(booster *self, int64_t first, int64_t count) {
  * rounds of the largest possible trees as a budget allows, and has the graph captured anew. */
 static rowpart_status reserve_rounds(booster *self) {
   const learner *work = &self->work;
-  const int64_t nodes = work->outputs * work->grown.max_nodes;
-  const int64_t words = work->outputs * work->grown.set_word_count;
-  const int64_t bytes = (int64_t)(nodes * sizeof(rowpart_node) + words * sizeof(uint32_t));
+  const int64_t nodes = work->trees * work->grown.max_nodes;
+  const int64_t words = work->trees * work->grown.set_word_count;
+  const int64_t values = work->tree_outputs > 1 ? work->tree_outputs * nodes : 0;
+  const int64_t bytes =
+      (int64_t)(nodes * sizeof(rowpart_node) + words * sizeof(uint32_t) + values * sizeof(float));
   const int64_t rounds = smaller(work->options->rounds - self->last_reserved_round,
                                  FEWEST_RESERVED_ROUNDS + MOST_RESERVED_BYTES / bytes);
   self->last_reserved_round += rounds;
   free_captured_graph(&self->round);
   self->round.should_capture = true;
-  return rowpart_forest_reserve(work->forest, rounds * work->outputs, rounds * nodes,
-                                rounds * words, 0);
+  return rowpart_forest_reserve(work->forest, rounds * work->trees, rounds * nodes, rounds * words,
+                                rounds * values);
+}
+
+/* The trees were grown on the table's columns. */
+static void name_features(const dataset *data, const rowpart_forest_table *trees) {
+  for (rowpart_node *node = trees->nodes; node < trees->nodes + trees->node_count; ++node) {
+    if (!is_leaf(node)) node->split.feature = feature_in_column(data, node->split.feature);
+  }
 }
 
 static rowpart_status run_rounds(booster *self) {
@@ -164,7 +173,8 @@ static rowpart_status run_rounds(booster *self) {
   }
   if (self->has_overflowed) return ROWPART_OK;
   TRY(download_trees(self->work.forest, &result->trained));
-  result->trained.forest.tree_count = result->kept.round * self->work.outputs;
+  result->trained.forest.tree_count = result->kept.round * self->work.trees;
+  name_features(self->work.data, &result->trained.forest);
   if (self->work.outputs > 1) move_base_scores_into_trees(&result->trained);
   return ROWPART_OK;
 }

@@ -4,18 +4,23 @@
 
 static rowpart_status sum_root(const learner *work, rowpart_partitioner *rows, pool *memory,
                                rowpart_histograms *root) {
-  const loss_job *job = &work->training.job;
   const rowpart_layout *layout = rowpart_cuts_layout(work->binned->cuts);
-  rowpart_exponent_counts *counts = POOL_ARRAY(memory, rowpart_exponent_counts, 1);
-  rowpart_scale *scale = POOL_ARRAY(memory, rowpart_scale, 1);
-  const int64_t entries = rowpart_layout_entries(layout);
+  const rowpart_gradients gradients = gradients_of(work, 0);
+  const int32_t outputs = gradients.outputs;
+  const bool counts_rows = work->options->tree.min_samples_leaf > 1;
+  rowpart_exponent_counts *counts = POOL_ARRAY(memory, rowpart_exponent_counts, outputs);
+  rowpart_scale *scales = POOL_ARRAY(memory, rowpart_scale, outputs);
+  const int64_t entries = (outputs + counts_rows) * rowpart_layout_entries(layout);
   rowpart_sums *sums = POOL_ARRAY(memory, rowpart_sums, entries);
   TRY(memory->status);
-  TRY(rowpart_count_exponents(rows, job->pairs, job->rows, counts));
-  TRY(sum_on_device(&work->options->all_reduce, memory->context, counts, sizeof *counts));
-  TRY(rowpart_choose_scale(memory->context, counts, scale));
-  rowpart_histograms_init(root, layout, scale, sums, 1);
-  TRY(rowpart_build_histograms(root, rows, rowpart_bins_matrix(work->binned->bins), job->pairs));
+  TRY(rowpart_count_vector_exponents(rows, &gradients, counts));
+  TRY(sum_on_device(&work->options->all_reduce, memory->context, counts, outputs * sizeof *counts));
+  TRY(rowpart_choose_vector_scale(memory->context, counts, outputs, scales));
+  rowpart_histograms_init(root, layout, scales, sums, 1);
+  root->outputs = outputs;
+  root->counts_rows = counts_rows;
+  TRY(rowpart_build_vector_histograms(root, rows, rowpart_bins_matrix(work->binned->bins),
+                                      &gradients));
   return sum_on_device(&work->options->all_reduce, memory->context, sums, entries * sizeof *sums);
 }
 
@@ -27,8 +32,8 @@ static rowpart_status rank(const learner *work, const rowpart_histograms *root, 
   rowpart_rank_options_init(&options);
   options.rules = work->options->tree.rules;
   options.set_words = POOL_ARRAY(memory, uint32_t, words);
-  if (work->sampling)
-    options.feature_mask = on_device(memory, feature_mask_in(work, sampling, 0), work->features);
+  options.min_samples_leaf = work->options->tree.min_samples_leaf;
+  options.feature_mask = on_device(memory, feature_mask_in(work, sampling, 0), work->features);
   rowpart_candidate *best = POOL_ARRAY(memory, rowpart_candidate, wanted);
   int32_t *count = POOL_ARRAY(memory, int32_t, 1);
   TRY(memory->status);

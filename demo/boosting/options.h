@@ -11,6 +11,7 @@ typedef struct boost_options {
   float base_score;     /* NaN for the best constant */
   int64_t rounds, max_bin;
   rowpart_grower_options tree;
+  bool has_vector_leaves; /* one tree a round serves all the outputs */
   const int8_t *monotone; /* for the first features; the rest are free */
   int64_t monotone_count;
   float subsample, colsample; /* the shares of rows and features that a tree sees */
@@ -21,6 +22,10 @@ typedef struct boost_options {
 } boost_options;
 
 enum { HIGHEST_MAX_BIN = 65534 };
+
+static inline bool samples_within_trees(const boost_options *options) {
+  return options->tree.colsample_bylevel < 1 || options->tree.colsample_bynode < 1;
+}
 
 /* XGBoost's defaults, and 100 rounds. */
 static inline boost_options default_boost_options(void) {

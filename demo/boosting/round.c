@@ -82,8 +82,48 @@ static rowpart_status start_scoring(learner *self, const model *start, scored_ro
   return ROWPART_OK;
 }
 
-uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t output) {
-  return (uint8_t *)sampling + self->outputs * sizeof(uint64_t) + output * self->features;
+static uint64_t *seed_in(const learner *self, void *sampling, int64_t tree_in_round) {
+  return (uint64_t *)sampling + self->outputs + tree_in_round;
+}
+
+uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t tree_in_round) {
+  if (self->options->colsample == 1) return NULL;
+  return (uint8_t *)seed_in(self, sampling, self->trees) + tree_in_round * self->features;
+}
+
+/* The grower needs room for a few histograms, however large they are, and has no use for many more
+ * than there are rows. */
+static void fit_histograms(const learner *self, rowpart_grower_options *growing) {
+  enum { FEWEST_HISTOGRAMS = 5 };
+  const size_t planes = growing->outputs + (growing->min_samples_leaf > 1);
+  const size_t each = planes * rowpart_layout_entries(rowpart_cuts_layout(self->binned->cuts)) *
+                      sizeof(rowpart_sums);
+  size_t *budget = &growing->histogram_bytes;
+  const size_t useful = FEWEST_HISTOGRAMS + 2 * rows_in_all(&self->data->features);
+  if (*budget / each > useful) *budget = useful * each;
+  if (*budget / each < FEWEST_HISTOGRAMS) *budget = FEWEST_HISTOGRAMS * each;
+}
+
+static rowpart_status create_grower(learner *self) {
+  const boost_options *options = self->options;
+  rowpart_context *context = self->memory.context;
+  const int64_t rows = self->data->features.rows;
+  rowpart_grower_options growing = options->tree;
+  growing.outputs = (int32_t)self->tree_outputs;
+  growing.reduce = options->all_reduce.reduce;
+  growing.reduce_state = options->all_reduce.state;
+  // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does.
+  growing.lends_partition =
+      has_quantile_leaves(options->goal) ||
+      (growing.outputs == 1 && rowpart_context_device(context) == ROWPART_DEVICE_CPU);
+  fit_histograms(self, &growing);
+  TRY(rowpart_grower_create(rowpart_cuts_layout(self->binned->cuts), rows, &growing,
+                            &self->grower));
+  if (growing.outputs == 1) return ROWPART_OK;
+  self->row_leaves = POOL_ARRAY(&self->memory, int32_t, rows);
+  TRY(self->memory.status);
+  // A tree that fails leaves them as they were, and they are read all the same.
+  return rowpart_fill(context, self->row_leaves, 0, rows * sizeof(int32_t));
 }
 
 rowpart_status create_learner(const binned_table *binned, const dataset *data,
@@ -91,22 +131,18 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
                               learner *self) {
   *self = (learner){.memory = {.context = binned->context},
                     .options = options,
+                    .data = data,
                     .binned = binned,
                     .labels = data->label_count,
                     .outputs = start->outputs,
+                    .trees = options->has_vector_leaves ? 1 : start->outputs,
+                    .tree_outputs = options->has_vector_leaves ? start->outputs : 1,
                     .features = data->features.columns,
                     .has_validation = validation,
                     .leaves.eta = options->tree.eta};
   rowpart_tree_init(&self->grown);
-  rowpart_grower_options growing = options->tree;
-  growing.reduce = options->all_reduce.reduce;
-  growing.reduce_state = options->all_reduce.state;
-  // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does.
-  growing.lends_partition = has_quantile_leaves(options->goal) ||
-                            rowpart_context_device(binned->context) == ROWPART_DEVICE_CPU;
-  TRY(rowpart_grower_create(rowpart_cuts_layout(binned->cuts), data->features.rows, &growing,
-                            &self->grower));
-  TRY(create_forest(binned->context, start, &self->forest));
+  TRY(create_grower(self));
+  TRY(create_forest(binned->context, start, self->features, &self->forest));
   self->losses = POOL_ARRAY(&self->memory, round_losses, 1);
   TRY(self->memory.status);
   TRY(take_rows(self, data, &self->losses->training, &self->training));
@@ -117,8 +153,9 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
     TRY(take_rows(self, validation, &self->losses->validation, &self->validation));
     TRY(start_scoring(self, start, &self->validation));
   }
-  if (options->subsample < 1 || options->colsample < 1) {
-    self->sampling_bytes = self->outputs * (sizeof(uint64_t) + self->features);
+  if (options->subsample < 1 || options->colsample < 1 || samples_within_trees(options)) {
+    const int64_t mask_bytes = options->colsample < 1 ? self->trees * self->features : 0;
+    self->sampling_bytes = (self->outputs + self->trees + (mask_bytes + 7) / 8) * sizeof(uint64_t);
     self->sampling = pool_allocate(&self->memory, self->sampling_bytes);
   }
   if (options->subsample < 1) {
@@ -133,24 +170,35 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
   return self->memory.status;
 }
 
-/* Selection sampling: takes each feature with probability (still wanted) / (still to come). */
-static void draw_features(uint64_t key, float share, int64_t features, uint8_t *mask) {
-  int64_t wanted = (int64_t)fmaxf(1, share * (float)features);
-  for (int64_t feature = 0; feature < features; ++feature) {
-    mask[feature] = (int64_t)(draw(key, feature) % (uint64_t)(features - feature)) < wanted;
-    wanted -= mask[feature];
+/* Selection sampling: takes each feature with probability (still wanted) / (still to come). Empty
+ * features take part, unless there are more than a dense table can have: they would take too long.
+ */
+static void draw_features(uint64_t key, float share, const dataset *data, uint8_t *mask) {
+  const int64_t columns = data->features.columns;
+  const bool counts_empty = data->columns.features <= MAX_COLUMNS;
+  const int64_t count = counts_empty ? data->columns.features : columns;
+  int64_t wanted = (int64_t)fmaxf(1, share * (float)count);
+  for (int64_t i = 0, column = 0; column < columns; ++i) {
+    const bool is_drawn = (int64_t)(draw(key, i) % (uint64_t)(count - i)) < wanted;
+    wanted -= is_drawn;
+    if (!counts_empty || i == feature_in_column(data, column)) mask[column++] = is_drawn;
   }
 }
 
 void draw_sampling(const learner *self, int64_t round, void *sampling) {
   const boost_options *options = self->options;
+  // A round ends by computing the next round's gradients, so it samples the next round's rows.
   for (int64_t k = 0; k < self->outputs; ++k) {
-    // A round ends by computing the next round's gradients, so it samples the next round's rows.
-    const int64_t next_tree = round * self->outputs + k;
-    const uint64_t row_key = sampling_key(options->seed, next_tree, SAMPLED_ROWS);
-    memcpy((char *)sampling + k * sizeof row_key, &row_key, sizeof row_key);
-    draw_features(sampling_key(options->seed, next_tree - self->outputs, SAMPLED_FEATURES),
-                  options->colsample, self->features, feature_mask_in(self, sampling, k));
+    const int64_t next_tree = round * self->trees + k / self->tree_outputs;
+    ((uint64_t *)sampling)[k] = sampling_key(options->seed, next_tree, SAMPLED_ROWS);
+  }
+  for (int64_t i = 0; i < self->trees; ++i) {
+    const int64_t number = (round - 1) * self->trees + i;
+    *seed_in(self, sampling, i) = sampling_key(options->seed, number, SAMPLED_WITHIN_TREE);
+    uint8_t *mask = feature_mask_in(self, sampling, i);
+    if (mask)
+      draw_features(sampling_key(options->seed, number, SAMPLED_FEATURES), options->colsample,
+                    self->data, mask);
   }
 }
 
@@ -187,14 +235,35 @@ static rowpart_status copy_leaf_values(learner *self) {
   return ROWPART_OK;
 }
 
+static rowpart_status add_vector_leaves(learner *self, const rowpart_matrix *bins) {
+  rowpart_context *context = self->memory.context;
+  TRY(rowpart_apply_tree(context, &self->grown, bins, NULL, 1, self->row_leaves));
+  const add_job job = {bins->rows, self->outputs, self->row_leaves, self->grown.values,
+                       self->training.margins.data};
+  return kernels_of(context)->add_leaves(context, &job);
+}
+
+rowpart_gradients gradients_of(const learner *self, int64_t tree_in_round) {
+  const loss_job *job = &self->training.job;
+  rowpart_gradients gradients;
+  rowpart_gradients_init(&gradients, job->pairs + tree_in_round * job->rows, job->rows,
+                         (int32_t)self->tree_outputs);
+  gradients.row_stride = 1;
+  gradients.output_stride = job->rows;
+  return gradients;
+}
+
+/* A tree's first output is also its place in the round. */
 static rowpart_status queue_tree(learner *self, int32_t output) {
   const loss_job *job = &self->training.job;
   const rowpart_bins *bins = self->binned->bins;
+  const rowpart_gradients gradients = gradients_of(self, output);
   rowpart_training_set set;
-  rowpart_training_set_init(&set, rowpart_bins_matrix(bins), job->pairs + output * job->rows);
+  rowpart_training_set_init(&set, rowpart_bins_matrix(bins), NULL);
+  set.gradients = &gradients;
   set.column_major = rowpart_bins_column_major(bins);
-  if (self->options->colsample < 1)
-    set.feature_mask = feature_mask_in(self, self->sampling, output);
+  set.feature_mask = feature_mask_in(self, self->sampling, output);
+  if (self->sampling) set.seed = seed_in(self, self->sampling, output);
   TRY(rowpart_grow_tree(self->grower, &set, &self->grown));
 
   rowpart_append_options appending;
@@ -203,6 +272,7 @@ static rowpart_status queue_tree(learner *self, int32_t output) {
   appending.cuts = self->binned->cuts;
   TRY(rowpart_forest_append(self->forest, &self->grown, &appending));
 
+  if (self->tree_outputs > 1) return add_vector_leaves(self, set.matrix);
   float *margins = (float *)self->training.margins.data + output * job->rows;
   rowpart_partitioner *partition = rowpart_grower_partitioner(self->grower);
   if (!partition)
@@ -213,13 +283,13 @@ static rowpart_status queue_tree(learner *self, int32_t output) {
 }
 
 rowpart_status queue_round(learner *self) {
-  for (int32_t output = 0; output < self->outputs; ++output) TRY(queue_tree(self, output));
+  for (int32_t output = 0; output < self->trees; ++output) TRY(queue_tree(self, output));
   if (self->has_validation) {
     rowpart_predict_options latest;
     rowpart_predict_options_init(&latest);
-    latest.first_tree = -self->outputs;
-    TRY(rowpart_forest_predict_array(self->forest, &self->validation_values, &latest,
-                                     &self->validation.margins, NULL));
+    latest.first_tree = -self->trees;
+    TRY(rowpart_forest_predict(self->forest, &self->validation_values, &latest,
+                               &self->validation.margins, NULL));
   }
   return queue_losses(self);
 }

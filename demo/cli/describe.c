@@ -75,8 +75,8 @@ void describe_words(const dataset *data) {
   const schema *columns = &data->columns;
   const int64_t rows = rows_in_all(&data->features);
   listing categorical = {0}, classes = {0};
-  for (int64_t feature = 0; feature < columns->features; ++feature) {
-    const word_list *words = &columns->categories[feature];
+  for (int64_t feature = 0; feature < columns->categories.count; ++feature) {
+    const word_list *words = &columns->categories.lists[feature];
     if (words->count == 0) continue;
     const phrase name = name_of(columns, feature);
     list_item(&categorical, "%.40s (%" PRId64 ")", name.text, words->count);

@@ -84,7 +84,7 @@ bool parse_flags(const flag *const *tables, int count, char *const *arguments,
 }
 
 void print_flags(const flag *flags) {
-  enum { WIDTH = 26 };
+  enum { WIDTH = 31 };
   for (; flags->name; ++flags) {
     printf("  %s %-*s %s\n", flags->name, WIDTH - (int)strlen(flags->name), flags->value_name,
            flags->help);

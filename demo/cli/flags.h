@@ -21,7 +21,7 @@ typedef struct flag {
   bool *is_given; /* for a flag that takes no value */
 } flag;
 
-enum { MAX_FLAGS = 32, UNSET = -1 };
+enum { MAX_FLAGS = 40, UNSET = -1 };
 
 /* A struct, so that a function can return the array. */
 typedef struct flag_table {

@@ -119,10 +119,10 @@ static bool choose_rounds(model *trained, int64_t wanted, failure *why) {
 
 /* Now that the file's words are known; see frame_categories.h. */
 static bool decode_categories_again(model *trained, const table *features, failure *why) {
-  for (int64_t i = 0; trained->frame && i < trained->columns.features; ++i) {
+  for (int64_t i = 0; trained->frame && i < trained->columns.categories.count; ++i) {
     if (trained->frame[i].count > 0 &&
-        !decode_categories(&trained->frame[i], &features->categories[i],
-                           &trained->columns.categories[i], why)) {
+        !decode_categories(&trained->frame[i], words_of(&features->categories, i),
+                           &trained->columns.categories.lists[i], why)) {
       return prefix_path(name_of(&trained->columns, i).text, why);
     }
   }
@@ -144,6 +144,7 @@ static bool read_files(prediction *self, failure *why) {
   }
   recode_features(&self->data, columns);
   describe_file(options->data_path, &self->data, columns);
+  make_dense_if_full(&self->data.features);
   return true;
 }
 

@@ -7,10 +7,10 @@
 /* Turns the result's margins, which belong to the rows of `data`, into predictions in place. */
 rowpart_status say_quality(rowpart_context *context, const dataset *data, boost_result *result);
 
-void say_features_by_gain(const model *trained);
+void say_features_by_gain(const model *trained, const dataset *data);
 
 /* On standard output. */
 void print_candidates(const root_candidates *found, const binned_table *binned,
-                      const schema *columns);
+                      const dataset *data);
 
 #endif

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/describe.h"
+#include "cli/interactions.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 #include "device/device.h"
@@ -79,13 +80,21 @@ static bool read_files(training *self, failure *why) {
   if (options->validation_path && !read_validation_file(self, why)) {
     return prefix_path(file_name(options->validation_path), why);
   }
+  drop_empty_features(&self->data, options->validation_path ? &self->validation : NULL);
   self->reading_seconds = seconds_now() - start;
   return true;
 }
 
-static bool check_against_data(const training *self, failure *why) {
-  const boost_options *boosting = &self->boosting;
+static bool check_against_data(training *self, failure *why) {
+  boost_options *boosting = &self->boosting;
   const schema *columns = &self->data.columns;
+  const bool has_vectors =
+      boosting->has_vector_leaves && count_outputs(boosting->goal, &self->data) > 1;
+  if (has_vectors && has_quantile_leaves(boosting->goal)) {
+    return REFUSE(
+        why, "--multi-strategy multi_output_tree does not support %s, whose leaves are quantiles",
+        objective_names[boosting->goal]);
+  }
   if (boosting->goal == LOGISTIC && (boosting->base_score < FLT_MIN || boosting->base_score >= 1)) {
     return REFUSE(why, "--base-score is %g, but for %s it must lie strictly between 0 and 1",
                   boosting->base_score, objective_names[LOGISTIC]);
@@ -96,12 +105,17 @@ static bool check_against_data(const training *self, failure *why) {
         boosting->monotone_count, columns->features);
   }
   for (int64_t feature = 0; feature < boosting->monotone_count; ++feature) {
-    if (!boosting->monotone[feature] || !columns->categories[feature].count) continue;
+    if (!boosting->monotone[feature]) continue;
+    if (has_vectors)
+      return REFUSE(why,
+                    "--multi-strategy multi_output_tree does not support --monotone-constraints");
+    if (!words_of(&columns->categories, feature)->count) continue;
     return REFUSE(why,
                   "--monotone-constraints gives a direction to %s, whose categories have no order",
                   name_of(columns, feature).text);
   }
-  return true;
+  const char *interactions = self->options->interactions;
+  return !interactions || find_interactions(interactions, &self->data, &boosting->tree, why);
 }
 
 /* On a small table, threads spend longer waiting for each other than working. So do more threads on
@@ -113,23 +127,11 @@ static bool fit_threads(training *self, failure *why) {
   const table *features = &self->data.features;
   const long share = sysconf(_SC_NPROCESSORS_ONLN) / this_process().local_ranks;
   options.threads =
-      features->rows * features->columns < VALUES_WORTH_THREADS || share < 1 ? 1 : (int32_t)share;
+      stored_values(features) < VALUES_WORTH_THREADS || share < 1 ? 1 : (int32_t)share;
   if (options.threads >= rowpart_context_threads(self->processor.context)) return true;
   close_device(&self->processor);
   options.device = ROWPART_DEVICE_CPU;
   return open_device(&self->processor, options, why);
-}
-
-/* The grower needs room for a few histograms, however large they are, and has no use for many more
- * than there are rows. */
-static void fit_histograms(training *self) {
-  enum { FEWEST_HISTOGRAMS = 5 };
-  const size_t each =
-      rowpart_layout_entries(rowpart_cuts_layout(self->binned.cuts)) * sizeof(rowpart_sums);
-  size_t *budget = &self->boosting.tree.histogram_bytes;
-  const size_t useful = FEWEST_HISTOGRAMS + 2 * rows_in_all(&self->data.features);
-  if (*budget / each > useful) *budget = useful * each;
-  if (*budget / each < FEWEST_HISTOGRAMS) *budget = FEWEST_HISTOGRAMS * each;
 }
 
 static bool fit(training *self, failure *why) {
@@ -142,7 +144,6 @@ static bool fit(training *self, failure *why) {
   const double start = seconds_now();
   if (!succeeded(context, bin_table(context, &self->data, &self->boosting, &self->binned), why))
     return false;
-  fit_histograms(self);
   self->binning_seconds = seconds_now() - start;
   self->binning_bytes = read_and_reset_peak_bytes(&self->processor);
 
@@ -172,9 +173,8 @@ static bool summarise(training *self, failure *why) {
   rowpart_context *context = self->processor.context;
   const dataset *evaluated = options->validation_path ? &self->validation : &self->data;
   if (!succeeded(context, say_quality(context, evaluated, result), why)) return false;
-  say_features_by_gain(&result->trained);
-  if (self->boosting.explained)
-    print_candidates(&result->explained, &self->binned, &self->data.columns);
+  say_features_by_gain(&result->trained, &self->data);
+  if (self->boosting.explained) print_candidates(&result->explained, &self->binned, &self->data);
 
   say("time: reading %.3f s, binning %.3f s, boosting %.4f s", self->reading_seconds,
       self->binning_seconds, result->seconds);
@@ -199,6 +199,7 @@ bool train(const train_options *options, failure *why) {
   ok = ok && fit_threads(&self, why) && fit(&self, why) &&
        (!path || replace_file(path, print_json, &self.result.trained, why)) &&
        summarise(&self, why);
+  free_interactions(&self.boosting.tree);
   free_boost_result(&self.result);
   free_binned_table(&self.binned);
   free_dataset(&self.validation);

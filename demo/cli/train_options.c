@@ -2,15 +2,17 @@
 
 #include <float.h>
 
+#include "cli/interactions.h"
 #include "support/heap.h"
 
 static const char *const policy_names[] = {
     [ROWPART_GROW_DEPTHWISE] = "depthwise", [ROWPART_GROW_LEAFWISE] = "lossguide", NULL};
+static const char *const strategy_names[] = {"one_output_per_tree", "multi_output_tree", NULL};
 
 /* The options, and the flags that are converted on their way into them. */
 typedef struct settings {
   train_options options;
-  int goal, policy;
+  int goal, policy, strategy;
   int64_t max_depth, max_leaves;
   float quantile_alpha;
   const char *monotone;
@@ -51,11 +53,16 @@ static flag_table flags_into(settings *set) {
       {"--grow-policy", "NAME",
        "depthwise, or lossguide for the best leaf first (default depthwise)",
        .choice = &set->policy, .choices = policy_names},
+      {"--multi-strategy", "NAME",
+       "one_output_per_tree (default), or multi_output_tree for vector leaves",
+       .choice = &set->strategy, .choices = strategy_names},
       {"--lambda", "X", "L2 penalty on leaf weights (default 1)", NOT_NEGATIVE(rules->lambda)},
       {"--alpha", "X", "L1 penalty on leaf weights (default 0)", NOT_NEGATIVE(rules->alpha)},
       {"--gamma", "X", "least gain of a split (default 0)", NOT_NEGATIVE(rules->gamma)},
       {"--min-child-weight", "X", "least hessian sum of a child (default 1)",
        NOT_NEGATIVE(rules->min_child_weight)},
+      {"--min-samples-leaf", "N", "fewest rows of a leaf (default 1)",
+       WHOLE(boosting->tree.min_samples_leaf, 0, ROWPART_MAX_ROWS)},
       {"--max-delta-step", "X", "largest leaf weight (default 0: no limit)",
        NOT_NEGATIVE(rules->max_delta_step)},
       {"--max-bin", "N", "most bins of a feature (default 256)",
@@ -64,9 +71,16 @@ static flag_table flags_into(settings *set) {
        SHARE(boosting->subsample)},
       {"--colsample-bytree", "X", "fraction of the features that a tree sees (default 1)",
        SHARE(boosting->colsample)},
+      {"--colsample-bylevel", "X", "fraction of the tree's features that a level sees (default 1)",
+       SHARE(boosting->tree.colsample_bylevel)},
+      {"--colsample-bynode", "X", "fraction of the level's features that a node sees (default 1)",
+       SHARE(boosting->tree.colsample_bynode)},
       {"--seed", "N", "seed of the sampling (default 0)", WHOLE(boosting->seed, -9e15, 9e15)},
       {"--monotone-constraints", "LIST", "1, -1 or 0 by feature, as in 1,-1,0 (default: none)",
        .text = &set->monotone},
+      {"--interaction-constraints", "LIST",
+       "features that may share a path, by index or name, as in '[[0,1],[2,3]]'",
+       .text = &options->interactions},
       {"--base-score", "X", "starting prediction (default: the best constant)",
        .real = &boosting->base_score, .lowest = -LARGEST_LABEL, .highest = LARGEST_LABEL},
   }};
@@ -106,6 +120,11 @@ bool parse_train_options(int count, char *const *arguments, train_options *optio
   if (options->boosting.patience && !options->validation_path) {
     return REFUSE(why, "--early-stopping needs a validation file, given with --valid");
   }
+  if (options->boosting.explained && samples_within_trees(&options->boosting)) {
+    return REFUSE(why, "--explain cannot follow --colsample-bylevel or --colsample-bynode");
+  }
+  if (options->interactions && !check_interactions(options->interactions, why)) return false;
+  options->boosting.has_vector_leaves = set.strategy;
   options->has_objective = set.goal != UNSET;
   if (options->has_objective) options->boosting.goal = (objective)set.goal;
   options->boosting.tree.policy = (rowpart_grow_policy)set.policy;

@@ -8,6 +8,7 @@
 typedef struct train_options {
   const char *data_path;
   const char *model_path, *validation_path; /* may be NULL */
+  const char *interactions;                 /* may be NULL; see interactions.h */
   column_flags columns;
   bool has_objective; /* otherwise the labels decide */
   boost_options boosting;

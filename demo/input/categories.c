@@ -65,7 +65,7 @@ void rank_words(table *data, int64_t column, const dictionary *words) {
   float *ranks = NEW_ARRAY(float, count);
   for (int64_t rank = 0; rank < count; ++rank) {
     ranks[order[rank].number] = (float)rank;
-    add_word(&data->categories[column], order[rank].text, strlen(order[rank].text));
+    add_word(&data->categories.lists[column], order[rank].text, strlen(order[rank].text));
   }
   for (int64_t row = 0; row < data->rows; ++row) {
     float *value = value_at(data, row, column);

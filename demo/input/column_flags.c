@@ -6,11 +6,9 @@
 #include "input/number.h"
 #include "support/heap.h"
 
-suggestion suggest_column(const table *data, const char *typed) {
+suggestion suggest_name(const word_list *names, const char *typed) {
   suggestion best = {.typed = typed};
-  for (int64_t column = 0; column < data->names.count; ++column) {
-    consider_suggestion(&best, data->names.words[column]);
-  }
+  for (int64_t i = 0; i < names->count; ++i) consider_suggestion(&best, names->words[i]);
   return best;
 }
 
@@ -39,12 +37,12 @@ static bool look_up(table *data, const name_index *names, const char *flag,
   return REFUSE(why,
                 "%s \"%.80s\" is not a column; they run from 0 (%.80s) to %" PRId64 " (%.80s)%s",
                 flag, name_or_index, data->names.words[0], last, data->names.words[last],
-                suggest_column(data, name_or_index).text);
+                suggest_name(&data->names, name_or_index).text);
 }
 
 bool find_column(table *data, const char *flag, const char *name_or_index, int64_t *column,
                  failure *why) {
-  const name_index names = index_names(data);
+  const name_index names = index_names(&data->names);
   const bool ok = look_up(data, &names, flag, name_or_index, column, why);
   free(names.sorted);
   return ok;
@@ -56,7 +54,7 @@ bool find_columns(table *data, const char *flag, const char *list, int64_t **col
   *count = 0;
   if (!list) return true;
   *columns = NEW_ARRAY(int64_t, strlen(list));
-  const name_index names = index_names(data);
+  const name_index names = index_names(&data->names);
   bool ok = true;
   // A name that itself holds a comma works only as the last of the list.
   for (const char *rest = list; ok && *rest; rest += *rest == ',') {

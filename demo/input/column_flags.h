@@ -10,7 +10,7 @@ typedef struct column_flags {
   const char *label, *weight, *ignore, *categorical;
 } column_flags;
 
-suggestion suggest_column(const table *data, const char *typed);
+suggestion suggest_name(const word_list *names, const char *typed);
 
 /* Tries `name_or_index` as a name first. `flag` is for the message. */
 bool find_column(table *data, const char *flag, const char *name_or_index, int64_t *column,

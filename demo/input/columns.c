@@ -5,6 +5,7 @@
 #include "input/categories.h"
 #include "support/float_text.h"
 #include "support/heap.h"
+#include "support/smaller.h"
 
 /* Floats hold every whole number up to here. */
 #define LARGEST_EXACT_FLOAT 0x1p24f
@@ -99,8 +100,8 @@ bool take_exact_number(column_reader *self, int64_t file_row, int64_t column, lo
 
 void finish_columns(column_reader *self) {
   table *data = self->data;
-  data->categories = NEW_ARRAY(word_list, data->columns);
-  for (int64_t column = 0; column < self->word_columns && column < data->columns; ++column) {
+  data->categories = new_categories(smaller(self->word_columns, data->columns));
+  for (int64_t column = 0; column < data->categories.count; ++column) {
     rank_words(data, column, &self->words[column]);
   }
   store_labels(&self->labels, self->is_float32, data);

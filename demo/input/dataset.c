@@ -6,6 +6,7 @@
 #include "input/number.h"
 #include "input/read.h"
 #include "support/heap.h"
+#include "support/indices.h"
 
 typedef struct dataset_loader {
   column_flags flags;
@@ -51,6 +52,14 @@ static bool plan_label(const dataset *data, int64_t column, column_plan *columns
   return true;
 }
 
+/* If any feature has categories, XGBoost's format has an entry for every one. */
+static bool check_width_for_categories(const table *all, const column_plan *columns, failure *why) {
+  const int64_t first = columns->is_provisional ? MAX_COLUMNS : 0;
+  return all->columns <= MAX_COLUMNS ||
+         !memchr(columns->uses + first, AS_WORDS, all->columns - first) ||
+         REFUSE(why, "with --categorical, LibSVM indices go only up to 1,048,574");
+}
+
 static bool plan(void *state, table *all, column_plan *columns, failure *why) {
   column_use *uses = columns->uses;
   dataset_loader *self = state;
@@ -67,6 +76,7 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
       !mark_columns(all, "--ignore", flags->ignore, SKIPPED, uses, why)) {
     return false;
   }
+  if (!check_width_for_categories(all, columns, why)) return false;
   for (int64_t k = 0; k < data->label_count; ++k) {
     if (!plan_label(data, data->label[k].column, columns, why)) return false;
   }
@@ -147,9 +157,7 @@ bool take_labels(dataset *data, failure *why) {
       all->lines = NEW_ARRAY(int64_t, all->rows);
       for (int64_t i = 0; i < all->rows; ++i) all->lines[i] = file_row_of(i) + 1;
     } else if (kept++ < row) {
-      all->lines[kept - 1] = all->lines[row];
-      if (all->label_ranks) all->label_ranks[kept - 1] = all->label_ranks[row];
-      memcpy(value_at(all, kept - 1, 0), value_at(all, row, 0), all->columns * sizeof(float));
+      move_row(all, row, kept - 1);
     }
   }
   data->unlabelled_rows = sum_over_ranks(all->rows - kept);
@@ -194,7 +202,7 @@ static bool counts_rows(const table *all, int64_t first) {
 /* Column 0 is the label by default, but it is also where programs write row numbers. */
 static void note_counting_label(table *all) {
   enum { FEWEST_ROWS = 5 };
-  if (all->categories[0].count || rows_in_all(all) < FEWEST_ROWS) return;
+  if (words_of(&all->categories, 0)->count || rows_in_all(all) < FEWEST_ROWS) return;
   if (counts_rows(all, 0) || counts_rows(all, 1)) {
     add_note(all,
              "the label, column 0, only counts the rows; if it is a row index, pass --ignore 0 and "
@@ -204,7 +212,7 @@ static void note_counting_label(table *all) {
 
 static void note_labels_listed_as_missing(dataset *data) {
   const missing_values *missing = &data->missing;
-  if (!missing->number_count || data->features.categories[data->label->column].count) return;
+  if (!missing->number_count || data->has_word_labels) return;
   int64_t count = 0;
   for (int64_t at = 0; at < data->label_count * data->features.rows; ++at) {
     count += is_missing_float(missing, data->labels[at]);
@@ -235,19 +243,21 @@ static void copy_column_name(const table *all, special_column *which) {
 static bool keep_features(dataset *data, const bool *is_feature, failure *why) {
   table *all = &data->features;
   schema found = {.labels = data->label_count,
-                  .other_columns = NEW_ARRAY(int64_t, all->columns),
-                  .classes = all->categories[data->label->column]};
-  all->categories[data->label->column] = (word_list){0};
-  data->has_word_labels = found.classes.count > 0;
-  int64_t *sources = NEW_ARRAY(int64_t, all->columns);
-  for (int64_t column = 0; column < all->columns - all->unfilled_columns; ++column) {
-    if (is_feature[column]) sources[found.features++] = column;
-    if (!is_feature[column]) found.other_columns[found.other_count++] = column;
+                  .classes = copy_words(words_of(&all->categories, data->label->column))};
+  int32_t *sources = NEW_ARRAY(int32_t, all->columns);
+  for (int64_t column = 0, capacity = 0; column < all->columns - all->unfilled_columns; ++column) {
+    if (is_feature[column]) {
+      sources[found.features++] = (int32_t)column;
+      continue;
+    }
+    found.other_columns =
+        reserve_array(found.other_columns, &capacity, found.other_count + 1, sizeof column);
+    found.other_columns[found.other_count++] = column;
   }
   int64_t named = found.features;
   for (const special_column *label = data->label; label < data->label + data->label_count;
        ++label) {
-    if (label->name && *label->name) sources[named++] = label->column;
+    if (label->name && *label->name) sources[named++] = (int32_t)label->column;
   }
   const bool ok = (found.features > 0 || REFUSE(why, "no column is left as a feature")) &&
                   check_names(all, sources, named, why);
@@ -299,6 +309,7 @@ bool load_dataset(const char *path, text_options text, column_flags flags, datas
   if (ok && !flags.label) note_counting_label(all);
   ok = ok && take_labels(data, why);
   if (ok) {
+    data->has_word_labels = words_of(&all->categories, data->label->column)->count > 0;
     note_labels_listed_as_missing(data);
     for (int64_t k = 0; k < data->label_count; ++k) copy_column_name(all, &data->label[k]);
     copy_column_name(all, &data->weight);
@@ -313,7 +324,25 @@ bool load_dataset(const char *path, text_options text, column_flags flags, datas
   return ok;
 }
 
+void drop_empty_features(dataset *training, dataset *validation) {
+  int64_t count;
+  training->column_features = find_filled_columns(&training->features, &count);
+  if (count == 0) count = 1;  // the library needs a feature, and the array starts with a 0
+  dataset *const both[] = {training, validation};
+  for (int i = 0; i < 2 && both[i]; ++i) {
+    table *features = &both[i]->features;
+    if (count < features->columns) select_columns(features, training->column_features, count);
+    make_dense_if_full(features);
+  }
+}
+
+int64_t column_of_feature(const dataset *data, int64_t feature) {
+  return data->column_features ? find_index(data->column_features, data->features.columns, feature)
+                               : feature;
+}
+
 void free_dataset(dataset *data) {
+  free(data->column_features);
   free_table(&data->features);
   free_schema(&data->columns);
   free_missing_values(&data->missing);

@@ -18,6 +18,8 @@ typedef struct special_column {
 
 typedef struct dataset {
   table features; /* only the rows that have all their labels */
+  /* After drop_empty_features(): the feature that each of the table's columns holds, rising. */
+  int32_t *column_features;
   schema columns; /* set only for a training file; code_labels() adds classes that are numbers */
   /* The labels are in the order of --label. Several are never classes. */
   special_column label[MAX_LABELS], weight;
@@ -47,6 +49,18 @@ bool floats_merge_labels(const dataset *data);
 /* Copies out the label and weight columns, and drops the rows that lack a label. Every rank must
  * call this. */
 bool take_labels(dataset *data, failure *why);
+
+/* Takes the features that have no value in training out of both tables, so that they cost nothing,
+ * and stores each table in the way that is faster. `validation` may be NULL. Every rank must call
+ * this. */
+void drop_empty_features(dataset *training, dataset *validation);
+
+static inline int32_t feature_in_column(const dataset *data, int64_t column) {
+  return data->column_features ? data->column_features[column] : (int32_t)column;
+}
+
+/* NO_COLUMN if it was dropped. */
+int64_t column_of_feature(const dataset *data, int64_t feature);
 
 void free_dataset(dataset *data);
 

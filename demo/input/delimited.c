@@ -295,7 +295,7 @@ static bool could_first_row_be_a_header(const delimited_reader *self) {
   if (self->first_missing_column < self->used_columns) return false;
   bool has_few_categories = false;
   for (int64_t column = 0; column < data->columns; ++column) {
-    const int64_t words = data->categories[column].count;
+    const int64_t words = data->categories.lists[column].count;
     if (words == 0 || self->uses[column] != AS_FOUND) continue;
     if (self->columns[column].has_first_word_again) return false;
     has_few_categories |= words * FEWEST_ROWS_PER_WORD <= self->rows_seen;

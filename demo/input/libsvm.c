@@ -5,10 +5,13 @@
 
 #include "input/number.h"
 #include "support/heap.h"
+#include "support/indices.h"
 
 enum { LONGEST_TOKEN = 1023 };
 
-/* One value of the file. An entry in column 0, the label, starts a new row. */
+/* Columns are 0 for the label, and an index plus 1. */
+enum { MOST_COLUMNS = MAX_INDEX + 2 };
+
 typedef struct entry {
   int32_t column;
   float value;
@@ -17,16 +20,17 @@ typedef struct entry {
 typedef struct libsvm_reader {
   table *data;
   column_reader *common; /* what all formats share */
-  entry *entries;
-  int64_t count, capacity, line_capacity;
-  int64_t *latest_lines, index_capacity; /* by index: where it was last seen, or 0 */
-  int64_t rows_seen, entries_seen;       /* those of other ranks too */
+  int64_t offset_capacity, line_capacity, value_capacity, column_capacity; /* of the table */
+  int64_t rows_seen; /* those of other ranks too */
+  entry *row;        /* the current line's */
+  int64_t count, capacity;
+  uint64_t *is_in_row; /* a bit a column */
   failure *why;
   int64_t line;
-  size_t line_bytes; /* its length so far, not counting the buffer in which it began */
-  bool has_row, is_kept, is_comment; /* of the current line */
-  char previous_separator;           /* what ended the token before */
-  size_t length;                     /* of the token so far, which may go on in the next bytes */
+  size_t line_bytes;            /* its length so far, not counting the buffer in which it began */
+  bool is_unsorted, is_comment; /* of the current line */
+  char previous_separator;      /* what ended the token before */
+  size_t length;                /* of the token so far, which may go on in the next bytes */
   char token[LONGEST_TOKEN + 2];
 } libsvm_reader;
 
@@ -34,50 +38,71 @@ static bool refuse_token(const libsvm_reader *self, const char *cause) {
   return REFUSE(self->why, "line %" PRId64 ": \"%.60s\" %s", self->line, self->token, cause);
 }
 
-static void add_entry(libsvm_reader *self, int64_t column, float value) {
-  ++self->entries_seen;
-  if (column >= self->data->columns) self->data->columns = column + 1;
-  if (!self->is_kept) return;
-  self->entries = reserve_array(self->entries, &self->capacity, self->count + 1, sizeof(entry));
-  self->entries[self->count++] = (entry){(int32_t)column, value};
+static inline bool add_entry(libsvm_reader *self, int64_t column, float value) {
+  uint64_t *word = &self->is_in_row[column / 64];
+  const uint64_t bit = UINT64_C(1) << column % 64;
+  if (*word & bit)
+    return REFUSE(self->why, "line %" PRId64 " has index %" PRId64 " twice", self->line,
+                  column - 1);
+  *word |= bit;
+  self->is_unsorted |= self->count > 0 && column < self->row[self->count - 1].column;
+  if (self->count == self->capacity)
+    self->row = reserve_array(self->row, &self->capacity, self->count + 1, sizeof(entry));
+  self->row[self->count++] = (entry){(int32_t)column, value};
+  return true;
+}
+
+static void store_row(libsvm_reader *self) {
+  table *data = self->data;
+  int64_t end = stored_values(data);
+  data->values =
+      reserve_array(data->values, &self->value_capacity, end + self->count, sizeof(float));
+  data->value_columns = reserve_array(data->value_columns, &self->column_capacity,
+                                      end + self->count, sizeof(int32_t));
+  for (const entry *at = self->row; at < self->row + self->count; ++at) {
+    data->values[end] = at->value;
+    data->value_columns[end] = at->column;
+    end += !isnan(at->value);
+  }
+  data->lines = reserve_array(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
+  data->row_offsets =
+      reserve_array(data->row_offsets, &self->offset_capacity, data->rows + 2, sizeof(int64_t));
+  data->lines[data->rows] = self->line;
+  data->row_offsets[++data->rows] = end;
+}
+
+static void end_row(libsvm_reader *self) {
+  if (self->is_unsorted) qsort(self->row, self->count, sizeof(entry), compare_indices);
+  const int64_t last = self->row[self->count - 1].column;
+  if (last >= self->data->columns) self->data->columns = last + 1;
+  if (is_my_row(self->rows_seen++)) store_row(self);
+  for (int64_t i = 0; i < self->count; ++i) self->is_in_row[self->row[i].column / 64] = 0;
+  self->count = 0;
+  self->is_unsorted = false;
 }
 
 static inline bool take_value(libsvm_reader *self, int64_t column, const cell_value *cell,
                               const char *text, size_t length) {
   float value = cell->number;
   if (!is_plain_number(self->common, column, value) && !isnan(value) &&
-      !(cell->is_exact && take_common_label(self->common, self->rows_seen - 1, column, value))) {
+      !(cell->is_exact && take_common_label(self->common, self->rows_seen, column, value))) {
     const long double exact = exact_value(text, length);
-    if (!take_exact_number(self->common, self->rows_seen - 1, column, exact, &value, self->why)) {
+    if (!take_exact_number(self->common, self->rows_seen, column, exact, &value, self->why)) {
       return false;
     }
     if (isinf(value)) return refuse_token(self, TOO_LARGE);
   }
-  add_entry(self, column, value);
-  return true;
-}
-
-static bool is_new_in_line(libsvm_reader *self, int64_t index) {
-  const int64_t old = self->index_capacity;
-  if (index >= old) {
-    self->latest_lines =
-        reserve_array(self->latest_lines, &self->index_capacity, index + 1, sizeof(int64_t));
-    memset(self->latest_lines + old, 0, (self->index_capacity - old) * sizeof(int64_t));
-  }
-  const bool is_new = self->latest_lines[index] != self->line;
-  self->latest_lines[index] = self->line;
-  return is_new;
+  return add_entry(self, column, value);
 }
 
 static bool take_token(libsvm_reader *self, size_t length) {
-  table *data = self->data;
   const char *text = self->token;
   self->token[length] = '\0';
   if (length > LONGEST_TOKEN) return refuse_token(self, "goes on for more than 1,023 bytes");
   size_t digits = 0;
   int64_t index = 0;
   for (; '0' <= text[digits] && text[digits] <= '9'; ++digits) {
-    if (index < MAX_COLUMNS) index = 10 * index + (text[digits] - '0');
+    if (index <= MAX_INDEX) index = 10 * index + (text[digits] - '0');
   }
   const bool is_pair = digits > 0 && text[digits] == ':';
   const size_t skipped = is_pair ? digits + 1 : 0;
@@ -85,26 +110,14 @@ static bool take_token(libsvm_reader *self, size_t length) {
   length -= skipped;
   const cell_value cell = read_cell_or_missing(&self->common->request->missing, text, length);
   if (cell.kind == CELL_TEXT || cell.kind == CELL_EMPTY || cell.mark == ',' ||
-      (self->has_row && !is_pair)) {
+      (self->count > 0 && !is_pair)) {
     return refuse_token(self,
                         "is not LibSVM's `label index:value ...` in numbers; if the file is a "
                         "table, pass --format csv, and for a missing value see --missing");
   }
-  if (is_pair && index + 1 >= MAX_COLUMNS) {
-    return refuse_token(self, "has an index above 1,048,574");
-  }
-  if (!self->has_row) {
-    if (!check_row_limit(self->rows_seen, self->why)) return false;
-    self->is_kept = is_my_row(self->rows_seen++);
-    data->lines = reserve_array(data->lines, &self->line_capacity, data->rows + 1, sizeof(int64_t));
-    if (self->is_kept) data->lines[data->rows++] = self->line;
-    if (is_pair) add_entry(self, 0, NAN);
-    self->has_row = true;
-  }
-  if (!is_pair) return take_value(self, 0, &cell, text, length);
-  if (!take_value(self, index + 1, &cell, text, length)) return false;
-  return is_new_in_line(self, index) ||
-         REFUSE(self->why, "line %" PRId64 " has index %" PRId64 " twice", self->line, index);
+  if (is_pair && index > MAX_INDEX) return refuse_token(self, "has an index above 16,777,216");
+  if (self->count == 0 && !check_row_limit(self->rows_seen, self->why)) return false;
+  return take_value(self, is_pair ? index + 1 : 0, &cell, text, length);
 }
 
 static bool is_separator(char c) {
@@ -115,8 +128,9 @@ static bool take_separator(libsvm_reader *self, char c, size_t length) {
   if (length > 0 && !self->is_comment && !take_token(self, length)) return false;
   self->is_comment |= c == '#';
   if (c == '\n' || c == '\r') {
+    if (self->count > 0) end_row(self);
     self->line += !(c == '\n' && self->previous_separator == '\r' && length == 0);
-    self->has_row = self->is_comment = false;
+    self->is_comment = false;
     self->line_bytes = 0;
   }
   self->previous_separator = c;
@@ -141,51 +155,29 @@ static bool feed(libsvm_reader *self, const char *bytes, size_t count, bool is_l
   return !is_last || take_separator(self, '\n', length);
 }
 
-/* The table is stored dense, so the larger it is, the more of it must be filled. */
-static bool check_density(const libsvm_reader *self, int64_t wanted_columns, failure *why) {
-  const int64_t own = self->data->columns, columns = own > wanted_columns ? own : wanted_columns;
-  const int64_t cells = self->rows_seen * columns;
-  const int power = cells > 1 << 27 ? 27 : 24;
-  const int cells_per_value = MOST_CELLS_PER_VALUE * (power == 27 ? 1 : 10);
-  return cells <= 1 << power || cells / cells_per_value <= self->entries_seen ||
-         REFUSE(why,
-                "it is too sparse: %" PRId64 " rows of %s%" PRId64 " columns hold %" PRId64
-                " values, and above 2^%d cells 1 in %d must be filled",
-                self->rows_seen, columns > own ? "the model's " : "", columns, self->entries_seen,
-                power, cells_per_value);
-}
-
-static void fill_dense_table(const libsvm_reader *self) {
-  table *data = self->data;
-  const int64_t cells = data->rows * data->columns;
-  data->values = NEW_ARRAY(float, cells);
-  for (int64_t at = 0; at < cells; ++at) data->values[at] = NAN;
-  int64_t row = -1;
-  for (const entry *at = self->entries; at < self->entries + self->count; ++at) {
-    row += at->column == 0;
-    *value_at(data, row, at->column) = at->value;
-  }
-}
-
 bool read_libsvm(source *input, column_reader *columns, failure *why) {
   table *data = columns->data;
   // The width is not known yet, so the first plan is for the widest table there can be.
-  data->columns = MAX_COLUMNS;
+  data->columns = MOST_COLUMNS;
   bool ok = plan_columns(columns, true, why);
   data->columns = 0;
-  libsvm_reader self = {.data = data, .common = columns, .why = why, .line = 1};
+  // None of these is NULL, even on a rank that keeps no row.
+  data->row_offsets = NEW_ARRAY(int64_t, 1);
+  data->value_columns = NEW_ARRAY(int32_t, 0);
+  data->values = NEW_ARRAY(float, 0);
+  libsvm_reader self = {.data = data,
+                        .common = columns,
+                        .is_in_row = NEW_ARRAY(uint64_t, MOST_COLUMNS / 64 + 1),
+                        .why = why,
+                        .line = 1};
   ok = ok && feed(&self, input->bytes, input->length, input->is_last);
   while (ok && !input->is_last) {
     ok = advance_source(input, why) && feed(&self, input->bytes, input->length, input->is_last);
   }
   ok = ok && (self.rows_seen > 0 || REFUSE(why, "it has no rows of data")) &&
-       check_density(&self, columns->request->known_features, why) &&
        plan_columns(columns, false, why);
-  if (ok) {
-    fill_dense_table(&self);
-    finish_columns(columns);
-  }
-  free(self.entries);
-  free(self.latest_lines);
+  if (ok) finish_columns(columns);
+  free(self.row);
+  free(self.is_in_row);
   return ok;
 }

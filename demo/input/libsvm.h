@@ -1,5 +1,5 @@
 /* Reading a table from LibSVM's lines of `label index:value index:value`. The label becomes column
- * 0, and index i column i + 1. What is absent is missing. */
+ * 0, and index i column i + 1. The table is sparse. */
 #ifndef DEMO_INPUT_LIBSVM_H
 #define DEMO_INPUT_LIBSVM_H
 

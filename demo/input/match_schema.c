@@ -18,7 +18,7 @@ typedef struct schema_matcher {
   bool is_header_guessed;
   const dataset *training; /* if labels are wanted */
   dataset *data;
-  int64_t *sources; /* by feature: its column in this file */
+  int32_t *sources; /* by feature: its column in this file */
   bool *is_extra;   /* by column, for LibSVM: its index lies outside those of the training file */
 } schema_matcher;
 
@@ -29,10 +29,10 @@ static bool match_name(const table *all, const name_index *names, const char *na
   const char *start = trim_cell(name, &length);
   char *trimmed = allocated(strndup(start, length));
   *column = column_named(names, trimmed);
-  const int64_t both[] = {*column, second_column_named(names, trimmed)};
+  const int32_t both[] = {(int32_t)*column, (int32_t)second_column_named(names, trimmed)};
   free(trimmed);
   if (*column == NO_COLUMN) {
-    const suggestion meant = suggest_column(all, name);
+    const suggestion meant = suggest_name(&all->names, name);
     return REFUSE(why, "the header on line %" PRId64 " has no column \"%.80s\"%s", all->header_line,
                   name, *meant.text ? meant.text : "; if that line is no header, see --header");
   }
@@ -40,10 +40,12 @@ static bool match_name(const table *all, const name_index *names, const char *na
 }
 
 static bool match_by_name(schema_matcher *self, const table *all, failure *why) {
-  const name_index names = index_names(all);
+  const name_index names = index_names(&all->names);
   bool ok = true;
   for (int64_t feature = 0; ok && feature < self->columns->features; ++feature) {
-    ok = match_name(all, &names, self->columns->names.words[feature], &self->sources[feature], why);
+    int64_t column;
+    ok = match_name(all, &names, self->columns->names.words[feature], &column, why);
+    self->sources[feature] = (int32_t)column;
   }
   const dataset *training = self->training;
   for (int64_t k = 0; ok && k < self->data->label_count; ++k)
@@ -106,10 +108,11 @@ static bool match_by_position(schema_matcher *self, table *all, column_use *uses
   for (int64_t feature = 0; feature < self->columns->features; ++feature) {
     while (column < all->columns && uses[column] == SKIPPED) ++column;
     found += column < all->columns;
-    self->sources[feature] = column < all->columns ? column++ : NO_COLUMN;
+    self->sources[feature] = column < all->columns ? (int32_t)column++ : NO_COLUMN;
   }
-  for (; column < all->columns - all->unfilled_columns; ++column) found += uses[column] != SKIPPED;
   // A LibSVM file may be narrower, as it omits missing values, or wider, with unused indices.
+  for (; !is_libsvm && column < all->columns - all->unfilled_columns; ++column)
+    found += uses[column] != SKIPPED;
   if (found != self->columns->features && !is_libsvm) {
     return REFUSE(why,
                   "--label and --ignore leave %" PRId64 " columns, but the model takes %" PRId64,
@@ -128,7 +131,7 @@ static bool match_by_position(schema_matcher *self, table *all, column_use *uses
  * one of the model's categories. */
 static bool is_header_data(const schema_matcher *self, const table *all) {
   for (int64_t feature = 0; all->names.count && feature < self->columns->features; ++feature) {
-    const word_list *known = &self->columns->categories[feature];
+    const word_list *known = words_of(&self->columns->categories, feature);
     for (int64_t code = 0; code < known->count; ++code) {
       if (!strcmp(known->words[code], all->names.words[self->sources[feature]])) return true;
     }
@@ -162,7 +165,7 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
     return refuse_unclear_header(all->header_line, why);
   }
   if (all->format == LIBSVM && !columns->is_provisional) find_extra_indices(self, all, uses);
-  for (int64_t column = 0; column < all->columns; ++column) uses[column] = SKIPPED;
+  memset(uses, SKIPPED, all->columns);
   for (int64_t feature = 0; feature < self->columns->features; ++feature) {
     const int64_t column = self->sources[feature];
     if (column == NO_COLUMN) continue;
@@ -171,9 +174,9 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
                     place_of(all, all->header_line, column).text);
     }
     const bool takes_codes = self->columns->takes_codes && self->columns->takes_codes[feature];
-    uses[column] = self->columns->categories[feature].count ? AS_WORDS
-                   : takes_codes                            ? AS_CODES
-                                                            : AS_NUMBERS;
+    uses[column] = words_of(&self->columns->categories, feature)->count ? AS_WORDS
+                   : takes_codes                                        ? AS_CODES
+                                                                        : AS_NUMBERS;
   }
   const dataset *data = self->data;
   if (data->label_count == 1) columns->label = data->label->column;
@@ -189,19 +192,15 @@ static bool plan(void *state, table *all, column_plan *columns, failure *why) {
 
 /* The usual cause is that one file counts its indices from 0, and the other from 1. */
 static void note_extra_indices(table *all, const bool *is_extra) {
-  int64_t *values = NEW_ARRAY(int64_t, all->columns), indices = 0, total = 0, example = 0;
-  for (int64_t row = 0; row < all->rows; ++row) {
-    for (int64_t column = 0; column < all->columns; ++column) {
-      if (is_extra[column]) values[column] += !isnan(*value_at(all, row, column));
-    }
+  int64_t total = 0, filled_count, indices = 0, example = 0;
+  for (int64_t at = 0; at < stored_values(all); ++at) total += is_extra[all->value_columns[at]];
+  total = sum_over_ranks(total);
+  if (total == 0) return;
+  int32_t *filled = find_filled_columns(all, &filled_count);
+  for (int64_t i = 0; i < filled_count; ++i) {
+    if (is_extra[filled[i]] && indices++ == 0) example = flag_index_of(all, filled[i]);
   }
-  reduce_over_ranks(values, all->columns, ROWPART_REDUCE_SUM);
-  for (int64_t column = 0; column < all->columns; ++column) {
-    if (values[column] && indices++ == 0) example = flag_index_of(all, column);
-    total += values[column];
-  }
-  free(values);
-  if (indices == 0) return;
+  free(filled);
   add_note(all,
            "indices that training never saw: %" PRId64 ", such as %" PRId64 ", with %" PRId64
            " values that are ignored; check that both files count from 0, or both from 1",
@@ -229,10 +228,10 @@ static int64_t recode(table *data, int64_t column, const float *codes) {
 }
 
 void recode_features(dataset *data, const schema *columns) {
-  for (int64_t feature = 0; feature < columns->features; ++feature) {
-    const word_list *own = &data->features.categories[feature];
+  for (int64_t feature = 0; feature < data->features.categories.count; ++feature) {
+    const word_list *own = &data->features.categories.lists[feature];
     if (own->count == 0) continue;
-    float *codes = find_codes(own, &columns->categories[feature], &data->missing);
+    float *codes = find_codes(own, words_of(&columns->categories, feature), &data->missing);
     const int64_t unseen = sum_over_ranks(recode(&data->features, feature, codes));
     if (unseen && !data->unseen_words) {
       data->unseen_feature = feature;
@@ -248,7 +247,7 @@ static bool recode_labels(const schema_matcher *self, failure *why) {
   table *all = &self->data->features;
   const int64_t column = self->data->label->column;
   if (self->columns->classes.count == 0) return true;
-  const word_list *own = &all->categories[column];
+  const word_list *own = words_of(&all->categories, column);
   float *codes = find_codes(own, &self->columns->classes, &self->data->missing);
   const int64_t known = first_unknown(codes, own->count);
   if (known == own->count) recode(all, column, codes);
@@ -260,8 +259,8 @@ static bool recode_labels(const schema_matcher *self, failure *why) {
 
 /* pandas keeps the spaces round a cell, so "a" and "a " may be two of a model's categories. */
 static bool has_padded_category(const schema *columns) {
-  for (int64_t feature = 0; feature < columns->features; ++feature) {
-    const word_list *known = &columns->categories[feature];
+  for (int64_t feature = 0; feature < columns->categories.count; ++feature) {
+    const word_list *known = &columns->categories.lists[feature];
     for (int64_t code = 0; code < known->count; ++code) {
       size_t length = strlen(known->words[code]);
       if (trim_cell(known->words[code], &length) != known->words[code] ||
@@ -273,31 +272,31 @@ static bool has_padded_category(const schema *columns) {
 }
 
 static bool is_one_feature_with_blanks(const schema *columns) {
-  for (int64_t code = 0; columns->features == 1 && code < columns->categories[0].count; ++code) {
-    if (strchr(columns->categories[0].words[code], ' ')) return true;
+  const word_list *known = words_of(&columns->categories, 0);
+  for (int64_t code = 0; columns->features == 1 && code < known->count; ++code) {
+    if (strchr(known->words[code], ' ')) return true;
   }
   return false;
 }
 
 static bool load(const char *path, text_options text, schema_matcher self, failure *why) {
   dataset *data = self.data;
-  *data = (dataset){.label_count = self.training ? self.training->label_count : 0,
-                    .weight.column = NO_COLUMN};
+  *data = (dataset){.weight.column = NO_COLUMN};
   self.is_header_guessed = text.header_line == HEADER_UNKNOWN;
-  self.sources = NEW_ARRAY(int64_t, self.columns->features);
+  self.sources = NEW_ARRAY(int32_t, self.columns->features);
   data->missing = choose_missing_values(text.missing, &self.columns->missing);
   const read_request request = {
       .text = text,
       .missing = data->missing,
       .known_names = self.columns->names,
       .header_names = self.columns->names.count / 2 + 1,
-      .known_features = self.columns->features,
       .most_words = MOST_WORDS,
       .keeps_empty_rows = !self.training,
       .keeps_spaces = has_padded_category(self.columns),
       .may_be_one_column_with_blanks = !self.training && is_one_feature_with_blanks(self.columns),
       .plan = plan,
       .state = &self};
+  if (self.training) data->label_count = self.training->label_count;
   const bool ok = read_table(path, &request, &data->features, why) &&
                   (!self.training || (recode_labels(&self, why) && take_labels(data, why)));
   if (ok) {

@@ -22,10 +22,9 @@ static int compare_columns(const void *a, const void *b) {
   return order ? order : (int)(x->column - y->column);
 }
 
-name_index index_names(const table *data) {
-  const name_index index = {NEW_ARRAY(named_column, data->names.count), data->names.count};
-  for (int64_t i = 0; i < index.count; ++i)
-    index.sorted[i] = (named_column){data->names.words[i], i};
+name_index index_names(const word_list *names) {
+  const name_index index = {NEW_ARRAY(named_column, names->count), names->count};
+  for (int64_t i = 0; i < index.count; ++i) index.sorted[i] = (named_column){names->words[i], i};
   qsort(index.sorted, index.count, sizeof *index.sorted, compare_columns);
   return index;
 }

@@ -4,13 +4,13 @@
 
 #include "input/table.h"
 
-/* It points into the table's names, so it must not outlive them. The caller frees `sorted`. */
+/* It points into the names, so it must not outlive them. The caller frees `sorted`. */
 typedef struct name_index {
   struct named_column *sorted;
   int64_t count;
 } name_index;
 
-name_index index_names(const table *data);
+name_index index_names(const word_list *names);
 
 /* The first column with exactly that name. Failing that, the column whose name differs only in
  * case, if there is just one. Otherwise NO_COLUMN. */

@@ -17,7 +17,7 @@ typedef struct text_options {
   file_format format;
 } text_options;
 
-/* One byte, as there may be a million. */
+/* One byte, as there may be millions. */
 typedef enum __attribute__((packed)) column_use {
   AS_FOUND, /* numbers or words, whichever it holds, but not both */
   AS_NUMBERS,
@@ -47,10 +47,9 @@ typedef struct read_request {
   bool is_training;
   word_list known_names; /* a line that holds `header_names` of these is the header */
   int64_t header_names;
-  int64_t known_features; /* the model's number of features; 0 in training */
-  int64_t most_words;     /* the limit on the distinct words in one column */
-  bool keeps_empty_rows;  /* a line of only delimiters is a row of missing values */
-  bool keeps_spaces;      /* spaces around an unquoted word are part of it */
+  int64_t most_words;    /* the limit on the distinct words in one column */
+  bool keeps_empty_rows; /* a line of only delimiters is a row of missing values */
+  bool keeps_spaces;     /* spaces around an unquoted word are part of it */
   /* The file may be one column of categories such as "Group 1", so blanks are no sign of cells. */
   bool may_be_one_column_with_blanks;
   /* Fills in the plan, once the table has its format, columns and names. It may add notes. */

@@ -21,12 +21,12 @@ schema copy_schema(const schema *columns) {
                  .missing = copy_words(&columns->missing),
                  .is_one_based = columns->is_one_based,
                  .names = copy_words(&columns->names),
-                 .categories = NEW_ARRAY(word_list, columns->features),
+                 .categories = new_categories(columns->categories.count),
                  .classes = copy_words(&columns->classes),
                  .other_columns = NEW_ARRAY(int64_t, columns->other_count),
                  .other_count = columns->other_count};
-  for (int64_t i = 0; i < copy.features; ++i)
-    copy.categories[i] = copy_words(&columns->categories[i]);
+  for (int64_t i = 0; i < copy.categories.count; ++i)
+    copy.categories.lists[i] = copy_words(&columns->categories.lists[i]);
   for (int64_t i = 0; i < copy.other_count; ++i) copy.other_columns[i] = columns->other_columns[i];
   if (columns->takes_codes) {
     copy.takes_codes =
@@ -36,10 +36,7 @@ schema copy_schema(const schema *columns) {
 }
 
 void free_schema(schema *columns) {
-  for (int64_t i = 0; columns->categories && i < columns->features; ++i) {
-    free_words(&columns->categories[i]);
-  }
-  free(columns->categories);
+  free_categories(&columns->categories);
   free(columns->takes_codes);
   free(columns->other_columns);
   free_words(&columns->missing);

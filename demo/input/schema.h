@@ -6,9 +6,8 @@
 
 typedef struct schema {
   int64_t features, labels;
-  word_list names; /* by feature; may be empty */
-  /* By feature: the words that its codes stand for. Empty where the file holds the numbers. */
-  word_list *categories;
+  word_list names;           /* by feature; may be empty */
+  category_lists categories; /* by feature */
   /* By feature, or NULL: the model splits it as categorical, but does not name its categories. */
   bool *takes_codes;
   word_list missing; /* the --missing list of training; empty for the default list */

@@ -8,6 +8,30 @@
 
 #include "support/dictionary.h"
 #include "support/heap.h"
+#include "support/indices.h"
+#include "support/smaller.h"
+
+category_lists new_categories(int64_t count) {
+  return (category_lists){NEW_ARRAY(word_list, count), count};
+}
+
+const word_list *words_of(const category_lists *categories, int64_t column) {
+  static const word_list none;
+  return column < categories->count ? &categories->lists[column] : &none;
+}
+
+void free_categories(category_lists *categories) {
+  for (int64_t i = 0; i < categories->count; ++i) free_words(&categories->lists[i]);
+  free(categories->lists);
+}
+
+float *sparse_value_at(const table *data, int64_t row, int64_t column) {
+  static float absent = NAN;
+  const int64_t first = data->row_offsets[row];
+  const int64_t at =
+      find_index(data->value_columns + first, data->row_offsets[row + 1] - first, column);
+  return at < 0 ? &absent : &data->values[first + at];
+}
 
 void add_note(table *data, const char *format, ...) {
   char note[sizeof(failure)];
@@ -72,7 +96,7 @@ static const char *name_error(const char *name) {
   return NULL;
 }
 
-bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why) {
+bool check_names(const table *data, const int32_t *columns, int64_t count, failure *why) {
   dictionary seen = {0};
   const char *error = NULL;
   for (int64_t i = 0; data->names.count && i < count && !error; ++i) {
@@ -87,7 +111,7 @@ bool check_names(const table *data, const int64_t *columns, int64_t count, failu
   return !error;
 }
 
-static bool is_contiguous(const int64_t *sources, int64_t count) {
+static bool is_contiguous(const int32_t *sources, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     if (sources[i] == NO_COLUMN || sources[i] != sources[0] + i) return false;
   }
@@ -95,7 +119,7 @@ static bool is_contiguous(const int64_t *sources, int64_t count) {
 }
 
 /* Works in place unless the table gets wider, so that a large one is not held twice. */
-static void select_values(table *data, const int64_t *sources, int64_t count) {
+static void select_dense_values(table *data, const int32_t *sources, int64_t count) {
   if (is_contiguous(sources, count)) {  // the usual case: all but a first or last label
     for (int64_t row = 0; row < data->rows; ++row) {
       memmove(data->values + row * count, value_at(data, row, sources[0]), count * sizeof(float));
@@ -115,33 +139,117 @@ static void select_values(table *data, const int64_t *sources, int64_t count) {
   data->values = selected;
 }
 
-static void free_names_and_categories(table *data) {
-  for (int64_t column = 0; data->categories && column < data->columns; ++column) {
-    free_words(&data->categories[column]);
+static void select_sparse_values(table *data, const int32_t *sources, int64_t count) {
+  int32_t *targets = NEW_ARRAY(int32_t, data->columns);  // the new column plus 1, or 0
+  for (int32_t i = 0; i < count; ++i) {
+    if (sources[i] != NO_COLUMN) targets[sources[i]] = i + 1;
   }
-  free(data->categories);
-  free_words(&data->names);
+  for (int64_t row = 0, at = 0, kept = 0; row < data->rows; ++row) {
+    for (; at < data->row_offsets[row + 1]; ++at) {
+      data->values[kept] = data->values[at];
+      data->value_columns[kept] = targets[data->value_columns[at]] - 1;
+      kept += data->value_columns[kept] != NO_COLUMN;
+    }
+    data->row_offsets[row + 1] = kept;
+  }
+  free(targets);
 }
 
-void select_columns(table *data, const int64_t *sources, int64_t count) {
-  select_values(data, sources, count);
-  word_list names = {0}, *categories = NEW_ARRAY(word_list, count);
+static void select_categories(category_lists *categories, const int32_t *sources, int64_t count) {
+  while (count > 0 && (sources[count - 1] == NO_COLUMN || sources[count - 1] >= categories->count))
+    --count;
+  const category_lists selected = new_categories(count);
   for (int64_t i = 0; i < count; ++i) {
-    if (sources[i] == NO_COLUMN) continue;
-    categories[i] = data->categories[sources[i]];
-    data->categories[sources[i]] = (word_list){0};
-    if (!data->names.count) continue;
-    add_word(&names, data->names.words[sources[i]], strlen(data->names.words[sources[i]]));
+    if (sources[i] != NO_COLUMN) selected.lists[i] = copy_words(words_of(categories, sources[i]));
   }
-  free_names_and_categories(data);
+  free_categories(categories);
+  *categories = selected;
+}
+
+void select_columns(table *data, const int32_t *sources, int64_t count) {
+  (data->row_offsets ? select_sparse_values : select_dense_values)(data, sources, count);
+  select_categories(&data->categories, sources, count);
+  word_list names = {0};
+  for (int64_t i = 0; data->names.count && i < count; ++i)
+    add_word(&names, data->names.words[sources[i]], strlen(data->names.words[sources[i]]));
+  free_words(&data->names);
   data->names = names;
-  data->categories = categories;
   data->columns = count;
 }
 
-void free_table(table *data) {
-  free_names_and_categories(data);
+void move_row(table *data, int64_t from, int64_t to) {
+  const int64_t source = start_of_row(data, from), target = start_of_row(data, to);
+  const int64_t count = start_of_row(data, from + 1) - source;
+  memmove(data->values + target, data->values + source, count * sizeof(float));
+  if (data->row_offsets) {
+    memmove(data->value_columns + target, data->value_columns + source, count * sizeof(int32_t));
+    data->row_offsets[to + 1] = target + count;
+  }
+  data->lines[to] = data->lines[from];
+  if (data->label_ranks) data->label_ranks[to] = data->label_ranks[from];
+}
+
+/* This rank's, as floats, which the ranks can gather. Less 1, every column is exact in a float. */
+static float *find_own_filled_columns(const table *data, bool *is_filled, int64_t *count) {
+  float *filled = NEW_ARRAY(float, smaller(data->columns, stored_values(data)));
+  *count = 0;
+  for (int64_t row = 0; row < data->rows && *count < data->columns; ++row) {
+    const int64_t first = start_of_row(data, row), end = start_of_row(data, row + 1);
+    for (int64_t at = first; at < end; ++at) {
+      const int64_t column = data->row_offsets ? data->value_columns[at] : at - first;
+      if (is_filled[column] || isnan(data->values[at])) continue;
+      is_filled[column] = true;
+      filled[(*count)++] = (float)(column - 1);
+    }
+  }
+  return filled;
+}
+
+int32_t *find_filled_columns(const table *data, int64_t *count) {
+  bool *is_filled = NEW_ARRAY(bool, data->columns);
+  int64_t own_count, total;
+  float *own = find_own_filled_columns(data, is_filled, &own_count);
+  float *all = gather_floats(own, own_count, EVERY_RANK, &total);
+  for (int64_t i = 0; i < total; ++i) is_filled[(int64_t)all[i] + 1] = true;
+  int32_t *filled = NEW_ARRAY(int32_t, total);
+  *count = 0;
+  for (int32_t column = 0; column < data->columns; ++column) {
+    if (is_filled[column]) filled[(*count)++] = column;
+  }
+  free(all);
+  free(own);
+  free(is_filled);
+  return filled;
+}
+
+static void free_values(table *data) {
   free(data->values);
+  free(data->row_offsets);
+  free(data->value_columns);
+  data->row_offsets = NULL;
+  data->value_columns = NULL;
+}
+
+void make_dense_if_full(table *data) {
+  enum { MOST_CELLS_PER_ENTRY = 4 };
+  if (!data->row_offsets) return;
+  const int64_t entries = sum_over_ranks(stored_values(data));
+  if (rows_in_all(data) * data->columns > MOST_CELLS_PER_ENTRY * entries) return;
+  float *cells = NEW_ARRAY(float, data->rows * data->columns);
+  for (int64_t row = 0; row < data->rows; ++row) {
+    float *cell = cells + row * data->columns;
+    for (int64_t column = 0; column < data->columns; ++column) cell[column] = NAN;
+    for (int64_t at = data->row_offsets[row]; at < data->row_offsets[row + 1]; ++at)
+      cell[data->value_columns[at]] = data->values[at];
+  }
+  free_values(data);
+  data->values = cells;
+}
+
+void free_table(table *data) {
+  free_values(data);
+  free_categories(&data->categories);
+  free_words(&data->names);
   free(data->lines);
   free_words(&data->distinct_labels);
   free(data->label_ranks);

@@ -11,13 +11,27 @@ enum { NO_COLUMN = -1 };
 
 typedef enum file_format { FORMAT_UNKNOWN, DELIMITED, LIBSVM, NPY } file_format;
 
+/* By column: the words that its values 0, 1... stand for; empty where they are numbers. Columns
+ * from `count` on have none, and so cost nothing. */
+typedef struct category_lists {
+  word_list *lists;
+  int64_t count;
+} category_lists;
+
+category_lists new_categories(int64_t count);
+const word_list *words_of(const category_lists *categories, int64_t column);
+void free_categories(category_lists *categories);
+
 typedef struct table {
   file_format format;
   int64_t rows, columns; /* under mpirun, the rows that this rank keeps */
   float *values;         /* row-major; NaN is missing */
-  word_list names;       /* by column; empty without a header */
-  /* By column: the words that its values 0, 1... stand for; empty where they are numbers. */
-  word_list *categories;
+  /* Only if it is sparse (CSR): where each row's values start, and each value's column. Columns
+   * rise within a row, and those left out are missing. */
+  int64_t *row_offsets;
+  int32_t *value_columns;
+  word_list names; /* by column; empty without a header */
+  category_lists categories;
   int64_t *lines; /* where each row was in the file; NULL if every line is a row */
   int64_t header_line, title_lines;
   int64_t empty_rows;       /* lines of only delimiters that were kept as rows */
@@ -48,7 +62,19 @@ static inline int64_t line_of(const table *data, int64_t row) {
 /* Every rank must call this. */
 static inline int64_t rows_in_all(const table *data) { return sum_over_ranks(data->rows); }
 
+/* The index in `values` at which a row starts. */
+static inline int64_t start_of_row(const table *data, int64_t row) {
+  return data->row_offsets ? data->row_offsets[row] : row * data->columns;
+}
+
+/* The length of `values`. */
+static inline int64_t stored_values(const table *data) { return start_of_row(data, data->rows); }
+
+float *sparse_value_at(const table *data, int64_t row, int64_t column);
+
+/* In a sparse table, a value that is missing must not be written to. */
 static inline float *value_at(const table *data, int64_t row, int64_t column) {
+  if (data->row_offsets) return sparse_value_at(data, row, column);
   return &data->values[row * data->columns + column];
 }
 
@@ -77,11 +103,21 @@ static inline bool check_row_limit(int64_t rows_seen, failure *why) {
 bool is_utf8(const char *text);
 
 /* Fails if a name of these columns is empty, repeated, or not text that XGBoost's JSON can hold. */
-bool check_names(const table *data, const int64_t *columns, int64_t count, failure *why);
+bool check_names(const table *data, const int32_t *columns, int64_t count, failure *why);
 
 /* Rearranges the table so that column i is the old column sources[i], or all missing if that is
- * NO_COLUMN. The other columns are dropped. */
-void select_columns(table *data, const int64_t *sources, int64_t count);
+ * NO_COLUMN. The other columns are dropped. For a sparse table the sources must rise. */
+void select_columns(table *data, const int32_t *sources, int64_t count);
+
+/* Copies row `from` to the earlier row `to`. Those before `to` must be in place already. */
+void move_row(table *data, int64_t from, int64_t to);
+
+/* The columns, rising, that have a value on any rank. The caller frees them. Every rank must call
+ * this. */
+int32_t *find_filled_columns(const table *data, int64_t *count);
+
+/* Makes a sparse table dense if it is full enough to be faster so. Every rank must call this. */
+void make_dense_if_full(table *data);
 
 void free_table(table *data);
 

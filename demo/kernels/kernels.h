@@ -8,6 +8,7 @@
 typedef struct kernels {
   rowpart_status (*compute_loss)(rowpart_context *context, const loss_job *job);
   rowpart_status (*shrink_leaves)(rowpart_context *context, const shrink_job *job);
+  rowpart_status (*add_leaves)(rowpart_context *context, const add_job *job);
 } kernels;
 
 #ifdef __cplusplus

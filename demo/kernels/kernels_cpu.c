@@ -77,4 +77,12 @@ static rowpart_status shrink_leaves(rowpart_context *context, const shrink_job *
   return ROWPART_OK;
 }
 
-const kernels cpu_kernels = {compute_loss, shrink_leaves};
+static rowpart_status add_leaves(rowpart_context *context, const add_job *job) {
+#pragma omp parallel for num_threads(threads_for(context, job->outputs * job->rows))
+  for (int64_t output = 0; output < job->outputs; ++output) {
+    for (int64_t row = 0; row < job->rows; ++row) add_leaf(job, output, row);
+  }
+  return ROWPART_OK;
+}
+
+const kernels cpu_kernels = {compute_loss, shrink_leaves, add_leaves};

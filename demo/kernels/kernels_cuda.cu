@@ -12,6 +12,12 @@ __global__ void shrink_nodes(const __grid_constant__ shrink_job job) {
   if (thread_number() < job.nodes) shrink_leaf(&job, thread_number());
 }
 
+__global__ void add_to_rows(const __grid_constant__ add_job job) {
+  const int64_t row = thread_number();
+  for (int64_t output = 0; row < job.rows && output < job.outputs; ++output)
+    add_leaf(&job, output, row);
+}
+
 // A block sums in shared memory, where only 32-bit atomics are fast. So each word of the sum is two
 // halves, with room for 65,536 terms, and each lane has its own bank.
 constexpr int64_t most_rows_per_block = lanes << 15;
@@ -61,6 +67,10 @@ rowpart_status shrink_leaves(rowpart_context *context, const shrink_job *job) {
   return launch(context, shrink_nodes, divide_up(job->nodes, threads), *job);
 }
 
+rowpart_status add_leaves(rowpart_context *context, const add_job *job) {
+  return launch(context, add_to_rows, divide_up(job->rows, threads), *job);
+}
+
 rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
   int gpu = 0, multiprocessors = 1;
   cudaGetDevice(&gpu);
@@ -75,4 +85,4 @@ rowpart_status compute_loss(rowpart_context *context, const loss_job *job) {
 
 }  // namespace
 
-const kernels cuda_kernels = {compute_loss, shrink_leaves};
+const kernels cuda_kernels = {compute_loss, shrink_leaves, add_leaves};

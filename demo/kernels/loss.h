@@ -131,6 +131,18 @@ ROWPART_INLINE float weigh_row(const loss_job *job, int64_t row, float loss) {
   return loss * weight;
 }
 
+/* Adds a tree with vector leaves to the margins. The arrays are in device memory. */
+typedef struct add_job {
+  int64_t rows, outputs;
+  const int32_t *leaves; /* by row */
+  const float *values;   /* by node, then output */
+  float *margins;        /* by output, then row */
+} add_job;
+
+ROWPART_INLINE void add_leaf(const add_job *job, int64_t output, int64_t row) {
+  job->margins[output * job->rows + row] += job->values[job->leaves[row] * job->outputs + output];
+}
+
 /* Turns the nodes' quantiles, in device memory, into their values. */
 typedef struct shrink_job {
   float *values;

@@ -13,7 +13,7 @@ ROWPART_INLINE uint64_t draw(uint64_t key, int64_t index) {
   return z ^ z >> 31;
 }
 
-typedef enum sampled { SAMPLED_ROWS, SAMPLED_FEATURES } sampled;
+typedef enum sampled { SAMPLED_ROWS, SAMPLED_FEATURES, SAMPLED_WITHIN_TREE } sampled;
 
 ROWPART_INLINE uint64_t sampling_key(int64_t seed, int64_t tree_number, sampled what) {
   return draw(draw((uint64_t)seed, what), tree_number);

@@ -15,12 +15,12 @@ typedef struct model {
   float quantile_alpha;        /* only of a model that was trained here */
 
   /* Only a model that was read from a file has the rest. */
-  int64_t tree_capacity, node_capacity, set_word_capacity;
+  int64_t tree_capacity, node_capacity, set_word_capacity, value_capacity;
   bool predicts_class; /* and not probabilities, as under multi:softmax */
   int64_t rounds;
   int64_t *round_ends;     /* by round: the number of trees up to its end */
   int64_t best_rounds;     /* XGBoost's best_iteration plus 1, or 0 if there is none */
-  frame_categories *frame; /* by feature; NULL unless XGBoost stored a data frame's categories */
+  frame_categories *frame; /* beside the categories, if XGBoost stored a data frame's */
 } model;
 
 /* A model of no trees. */
@@ -30,15 +30,22 @@ float base_margin(const model *trained, int64_t output);
 
 /* A view of one tree, which lasts until a tree or a set is added. */
 typedef struct tree {
-  int32_t output, count;
+  int32_t output, outputs; /* it adds to this many, from that one on */
+  int32_t count;
   rowpart_node *nodes;
   const uint32_t *set_words;
+  float *values; /* only with vector leaves */
 } tree;
+
+/* A node's value for each of the tree's outputs. */
+static inline float *values_of(const tree *view, int64_t node) {
+  return view->outputs > 1 ? view->values + node * view->outputs : &view->nodes[node].value;
+}
 
 tree tree_of(const model *trained, int64_t id);
 
 /* Adds a tree of no nodes, with zeroed room for `nodes`. It moves when another is added. */
-rowpart_tree_entry *add_tree(model *trained, int64_t output, int64_t nodes);
+rowpart_tree_entry *add_tree(model *trained, int64_t output, int64_t outputs, int64_t nodes);
 
 /* Gives a split of the last tree an empty set with room for the codes below `codes`, and returns
  * its words. */

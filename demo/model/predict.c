@@ -3,10 +3,17 @@
 #include "support/heap.h"
 #include "support/smaller.h"
 
-rowpart_array values_on_device(pool *memory, const table *features) {
-  const size_t bytes = features->rows * features->columns * sizeof(float);
-  return rowpart_array_2d(on_device(memory, features->values, bytes), ROWPART_F32, features->rows,
-                          features->columns);
+rowpart_matrix values_on_device(pool *memory, const table *features) {
+  const int64_t count = stored_values(features);
+  rowpart_matrix values;
+  rowpart_matrix_init(&values, on_device(memory, features->values, count * sizeof(float)),
+                      ROWPART_FLOAT_32, features->rows, features->columns);
+  if (!features->row_offsets) return values;
+  values.row_offsets =
+      on_device(memory, features->row_offsets, (features->rows + 1) * sizeof(int64_t));
+  values.columns = on_device(memory, features->value_columns, count * sizeof(int32_t));
+  values.entries = count;
+  return values;
 }
 
 /* Uploads one value and doubles the filled part by device copies, which beats uploading
@@ -33,12 +40,12 @@ rowpart_status start_margins(pool *memory, const model *trained, int64_t rows,
   return ROWPART_OK;
 }
 
-rowpart_status create_forest(rowpart_context *context, const model *trained,
+rowpart_status create_forest(rowpart_context *context, const model *trained, int64_t features,
                              rowpart_forest **forest) {
   rowpart_forest_options options;
   rowpart_forest_options_init(&options);
   options.outputs = (int32_t)trained->outputs;
-  TRY(rowpart_forest_create(context, trained->columns.features, &options, forest));
+  TRY(rowpart_forest_create(context, features, &options, forest));
   return rowpart_forest_upload(*forest, &trained->forest, NULL);
 }
 
@@ -48,15 +55,16 @@ rowpart_status download_trees(const rowpart_forest *forest, model *trained) {
   trees->trees = NEW_ARRAY(rowpart_tree_entry, trees->tree_count);
   trees->nodes = NEW_ARRAY(rowpart_node, trees->node_count);
   trees->set_words = NEW_ARRAY(uint32_t, trees->set_word_count);
+  trees->values = NEW_ARRAY(float, trees->value_count);
   return rowpart_forest_download(forest, trees);
 }
 
 static rowpart_status add_trees(pool *memory, const model *trained, const rowpart_forest *forest,
                                 const table *features, float *margins) {
-  const rowpart_array values = values_on_device(memory, features);
+  const rowpart_matrix values = values_on_device(memory, features);
   rowpart_array sums;
   TRY(start_margins(memory, trained, features->rows, &sums));
-  TRY(rowpart_forest_predict_array(forest, &values, NULL, &sums, NULL));
+  TRY(rowpart_forest_predict(forest, &values, NULL, &sums, NULL));
   return rowpart_download(memory->context, margins, sums.data,
                           trained->outputs * features->rows * sizeof *margins);
 }
@@ -65,7 +73,7 @@ rowpart_status predict_margins(rowpart_context *context, const model *trained,
                                const table *features, float *margins) {
   pool memory = {.context = context};
   rowpart_forest *forest;
-  rowpart_status status = create_forest(context, trained, &forest);
+  rowpart_status status = create_forest(context, trained, features->columns, &forest);
   if (status == ROWPART_OK) status = add_trees(&memory, trained, forest, features, margins);
   rowpart_forest_destroy(forest);
   free_pool(&memory);

@@ -5,15 +5,15 @@
 #include "device/pool.h"
 #include "model/model.h"
 
-/* (rows, features), where the device can read them. */
-rowpart_array values_on_device(pool *memory, const table *features);
+/* Dense or sparse as the table is, and where the device can read them. */
+rowpart_matrix values_on_device(pool *memory, const table *features);
 
 /* Allocates (rows, outputs), stored by output, and fills it with the model's base margins. */
 rowpart_status start_margins(pool *memory, const model *trained, int64_t rows,
                              rowpart_array *margins);
 
 /* A forest of the model's trees. Destroy it whether or not this succeeds. */
-rowpart_status create_forest(rowpart_context *context, const model *trained,
+rowpart_status create_forest(rowpart_context *context, const model *trained, int64_t features,
                              rowpart_forest **forest);
 
 /* The reverse, into a model of no trees. */

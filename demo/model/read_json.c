@@ -131,7 +131,8 @@ static bool read_rounds(json_object *learner, model *loaded, failure *why) {
   const int64_t trees = loaded->forest.tree_count;
   loaded->round_ends = NEW_ARRAY(int64_t, trees);
   for (int64_t start = 0, end; start < trees; start = end) {
-    end = smaller(start + parallel * loaded->outputs, trees);
+    end =
+        smaller(start + parallel * (loaded->outputs / loaded->forest.trees[start].outputs), trees);
     if (is_listed &&
         !get_integer(forest, "iteration_indptr", loaded->rounds + 1, start + 1, trees, &end, why))
       return false;
@@ -151,9 +152,12 @@ static bool check_sums(const model *loaded, failure *why) {
   double *bounds = NEW_ARRAY(double, loaded->outputs);
   for (int64_t i = 0; i < loaded->forest.tree_count; ++i) {
     const tree at = tree_of(loaded, i);
-    float largest = 0;
-    for (int64_t id = 0; id < at.count; ++id) largest = fmaxf(largest, fabsf(at.nodes[id].value));
-    bounds[at.output] += largest;
+    for (int64_t k = 0; k < at.outputs; ++k) {
+      float largest = 0;
+      for (int64_t id = 0; id < at.count; ++id)
+        largest = fmaxf(largest, fabsf(values_of(&at, id)[k]));
+      bounds[at.output + k] += largest;
+    }
   }
   bool ok = true;
   for (int64_t k = 0; k < loaded->outputs; ++k) {

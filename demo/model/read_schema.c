@@ -3,6 +3,7 @@
 #include "model/xgboost_json.h"
 #include "support/dictionary.h"
 #include "support/heap.h"
+#include "support/smaller.h"
 
 static bool are_distinct(const word_list *list) {
   dictionary distinct = dictionary_of(list);
@@ -28,9 +29,10 @@ static bool read_classes(json_object *array, model *loaded) {
 
 static bool read_categories(json_object *array, model *loaded) {
   bool ok = length_of(array) == loaded->columns.features;
+  if (ok) loaded->columns.categories = new_categories(loaded->columns.features);
   for (int64_t feature = 0; ok && feature < loaded->columns.features; ++feature) {
     ok = read_words(json_object_array_get_idx(array, feature), -1,
-                    &loaded->columns.categories[feature]);
+                    &loaded->columns.categories.lists[feature]);
   }
   return ok;
 }
@@ -93,13 +95,14 @@ static bool read_number_categories(json_object *numbers, word_list *list, failur
 /* What XGBoost 3.1 and later keep of a data frame's categorical columns. */
 static bool read_frame_categories(json_object *root, model *loaded, failure *why) {
   json_object *encodings = field_at(root, "learner/gradient_booster/model/cats/enc");
-  const int64_t features = loaded->columns.features;
-  if (length_of(encodings) == 0) return true;
+  const int64_t features = smaller(length_of(encodings), loaded->columns.features);
+  if (features == 0) return true;
+  loaded->columns.categories = new_categories(features);
   loaded->frame = NEW_ARRAY(frame_categories, features);
   bool ok = true;
-  for (int64_t i = 0; ok && i < length_of(encodings) && i < features; ++i) {
+  for (int64_t i = 0; ok && i < features; ++i) {
     json_object *encoding = json_object_array_get_idx(encodings, i);
-    word_list *words = &loaded->columns.categories[i];
+    word_list *words = &loaded->columns.categories.lists[i];
     loaded->frame[i].is_before_3_4 = is_version_before(root, 3, 4);
     ok = length_of(field_at(encoding, "offsets")) == 0
              ? read_number_categories(field_at(encoding, "values"), words, why)
@@ -113,7 +116,8 @@ static void find_features_of_codes(json_object *types, schema *columns) {
   columns->takes_codes = NEW_ARRAY(bool, columns->features);
   for (int64_t i = 0; i < length_of(types) && i < columns->features; ++i) {
     const char *type = json_object_get_string(json_object_array_get_idx(types, i));
-    columns->takes_codes[i] = type && !strcmp(type, "c") && columns->categories[i].count == 0;
+    columns->takes_codes[i] =
+        type && !strcmp(type, "c") && words_of(&columns->categories, i)->count == 0;
   }
 }
 
@@ -121,10 +125,9 @@ bool read_schema(json_object *root, model *loaded, failure *why) {
   json_object *learner = field_at(root, "learner");
   schema *columns = &loaded->columns;
   int64_t features;
-  if (!get_count(learner, "learner_model_param/num_feature", 1, MAX_COLUMNS, &features, why))
+  if (!get_count(learner, "learner_model_param/num_feature", 1, MAX_INDEX + 1, &features, why))
     return false;
   columns->features = features;
-  columns->categories = NEW_ARRAY(word_list, features);
   if (!read_words(field_at(learner, "feature_names"), features, &columns->names)) {
     return REFUSE(why, DAMAGED "feature_names are not %" PRId64 " distinct strings", features);
   }

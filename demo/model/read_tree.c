@@ -8,7 +8,7 @@ typedef struct walk {
   json_object *json;
   model *loaded;
   int64_t stored; /* the nodes in the file */
-  rowpart_node *nodes;
+  tree view;      /* for its nodes and values; its sets move */
   int32_t count;
   int64_t *old_ids;   /* by new id */
   bool *is_reached;   /* by old id */
@@ -62,21 +62,47 @@ static bool reach(walk *self, const char *side, int64_t parent, int32_t *id) {
   return true;
 }
 
+/* From XGBoost 3.2 on, a vector leaf's right child is its place in leaf_weights. */
+static bool read_leaf(const walk *self, int64_t old, float *values) {
+  const int64_t outputs = self->view.outputs;
+  const bool is_listed = outputs > 1 && field_at(self->json, "leaf_weights");
+  const char *key = is_listed ? "leaf_weights" : outputs > 1 ? "base_weights" : "split_conditions";
+  int64_t right;
+  if (!get_integer(self->json, "right_children", old, is_listed ? 0 : -1,
+                   is_listed ? self->stored - 1 : -1, &right, self->why))
+    return false;
+  for (int64_t k = 0; k < outputs; ++k) {
+    if (!get_float(self->json, key, (is_listed ? right : old) * outputs + k, &values[k], self->why))
+      return false;
+    if (!isfinite(values[k]))
+      return REFUSE(self->why, DAMAGED "leaf %" PRId64 " is not finite", old);
+  }
+  return true;
+}
+
+/* Old versions of XGBoost write 0 for 1. The check of the lengths bounds the memory for values. */
+static bool read_outputs(json_object *json, int64_t most, int64_t nodes, int64_t *outputs,
+                         failure *why) {
+  const char *const path = "tree_param/size_leaf_vector";
+  *outputs = 1;
+  if (strtoll(text_at(json, path), NULL, 10) <= 1) return true;
+  const int64_t values =
+      length_of(field_at(json, "base_weights")) + 2 * length_of(field_at(json, "leaf_weights"));
+  return get_count(json, path, 2, most, outputs, why) &&
+         (values >= nodes * *outputs || REFUSE(why, DAMAGED "its leaves have too few values"));
+}
+
 static bool read_node(walk *self, int32_t id) {
   json_object *json = self->json;
   failure *why = self->why;
   schema *columns = &self->loaded->columns;
   const int64_t old = self->old_ids[id];
-  rowpart_node *node = &self->nodes[id];
-  rowpart_split *split = &node->split;
+  rowpart_node *nodes = self->view.nodes;
+  rowpart_split *split = &nodes[id].split;
   *split = (rowpart_split){.node = id, .left = ROWPART_NO_NODE, .right = ROWPART_NO_NODE};
-  int64_t left, right, feature, missing_left, is_categorical = 0;
+  int64_t left, feature, missing_left, is_categorical = 0;
   if (!get_integer(json, "left_children", old, -1, self->stored - 1, &left, why)) return false;
-  if (left == ROWPART_NO_NODE) {
-    return get_integer(json, "right_children", old, -1, -1, &right, why) &&
-           get_float(json, "split_conditions", old, &node->value, why) &&
-           (isfinite(node->value) || REFUSE(why, DAMAGED "leaf %" PRId64 " is not finite", old));
-  }
+  if (left == ROWPART_NO_NODE) return read_leaf(self, old, values_of(&self->view, id));
   if (!reach(self, "left_children", old, &split->left) ||
       !reach(self, "right_children", old, &split->right) ||
       !get_integer(json, "split_indices", old, 0, columns->features - 1, &feature, why) ||
@@ -85,11 +111,11 @@ static bool read_node(walk *self, int32_t id) {
        !get_integer(json, "split_type", old, 0, 1, &is_categorical, why))) {
     return false;
   }
-  self->nodes[split->left].parent = self->nodes[split->right].parent = id;
+  nodes[split->left].parent = nodes[split->right].parent = id;
   split->feature = (int32_t)feature;
   split->flags = missing_left ? ROWPART_SPLIT_MISSING_LEFT : 0;
   if (is_categorical) {
-    columns->takes_codes[feature] = columns->categories[feature].count == 0;
+    columns->takes_codes[feature] = words_of(&columns->categories, feature)->count == 0;
     return read_set(self, old, split);
   }
   return get_float(json, "split_conditions", old, &split->threshold, why) &&
@@ -97,26 +123,24 @@ static bool read_node(walk *self, int32_t id) {
 }
 
 bool read_tree(json_object *json, int64_t output, model *loaded, failure *why) {
-  if (strtoll(text_at(json, "tree_param/size_leaf_vector"), NULL, 10) > 1) {
-    return REFUSE(why, "trees with a vector in each leaf (multi_output_tree) are not supported");
-  }
-  int64_t stored;
+  int64_t stored, outputs;
   json_object *lefts;
   if (!get_count(json, "tree_param/num_nodes", 1, ROWPART_MAX_NODES, &stored, why) ||
-      !get_array(json, "left_children", stored, &lefts, why)) {
+      !get_array(json, "left_children", stored, &lefts, why) ||
+      !read_outputs(json, loaded->outputs - output, stored, &outputs, why)) {
     return false;
   }
-  rowpart_tree_entry *entry = add_tree(loaded, output, stored);
+  rowpart_tree_entry *entry = add_tree(loaded, output, outputs, stored);
   walk self = {.json = json,
                .loaded = loaded,
                .stored = stored,
-               .nodes = loaded->forest.nodes + entry->first_node,
+               .view = tree_of(loaded, loaded->forest.tree_count - 1),
                .count = 1,
                .old_ids = NEW_ARRAY(int64_t, stored),
                .is_reached = NEW_ARRAY(bool, stored),
                .set_index = NEW_ARRAY(int64_t, stored),
                .why = why};
-  self.nodes[0].parent = ROWPART_NO_NODE;
+  self.view.nodes[0].parent = ROWPART_NO_NODE;
   self.is_reached[0] = true;
   bool ok = index_sets(&self);
   for (int32_t id = 0; ok && id < self.count; ++id) ok = read_node(&self, id);

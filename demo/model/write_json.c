@@ -67,19 +67,36 @@ static void put_nodes(json_object *json, const tree *grown) {
   json_object *weights = put_array(json, "base_weights");
   json_object *gains = put_array(json, "loss_changes");
   json_object *hessians = put_array(json, "sum_hessian");
+  const bool has_vectors = grown->outputs > 1;
+  const int32_t no_parent = has_vectors ? -1 : INT32_MAX;
+  int32_t leaves = 0;
   for (const rowpart_node *at = grown->nodes; at < grown->nodes + grown->count; ++at) {
-    const rowpart_split split = is_leaf(at) ? (rowpart_split){.threshold = at->value} : at->split;
+    const rowpart_split split =
+        is_leaf(at) ? (rowpart_split){.threshold = has_vectors ? 0 : at->value} : at->split;
     const bool is_categorical = split.flags & ROWPART_SPLIT_CATEGORICAL;
     push_integer(lefts, at->split.left);
-    push_integer(rights, at->split.right);
-    push_integer(parents, at->parent == ROWPART_NO_NODE ? INT32_MAX : at->parent);
+    push_integer(rights, has_vectors && is_leaf(at) ? leaves++ : at->split.right);
+    push_integer(parents, at->parent == ROWPART_NO_NODE ? no_parent : at->parent);
     push_integer(features, split.feature);
     push_integer(missing_lefts, (split.flags & ROWPART_SPLIT_MISSING_LEFT) != 0);
     push_integer(types, is_categorical);
     push_float(values, is_categorical ? 0 : split.threshold);
-    push_float(weights, at->weight);
+    if (!has_vectors) push_float(weights, at->weight);
     push_float(gains, at->gain);
     push_float(hessians, at->hessian);
+  }
+}
+
+/* XGBoost up to 3.1 takes a leaf's values from base_weights. Later versions take them from
+ * leaf_weights, at the place that right_children gives. */
+static void put_vectors(json_object *json, const tree *grown) {
+  json_object *of_nodes = json_object_object_get(json, "base_weights");
+  json_object *of_leaves = put_array(json, "leaf_weights");
+  for (int32_t id = 0; id < grown->count; ++id) {
+    for (int32_t k = 0; k < grown->outputs; ++k) {
+      push_float(of_nodes, values_of(grown, id)[k]);
+      if (is_leaf(&grown->nodes[id])) push_float(of_leaves, values_of(grown, id)[k]);
+    }
   }
 }
 
@@ -94,8 +111,8 @@ static void put_sets(json_object *json, const tree *grown, const schema *columns
     if (is_leaf(&grown->nodes[id]) || !(split->flags & ROWPART_SPLIT_CATEGORICAL)) continue;
     const int32_t start = (int32_t)json_object_array_length(codes);
     const bool is_set_left = split->flags & ROWPART_SPLIT_SET_LEFT;
-    const int64_t end =
-        is_set_left ? columns->categories[split->feature].count : 32 * (int64_t)split->set.words;
+    const int64_t end = is_set_left ? words_of(&columns->categories, split->feature)->count
+                                    : 32 * (int64_t)split->set.words;
     for (int32_t code = 0; code < end; ++code) {
       if (is_in_set(grown->set_words, split->set, code) != is_set_left) push_integer(codes, code);
     }
@@ -111,14 +128,15 @@ static void put_tree(json_object *json, const model *trained, int64_t id) {
   json_object *parameters = put_object(json, "tree_param");
   put_count(parameters, "num_nodes", grown.count);
   put_count(parameters, "num_feature", trained->columns.features);
-  put_count(parameters, "size_leaf_vector", 1);
+  put_count(parameters, "size_leaf_vector", grown.outputs);
   put_nodes(json, &grown);
+  if (grown.outputs > 1) put_vectors(json, &grown);
   put_sets(json, &grown, &trained->columns);
 }
 
 static bool has_categories(const schema *columns) {
-  for (int64_t feature = 0; feature < columns->features; ++feature) {
-    if (columns->categories[feature].count > 0) return true;
+  for (int64_t feature = 0; feature < columns->categories.count; ++feature) {
+    if (columns->categories.lists[feature].count > 0) return true;
   }
   return false;
 }
@@ -151,8 +169,9 @@ static void put_attribute(json_object *attributes, const char *name, json_object
 
 static void put_schema(json_object *learner, const schema *columns) {
   json_object *categories = allocated(json_object_new_array());
-  for (int64_t feature = 0; feature < columns->features; ++feature) {
-    push(categories, new_words(&columns->categories[feature]));
+  const bool has_words = has_categories(columns);
+  for (int64_t feature = 0; has_words && feature < columns->features; ++feature) {
+    push(categories, new_words(words_of(&columns->categories, feature)));
   }
   json_object *others = allocated(json_object_new_array());
   for (int64_t i = 0; i < columns->other_count; ++i)
@@ -161,7 +180,7 @@ static void put_schema(json_object *learner, const schema *columns) {
   json_object *attributes = put_object(learner, "attributes");
   put_attribute(attributes, CLASSES_ATTRIBUTE, new_words(&columns->classes),
                 columns->classes.count > 0);
-  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_categories(columns));
+  put_attribute(attributes, CATEGORIES_ATTRIBUTE, categories, has_words);
   put_attribute(attributes, MISSING_ATTRIBUTE, new_words(&columns->missing),
                 columns->missing.count > 0);
   if (columns->is_one_based) put_count(attributes, FIRST_INDEX_ATTRIBUTE, 1);
@@ -169,9 +188,9 @@ static void put_schema(json_object *learner, const schema *columns) {
 
   put(learner, "feature_names", new_words(&columns->names));
   json_object *types = put_array(learner, "feature_types");
-  const bool has_types = columns->names.count || has_categories(columns);
+  const bool has_types = columns->names.count || has_words;
   for (int64_t i = 0; has_types && i < columns->features; ++i) {
-    push(types, json_object_new_string(columns->categories[i].count ? "c" : "float"));
+    push(types, json_object_new_string(words_of(&columns->categories, i)->count ? "c" : "float"));
   }
 }
 

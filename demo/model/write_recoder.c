@@ -83,7 +83,7 @@ void put_recoder(json_object *recoder, const schema *columns) {
   push_integer(starts, 0);
   for (int64_t feature = 0; feature < columns->features; ++feature) {
     put_encoding(push(encodings, json_object_new_object()), sorted_codes,
-                 &columns->categories[feature]);
+                 words_of(&columns->categories, feature));
     push_integer(starts, (int32_t)json_object_array_length(sorted_codes));
   }
 }

@@ -41,6 +41,7 @@ struct Trained : model {
     failure why;
     if (!data.error.empty()) throw std::runtime_error(data.error);
     if (!code_labels(options.goal, &data, &why)) throw std::runtime_error(why.message);
+    if (data.features.format == LIBSVM) drop_empty_features(&data, nullptr);
     binned_table binned;
     EXPECT_EQ(bin_table(context, &data, &options, &binned), ROWPART_OK)
         << rowpart_context_error(context);
@@ -205,6 +206,73 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadForEveryObjectiveWithSampling) {
     std::vector<float> margins(trained.outputs * trained.data.features.rows);
     ASSERT_OK(predict_margins(context(), &trained, &trained.data.features, margins.data()));
     EXPECT_TRUE(std::equal(margins.begin(), margins.end(), reference.result.margins));
+  }
+}
+
+TEST_P(BoostingTest, GivesTheBytesOfOneThreadWithVectorLeavesAndFeaturesByNode) {
+  boost_options options = default_boost_options();
+  options.goal = SOFTMAX;
+  options.rounds = 7;  // enough for a graph to be replayed
+  options.tree.max_depth = 3;
+  options.tree.min_samples_leaf = 5;
+  options.subsample = options.tree.colsample_bylevel = options.tree.colsample_bynode = 0.8f;
+  for (const std::string &text : {NoisyRows(2000, 3), SparseTwins(1000, 200, 1).libsvm}) {
+    for (const bool has_vector_leaves : {false, true}) {
+      options.has_vector_leaves = has_vector_leaves;
+      const Trained trained(context(), text, options);
+      ASSERT_EQ(trained.error, "");
+      EXPECT_EQ(trained.forest.tree_count, has_vector_leaves ? 7 : 21);
+      EXPECT_LT(trained.losses.back(), trained.losses.front());
+      EXPECT_EQ(trained.Json(), Trained(Context(kCpuOneThread), text, options).Json());
+
+      Loaded whole(text);
+      std::vector<float> margins(3 * whole.features.rows);
+      ASSERT_OK(predict_margins(context(), &trained, &whole.features, margins.data()));
+      EXPECT_TRUE(std::equal(margins.begin(), margins.end(), trained.result.margins));
+    }
+  }
+}
+
+TEST_P(BoostingTest, EachRoundDrawsItsOwnFeaturesByLevelAndNode) {
+  for (float rowpart_grower_options::*share :
+       {&rowpart_grower_options::colsample_bylevel, &rowpart_grower_options::colsample_bynode}) {
+    boost_options options = OneTree(1);
+    options.rounds = 24;
+    options.tree.eta = 0;  // so only the samples differ
+    options.base_score = 25;
+    options.tree.*share = 0.4f;
+    const Trained trained(context(), NoisyRows(500, 50), options);
+    std::set<int> features;
+    for (int id = 4; id < 24; ++id) features.insert(trained.Tree(id).nodes[0].split.feature);
+    EXPECT_THAT(features, ElementsAre(0, 1, 2));
+  }
+}
+
+TEST_P(BoostingTest, ALeafHasItsFewestRowsWhateverTheyWeigh) {
+  boost_options options = OneTree(1);
+  options.tree.rules.lambda = 0;
+  options.explained = 9;
+  const char *text = "8,1,3\n0,2,1\n0,3,1\n0,4,1\n";
+  EXPECT_THAT(Trained(context(), text, options, kWeightLast).Values(), ElementsAre(2, 8, 0));
+  options.tree.min_samples_leaf = 2;
+  const Trained trained(context(), text, options, kWeightLast);
+  EXPECT_THAT(trained.Values(), ElementsAre(3, 6, 0));
+  EXPECT_EQ(trained.result.explained.count, 1);
+}
+
+TEST_P(BoostingTest, WritesVectorLeavesInXGBoostsFormat) {
+  boost_options options = OneTree(1);
+  options.has_vector_leaves = true;
+  options.tree.rules.lambda = 0;
+  options.explained = 1;
+  const Trained trained(context(), "1,10,1\n3,30,2\n", options, Label("0,1"));
+  EXPECT_EQ(trained.result.explained.best[0].gain, 202);
+  for (const char *part : {R"("num_class":"0","num_target":"2")", R"("size_leaf_vector":"2")",
+                           R"("right_children":[2,0,1],"parents":[-1,0,0])",
+                           R"("base_weights":[2.0,20.0,1.0,10.0,3.0,30.0])",
+                           R"("loss_changes":[202.0,0.0,0.0],"sum_hessian":[4.0,2.0,2.0])",
+                           R"("leaf_weights":[1.0,10.0,3.0,30.0])"}) {
+    EXPECT_THAT(trained.Json(), HasSubstr(part));
   }
 }
 

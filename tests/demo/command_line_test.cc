@@ -35,14 +35,30 @@ TEST_F(CommandLine, EveryTrainingFlagChangesTheModel) {
       model_with("--threads 3 --label 0 --objective binary:logistic --eta 0.3 --max-depth 6 "
                  "--lambda 1 --alpha 0 --gamma 0 --min-child-weight 1 --max-delta-step 0 "
                  "--max-bin 256 --header 1 --decimal . --max-leaves 0 --grow-policy depthwise "
+                 "--multi-strategy one_output_per_tree --min-samples-leaf 1 --colsample-bynode 1 "
                  "--subsample 1 --colsample-bytree 1 --seed 0 --monotone-constraints '(0,0)'"),
       plain);
-  for (const char *flag :
-       {"--objective reg:squarederror", "--eta 0.5", "--max-depth 2", "--lambda 9", "--alpha 2",
-        "--gamma 9", "--min-child-weight 9", "--max-delta-step 0.5", "--max-bin 4",
-        "--base-score 0.2", "--label year", "--objective multi:softprob", "--max-leaves 3",
-        "--grow-policy lossguide", "--subsample 0.5", "--colsample-bytree 0.5",
-        "--monotone-constraints -1,-1,0"}) {
+  for (const char *flag : {"--objective reg:squarederror",
+                           "--eta 0.5",
+                           "--max-depth 2",
+                           "--lambda 9",
+                           "--alpha 2",
+                           "--gamma 9",
+                           "--min-child-weight 9",
+                           "--max-delta-step 0.5",
+                           "--max-bin 4",
+                           "--base-score 0.2",
+                           "--label year",
+                           "--objective multi:softprob",
+                           "--max-leaves 3",
+                           "--grow-policy lossguide",
+                           "--subsample 0.5",
+                           "--colsample-bytree 0.5",
+                           "--monotone-constraints -1,-1,0",
+                           "--colsample-bylevel 0.5",
+                           "--colsample-bynode 0.5",
+                           "--min-samples-leaf 30",
+                           "--interaction-constraints [[0,1],[2,3]]"}) {
     EXPECT_NE(model_with(flag), plain) << flag;
   }
   EXPECT_NE(model_with("--subsample 0.5 --seed 1"), model_with("--subsample 0.5"));
@@ -99,6 +115,38 @@ TEST_F(CommandLine, PrintsHelpAndVersion) {
   EXPECT_EQ(out_, "rowpart-gbdt " + std::string(rowpart_version()) + "\n");
 }
 
+TEST_F(CommandLine, InteractionsGoByTheFeaturesIndicesOrNames) {
+  folder_.Write("p.csv",
+                "a,y,empty,\"b [1,2]\",0,2024\n0,1,,0,0,1\n0,2,,1,1,1\n1,4,,0,1,2\n1,9,,1,0,2\n");
+  const auto train = [&](const std::string &groups) {
+    return Train("--label y --rounds 3 --model m.json --interaction-constraints " + groups);
+  };
+  ASSERT_EQ(train("[[0,3],[1],[2,4]]"), 0) << err_;
+  EXPECT_THAT(err_, HasSubstr("may interact: [a, 0], [empty], [b [1,2], 2024]\n"));
+  const std::string by_index = ReadFile(folder_ / "m.json");
+  for (const char *groups : {R"('[["a", "0"], ["empty"], ["b [1,2]", "2024"]]')",
+                             R"(" [ [A, '0'], [ empty ], ['b [1,2]', 2024] ] ")"}) {
+    ASSERT_EQ(train(groups), 0) << err_;
+    EXPECT_EQ(ReadFile(folder_ / "m.json"), by_index);
+  }
+  for (const auto &[groups, words] :
+       {std::pair{"[[0,5]]", "\"5\", which is not a feature; they run from 0 (a) to 4 (2024)"},
+        {"[[y]]", "\"y\", which is not a feature"},
+        {"[[emtpy]]", "did you mean \"empty\"?"}}) {
+    EXPECT_EQ(train(groups), 1);
+    EXPECT_THAT(err_, HasSubstr(words));
+  }
+}
+
+TEST_F(CommandLine, WhatVectorLeavesDoNotSupportIsNamed) {
+  const std::string vectors = "--multi-strategy multi_output_tree --rounds 1 --label ";
+  EXPECT_EQ(Train(vectors + "year,is_male --monotone-constraints 0,1"), 1);
+  EXPECT_THAT(err_, HasSubstr("multi_output_tree does not support --monotone-constraints"));
+  EXPECT_EQ(Train(vectors + "year,is_male --objective reg:absoluteerror"), 1);
+  EXPECT_THAT(err_, HasSubstr("multi_output_tree does not support reg:absoluteerror"));
+  EXPECT_EQ(Train(vectors + "year --objective reg:absoluteerror"), 0) << err_;
+}
+
 TEST_F(CommandLine, AMistakeInTheCommandExitsWithTwo) {
   for (const auto &[arguments, words] :
        {std::pair{"", "a command is needed"},
@@ -119,6 +167,12 @@ TEST_F(CommandLine, AMistakeInTheCommandExitsWithTwo) {
         {"train p.csv --objective reg:quantileerror --quantile-alpha 1.1", "from 0 to 1"},
         {"train p.csv --objective reg:absoluteerror --monotone-constraints 0,1", "cannot hold"},
         {"train p.csv --monotone-constraints 1,2", "like 1,-1,0"},
+        {"train p.csv --multi-strategy vector", "'one_output_per_tree' or 'multi_output_tree'"},
+        {"train p.csv --explain 1 --colsample-bynode 0.5", "--explain cannot follow"},
+        {"train p.csv --interaction-constraints 0,1", "like '[[0,1],[2,3]]'"},
+        {"train p.csv --interaction-constraints [0,1]", "like '[[0,1],[2,3]]'"},
+        {"train p.csv --interaction-constraints [[0],[]]", "like '[[0,1],[2,3]]'"},
+        {"train p.csv --interaction-constraints [[0,1]", "like '[[0,1],[2,3]]'"},
         {"train p.csv --device tpu", "'cpu' or 'cuda'"}}) {
     EXPECT_EQ(Run(arguments), 2) << arguments;
     EXPECT_THAT(err_, HasSubstr(words));

@@ -129,7 +129,8 @@ TEST_F(DataFiles, FormatSettlesWhatCannotBeTold) {
 
 TEST_F(DataFiles, LibSvmIsKnownHoweverItStarts) {
   EXPECT_EQ(Refit(Repeated("# a comment, of some length\n", 300) + "2 0:1\n4 0:2\n"), "2\n4\n");
-  EXPECT_THAT(Refit("1 2000000:1\n0 1:1\n"), HasSubstr("line 1: \"2000000:1\" has an index above"));
+  EXPECT_THAT(Refit("1 20000000:1\n0 1:1\n"),
+              HasSubstr("line 1: \"20000000:1\" has an index above"));
   EXPECT_THAT(Refit("1 0:1e39\n0 1:1\n"), HasSubstr("line 1: \"0:1e39\" is infinite"));
   EXPECT_THAT(Refit("My data\n1 0:1\n0 0:2\n"), HasSubstr("line 1: \"My\" is not LibSVM"));
 }

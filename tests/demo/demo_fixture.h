@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 #include "support/backend.h"
@@ -76,6 +77,34 @@ inline std::string Npy(const std::string &type, const std::string &shape,
       "{'descr': '" + type + "', 'fortran_order': " + by_column + ", 'shape': " + shape + ", }\n";
   return std::string("\x93NUMPY\1\0", 8) + char(header.size()) + '\0' + header + elements;
 }
+
+// The same rows in two formats: three classes, and a few values each, with the low columns the
+// commonest. Column 3 is always empty, some rows have no label, and LibSVM's indices are unsorted.
+struct SparseTwins {
+  SparseTwins(int rows, int columns, unsigned seed) {
+    std::mt19937 random(seed);
+    for (int row = 0; row < rows; ++row) {
+      std::vector<std::string> cells(columns);
+      std::string pairs;
+      unsigned score = random() % 4 == 0;
+      for (int i = 0; i < 6; ++i) {
+        const unsigned span = i < 3 ? 6 : columns, value = random() % 9;
+        const unsigned column = row + i == 0 ? columns - 1 : random() % span;
+        if (column == 3 || !cells[column].empty()) continue;
+        cells[column] = std::to_string(value);
+        pairs += " " + std::to_string(column) + ":" + cells[column];
+        score += column < 6 && value > column;
+      }
+      const std::string label = row % 17 == 5 ? "nan" : std::to_string(score % 3);
+      libsvm += label + pairs + "\n";
+      csv += label;
+      for (const std::string &cell : cells) csv += "," + cell;
+      csv += "\n";
+    }
+  }
+
+  std::string libsvm, csv;
+};
 
 // The options of a run with no flags, but for one field.
 template <class Field, class Value>

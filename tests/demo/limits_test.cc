@@ -72,8 +72,9 @@ TEST_F(Limits, AGzipBombIsNeverHeldWhole) {
 
 TEST_F(Limits, ASmallFileDoesNotBecomeAHugeTable) {
   ExpectFileRefused("1 0:1\n0 2147483648:1\n", "line 2: \"2147483648:1\" has an index above");
-  ExpectFileRefused(Repeated("1 1000000:1\n", 1000), "too sparse: 1000 rows of 1000002 columns");
-  ExpectFileRefused(Repeated("1 1000000:1\n", 17), "above 2^24 cells 1 in 1000 must be filled");
+  ExpectFileRefused("1 0:1\n0 16777217:1\n", "has an index above 16,777,216");
+  for (const char *flag : {"--categorical 0", "--categorical 16777216"})
+    ExpectFileRefused("1 0:1\n0 16777216:1\n", "with --categorical, LibSVM indices go only", flag);
   ExpectFileRefused("y,x" + std::string(100000, ',') + "\n" + Repeated("1,2\n", 10000),
                     "line 2 has 2 cells, but the header has 100002");
   ExpectFileRefused(Npy("<f4", "(2500000000, 100)", "1234"),
@@ -82,13 +83,52 @@ TEST_F(Limits, ASmallFileDoesNotBecomeAHugeTable) {
   ExpectFileRefused(Npy("<f4", "(2, 1048577)", ""), "or 1048576 columns");
 }
 
-TEST_F(Limits, ASmallFileDoesNotBecomeAHugeTableForAWideModel) {
-  folder_.Write("wide", "1 0:1 50000:1\n0 0:2\n");
-  folder_.Write("long", Repeated("1 0:1\n", 20000));
-  const std::string cause = "long: it is too sparse: 20000 rows of the model's 50001 columns";
-  ASSERT_EQ(RunCapped("train wide --rounds 1 --model m.json"), 0) << err_;
-  ExpectRefusal("predict m.json long", ":", cause);
-  ExpectRefusal("train wide --valid long", ":", cause);
+TEST_F(Limits, UnusedIndicesCostNextToNothing) {
+  megabytes_ = 256;
+  folder_.Write("t.svm", Repeated("2 0:1 16777216:1\n4 16777216:2 0:1\n", 10000));
+  ASSERT_EQ(RunCapped("train t.svm --valid t.svm --objective reg:squarederror --rounds 200 --eta 1 "
+                      "--lambda 0 --colsample-bytree 0.5 --model m.json"),
+            0)
+      << err_;
+  EXPECT_THAT(err_, HasSubstr("100.0%  f16777216"));
+  ASSERT_EQ(RunCapped("predict m.json t.svm"), 0) << err_;
+  EXPECT_EQ(out_, Repeated("2\n4\n", 10000));
+}
+
+TEST_F(Limits, AWideSparseFileTakesUnder500Megabytes) {
+  megabytes_ = 476;  // in MiB, and of all its addresses
+  std::string text;
+  for (int row = 0; row < 30000; ++row) {
+    text += std::to_string(row % 2) + " 0:" + std::to_string(row % 2 + row % 3);
+    for (int i = 0; i < 39; ++i) {
+      const uint64_t hash = draw(row, i);
+      text += " " + std::to_string(1 + 7692 * i + hash % 7692) + ":" + std::to_string(hash >> 48);
+    }
+    text += "\n";
+  }
+  folder_.Write("t.svm", text);
+  ASSERT_EQ(RunCapped("train t.svm --rounds 3 --max-depth 8 --model m.json"), 0) << err_;
+  EXPECT_THAT(err_, HasSubstr("30000 rows, 299989 features"));
+  EXPECT_LT(LossAfter(3), 0.8 * LossAfter(0));
+  EXPECT_EQ(RunCapped("predict m.json t.svm"), 0) << err_;
+}
+
+// Each histogram takes 122 MB, so the default budget of 512 MiB would not hold the five needed.
+TEST_F(Limits, VectorLeavesOfAThousandClassesFitTheHistogramBudget) {
+  megabytes_ = 1536;
+  std::string text;
+  for (int row = 0; row < 2000; ++row) {
+    text += "k" + std::to_string(row / 2);
+    for (int i = 0; i < 30; ++i) text += "," + std::to_string(i ? draw(row, i) % 254 : row / 8);
+    text += "\n";
+  }
+  folder_.Write("t.csv", text);
+  ASSERT_EQ(RunCapped("train t.csv --multi-strategy multi_output_tree --min-child-weight 0 "
+                      "--rounds 1 --max-depth 3 --model m.json"),
+            0)
+      << err_;
+  EXPECT_THAT(ReadFile(folder_ / "m.json"),
+              HasSubstr(R"("num_nodes":"15","num_feature":"30","size_leaf_vector":"1000")"));
 }
 
 TEST_F(Limits, IdentifiersAreNotTakenAsClasses) {

@@ -110,6 +110,30 @@ TEST_F(Mpi, NorDoLeavesThatAreQuantiles) {
       "p.csv --label body_mass_g --rounds 2 --max-depth 0 --objective reg:absoluteerror", {2});
 }
 
+TEST_F(Mpi, NorDoVectorLeavesSeveralLabelsOrFeaturesByNode) {
+  folder_.Write("t.csv", MixedTable(900, 1));
+  ExpectSameAsPlain(
+      "t.csv --rounds 3 --multi-strategy multi_output_tree --subsample 0.7 "
+      "--colsample-bylevel 0.9 --colsample-bynode 0.8 --min-samples-leaf 9",
+      {2, 3});
+  ExpectSameAsPlain(
+      "t.csv --rounds 2 --label y,a --multi-strategy multi_output_tree --explain 2 "
+      "--min-samples-leaf 9 --interaction-constraints [[b,colour],[code,w]]",
+      {3});
+  ExpectSameAsPlain("t.csv --rounds 2 --label a,y --objective reg:absoluteerror --subsample 0.7",
+                    {3});
+}
+
+TEST_F(Mpi, NorDoSparseFiles) {
+  folder_.Write("t.svm", SparseTwins(500, 2000, 1).libsvm);
+  folder_.Write("v.svm", SparseTwins(2, 2100, 2).libsvm);
+  ExpectSameAsPlain("t.svm --valid v.svm --rounds 2 --colsample-bynode 0.9", {2, 3});
+  ExpectSameAsPlain(
+      "t.svm --rounds 2 --multi-strategy multi_output_tree --categorical 1 --explain 2", {3});
+  folder_.Write("t.svm", "1 0:1\n2 1:1\n3 2:1\n4 3:1\n5 4:1\n6.5 5:1\n");
+  ExpectSameAsPlain("t.svm --rounds 2", {7});
+}
+
 TEST_F(Mpi, RanksWithNoRowsTakePart) {
   folder_.Write("t.csv", "y,x,k\n1.5,1,a\n,2,b\n7,3,b\n");
   ExpectSameAsPlain("t.csv --rounds 3 --min-child-weight 0 --valid t.csv", {5});

@@ -206,6 +206,28 @@ TEST_F(Predict, RefusesSplitsThatShareTheirCategories) {
   EXPECT_THAT(For("k\na\n"), HasSubstr("categories_segments overlap"));
 }
 
+TEST_F(Predict, ReadsVectorLeavesInBothOfXGBoostsLayouts) {
+  const char *text = "a,b,x\n0,10,1\n4,30,2\n",
+             *flags = "--label a,b --multi-strategy multi_output_tree";
+  Fit(text, flags);
+  ChangeModel("\"right_children\":[2,0,1]", "\"right_children\":[2,1,0]");
+  EXPECT_EQ(For("x\n1\n2\n"), "4,30\n0,10\n");
+  ChangeModel("\"right_children\":[2,1,0]", "\"right_children\":[2,-1,-1]");
+  ChangeModel("leaf_weights", "unused");
+  EXPECT_EQ(For("x\n1\n2\n"), "0,10\n4,30\n");
+
+  for (const auto &[from, to, words] :
+       {std::tuple{"\"size_leaf_vector\":\"2", "\"size_leaf_vector\":\"3",
+                   "out of the range 2 to 2"},
+        {"\"right_children\":[2,0,1]", "\"right_children\":[2,0,2]", "leaf_weights[4] is missing"},
+        {"\"leaf_weights\":[0.0,10.0", "\"leaf_weights\":[0.0,3e38", "add up to more than"},
+        {"\"tree_info\":[0", "\"tree_info\":[1", "size_leaf_vector is \"2\""}}) {
+    Fit(text, flags);
+    ChangeModel(from, to);
+    EXPECT_THAT(For("x\n1\n"), HasSubstr(words));
+  }
+}
+
 TEST_F(Predict, NamesWhatIsWrongWithAModel) {
   Fit("y,x\n0,1\n4,2\n");
   const std::string whole = ReadFile(folder_ / "m.json");

@@ -24,7 +24,7 @@ std::string Read(const std::string &text, text_options options = kDetect, column
     out << ':';
     for (int i = 0; i < columns.features; ++i) {
       out << ' ';
-      print(*value_at(&data.features, row, i), columns.categories[i]);
+      print(*value_at(&data.features, row, i), *words_of(&columns.categories, i));
     }
     out << ']';
   }

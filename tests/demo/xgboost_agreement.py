@@ -34,14 +34,17 @@ LOGISTIC = {"objective": "binary:logistic"}
 SOFTMAX = {"objective": "multi:softprob"}
 ABSOLUTE = {"objective": "reg:absoluteerror"}
 QUANTILE = {"objective": "reg:quantileerror", "quantile_alpha": 0.75}
+LEAF_WISE = {"grow_policy": "lossguide", "max_leaves": 13, "max_depth": 0}
+VECTORS = {"multi_strategy": "multi_output_tree"}
+LABELS = ["y", "y2", "y3"]
 
 EXACT = SQUARED | {"eta": 1, "lambda": 0, "min_child_weight": 0}  # fits the labels in one round
 
 Settings = dict[str, Any]
 
 
-def make_table(objective: str, seed: int) -> Any:
-    """Features of few values, some missing and two of words; a label `y` and a weight `w`."""
+def make_table(objective: str, seed: int, labels: int = 1) -> Any:
+    """Features of few values, some missing and two of words; labels, and a weight `w`."""
     random = np.random.default_rng(seed)
     age, dose, noise = (random.integers(0, count, ROWS) for count in (60, 12, 5))
     prefix = "t" if CUTS_OFF_CATEGORIES else "tø"
@@ -57,16 +60,22 @@ def make_table(objective: str, seed: int) -> Any:
             "w": random.integers(1, 9, ROWS) / 4,
         }
     )
-    if objective.startswith("reg:"):
-        return table.assign(y=score.round(3))
-    return table.assign(
-        y=np.digitize(score, [0.4] if objective == LOGISTIC["objective"] else [0, 1])
-    )
+    others = [np.cos(town * 3) + noise * dose / 20, age * shift / 40 - 0.5]
+    scores = [score, *(other + random.normal(0, 0.5, ROWS) for other in others)]
+    edges = [0.4] if objective == LOGISTIC["objective"] else [0, 1]
+    for name, values in zip(LABELS[:labels], scores, strict=False):
+        table[name] = values.round(3) if "reg:" in objective else np.digitize(values, edges)
+    return table
+
+
+def labels_of(table: Any) -> list[str]:
+    return [name for name in LABELS if name in table]
 
 
 def matrix_of(table: Any) -> Any:
-    features = table.drop(columns=["y", "w"], errors="ignore")
-    return xgboost.DMatrix(features, table["y"], weight=table.get("w"), enable_categorical=True)
+    features = table.drop(columns=[*LABELS, "w"], errors="ignore")
+    labels = table[labels_of(table)].to_numpy()
+    return xgboost.DMatrix(features, labels, weight=table.get("w"), enable_categorical=True)
 
 
 def as_codes(table: Any) -> Any:
@@ -107,7 +116,8 @@ class DemoTest(unittest.TestCase):
     def train_demo(self, settings: Settings, table: Any) -> None:
         table.to_csv(self.data, index=False)
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
-        flags += ["--label=y", f"--rounds={self.rounds}", f"--model={self.ours}"]
+        flags += [f"--label={','.join(labels_of(table))}"]
+        flags += [f"--rounds={self.rounds}", f"--model={self.ours}"]
         flags += ["--weight=w"] if "w" in table else []
         done = self.run_demo("train", self.data, *flags)
         self.assertEqual(done.returncode, 0, done.stderr)
@@ -126,10 +136,14 @@ class DemoTest(unittest.TestCase):
 
 class BothDirections(DemoTest):
     def check(
-        self, settings: Settings, same_in: tuple[int, int] = (3, 4), without: str = ""
+        self,
+        settings: Settings,
+        same_in: tuple[int, int] = (3, 4),
+        without: str = "",
+        labels: int = 1,
     ) -> None:
         settings = COMMON | settings
-        table, fresh = (make_table(settings["objective"], seed) for seed in (1, 2))
+        table, fresh = (make_table(settings["objective"], seed, labels) for seed in (1, 2))
         fresh["age"] *= 3.3  # between the cuts, and past both ends
         fresh.loc[::7, ["noise", "town", "shift"]] = None  # never missing in training
         table, fresh = (rows.drop(columns=without.split()) for rows in (table, fresh))
@@ -163,10 +177,60 @@ class BothDirections(DemoTest):
         self.check(SQUARED | {"lambda": 20, "alpha": 3, "gamma": 4, "max_delta_step": 0.6})
 
     def test_leaf_wise(self) -> None:
-        self.check(LOGISTIC | {"grow_policy": "lossguide", "max_leaves": 13, "max_depth": 0})
+        self.check(LOGISTIC | LEAF_WISE)
 
     def test_monotone(self) -> None:
         self.check(SQUARED | {"monotone_constraints": "(-1,1,0,0,0)"})
+
+    def test_interaction_constraints(self) -> None:
+        for groups in "[[0,1],[2,3]]", "[[0,1,3],[1,4],[3,4]]":
+            self.check(SQUARED | {"interaction_constraints": groups})
+        self.check(SOFTMAX | {"interaction_constraints": "[[0,3],[1,4]]"} | LEAF_WISE)
+
+    def test_several_labels(self) -> None:
+        self.check(SQUARED, labels=3)
+        self.check(LOGISTIC, labels=2)
+
+    @unittest.skipIf(VERSION < (2, 0), "this XGBoost has one label under absolute error")
+    def test_absolute_error_of_several_labels(self) -> None:
+        self.check(ABSOLUTE, same_in=(3, 3), without="town", labels=2)
+
+    @unittest.skipIf(VERSION < (2, 0), "this XGBoost has no vector leaves")
+    def test_vector_leaves(self) -> None:
+        without = "town shift" if VERSION == (3, 2) else ""  # it loads those, but cannot train them
+        penalties = {"lambda": 20, "alpha": 3, "gamma": 4, "max_delta_step": 0.6}
+        for settings, labels in (
+            (SOFTMAX, 1),
+            (SOFTMAX | LEAF_WISE, 1),
+            (SQUARED, 3),
+            (SQUARED | penalties, 2),
+            (LOGISTIC | {"min_child_weight": 30}, 3),
+        ):
+            with self.subTest(settings):
+                self.check(settings | VECTORS, without=without, labels=labels)
+
+    @unittest.skipIf(VERSION < (3, 4), "this XGBoost does not constrain vector leaves")
+    def test_vector_leaves_under_interaction_constraints(self) -> None:
+        self.check(SQUARED | VECTORS | {"interaction_constraints": "[[0,1,4],[1,2,3]]"}, labels=3)
+
+    def test_sparse_files(self) -> None:
+        random = np.random.default_rng(1)
+        values = np.where(random.random((ROWS, 200)) < 0.05, random.integers(1, 5, (ROWS, 200)), 0)
+        labels = values @ random.normal(size=200)
+        lines = (
+            " ".join([f"{y:.9g}", *(f"{i}:{row[i]}" for i in random.permutation(row.nonzero()[0]))])
+            for y, row in zip(labels, values, strict=True)
+        )
+        self.data.write_text("\n".join(lines))
+        flags = f"--rounds={ROUNDS}", "--min-child-weight=8", f"--model={self.ours}"
+        self.assertEqual(self.run_demo("train", self.data, *flags).returncode, 0)
+        matrix = xgboost.DMatrix(values, labels, missing=0)
+        settings = {"nthread": 1, "tree_method": "hist", "min_child_weight": 8}
+        xgboost.train(settings, matrix, ROUNDS).save_model(self.theirs)
+        pairs = [(self.ours, self.ours), (self.theirs, self.theirs)]
+        for in_demo, in_xgboost in pairs + [(self.ours, self.theirs)] * (VERSION == (3, 4)):
+            found = np.loadtxt(self.run_demo("predict", in_demo, self.data).stdout.splitlines())
+            self.assert_close(found, xgboost.Booster(model_file=in_xgboost).predict(matrix))
 
     def test_absolute_error(self) -> None:
         for without in "town", "town w":  # 3.3 ranks sets of many categories by another rule
@@ -208,6 +272,13 @@ class OursInXGBoost(DemoTest):
                     frame = pandas.DataFrame({"kind": pandas.Categorical(held, categories=held)})
                     frame = frame.assign(other=pandas.Categorical(["same"] * len(held)), number=0)
                     self.assert_close(self.predict(frame), [labels[kind] for kind in held])
+
+    def test_no_leaf_has_fewer_rows_than_asked(self) -> None:
+        table = make_table(SQUARED["objective"], 1)
+        self.train_demo(EXACT | {"min_samples_leaf": 20, "max_depth": 0, "subsample": 0.8}, table)
+        leaves = xgboost.Booster(model_file=self.ours).predict(matrix_of(table), pred_leaf=True)
+        for tree in leaves.T:
+            self.assertEqual(np.unique(tree, return_counts=True)[1].min(), 20)
 
     def test_loads_without_a_warning(self) -> None:
         self.train_demo(SOFTMAX, make_table(SOFTMAX["objective"], 1))
@@ -291,7 +362,6 @@ class TheirsInTheDemo(DemoTest):
             (LOGISTIC | {"booster": "dart", "rate_drop": 0.5}, "dropout"),
         ]
         if VERSION >= (2, 0):
-            cases += [(SOFTMAX | {"multi_strategy": "multi_output_tree"}, "multi_output_tree")]
             cases += [(QUANTILE | {"quantile_alpha": [0.1, 0.9]}, "several quantiles")]
         for settings, name in cases:
             self.train_xgboost(settings, table.drop(columns=["town", "shift"]))

@@ -11,23 +11,31 @@ column_flags column_flags_from(unsigned choice) {
                                          {.ignore = "1"},
                                          {.categorical = "1"},
                                          {.categorical = "0,2"},
-                                         {.label = "y", .weight = "w", .ignore = "0,a,b"}};
+                                         {.label = "y", .weight = "w", .ignore = "0,a,b"},
+                                         {.label = "y,a"},
+                                         {.label = "2,0", .weight = "1"}};
   return choices[choice % (sizeof choices / sizeof *choices)];
 }
 
 const char *missing_flag_from(unsigned choice) {
   static const char *const choices[] = {NULL, "", "-999,nan", "0,inf,red"};
-  return choices[choice / 8 % (sizeof choices / sizeof *choices)];
+  return choices[choice / 10 % (sizeof choices / sizeof *choices)];
 }
 
 static void check_values(const table *features, const schema *columns) {
   CHECK(features->rows > 0 && features->columns == columns->features);
-  for (int64_t at = 0; at < features->rows * features->columns; ++at) {
-    const float value = features->values[at];
-    const int64_t codes = columns->categories[at % features->columns].count;
-    if (isnan(value)) continue;
-    CHECK(isfinite(value));
-    CHECK(codes == 0 || (0 <= value && value < (float)codes && value == truncf(value)));
+  for (int64_t row = 0; row < features->rows; ++row) {
+    const int64_t first = start_of_row(features, row);
+    for (int64_t at = first, previous = -1; at < start_of_row(features, row + 1); ++at) {
+      const int64_t column = features->row_offsets ? features->value_columns[at] : at - first;
+      CHECK(previous < column && column < features->columns);
+      previous = column;
+      const float value = features->values[at];
+      const int64_t codes = words_of(&columns->categories, column)->count;
+      if (isnan(value)) continue;
+      CHECK(isfinite(value));
+      CHECK(codes == 0 || (0 <= value && value < (float)codes && value == truncf(value)));
+    }
   }
 }
 
@@ -35,14 +43,23 @@ static void check_same(const float *a, const float *b, int64_t count) {
   for (int64_t i = 0; i < count; ++i) CHECK(a[i] == b[i] || (isnan(a[i]) && isnan(b[i])));
 }
 
-static void check_validation(const char *path, text_options text, const dataset *training) {
+/* This takes the empty features out of `training`, but not out of its second reading. */
+static void check_validation(const char *path, text_options text, dataset *training) {
   dataset again;
   failure why = {""};
-  const int64_t rows = training->features.rows;
+  const table *features = &training->features;
+  const int64_t rows = features->rows;
   if (succeeds(load_validation(path, text, training, &again, &why), &why)) {
     CHECK(again.features.rows == rows && again.unseen_words == 0);
-    check_same(again.features.values, training->features.values, rows * training->columns.features);
-    check_same(again.labels, training->labels, rows);
+    drop_empty_features(training, NULL);
+    for (int64_t feature = 0; feature < training->columns.features; ++feature) {
+      const int64_t column = column_of_feature(training, feature);
+      for (int64_t row = 0; row < rows; ++row) {
+        check_same(value_at(&again.features, row, feature),
+                   column == NO_COLUMN ? &(float){NAN} : value_at(features, row, column), 1);
+      }
+    }
+    check_same(again.labels, training->labels, training->label_count * rows);
     if (training->weights) check_same(again.weights, training->weights, rows);
   }
   free_dataset(&again);

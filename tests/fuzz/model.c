@@ -33,7 +33,7 @@ static void check_predictions(const model *loaded) {
   for (int64_t at = 0; at < ROWS * loaded->outputs; ++at) CHECK(isfinite(margins[at]));
   const int64_t names = loaded->columns.classes.count;
   for (int64_t row = 0; !is_regression(loaded->goal) && names && row < ROWS; ++row) {
-    CHECK(likeliest_class(loaded->outputs, ROWS, margins, row) < names);
+    CHECK(likeliest_class(loaded->outputs / loaded->columns.labels, ROWS, margins, row) < names);
   }
   free(margins);
   free_table(&features);

@@ -24,13 +24,14 @@ def delimited() -> list[bytes]:
         TABLE + "0,1,1.25,3,blue\n" * 70,
     ]
     files = [text.encode() for text in texts] + [gzip.compress(TABLE.encode()) * 2 + b"\0"]
-    seeds = [bytes([0, flags]) + file for file in files for flags in (0, 1, 6, 18)]
+    seeds = [bytes([0, flags]) + file for file in files for flags in (0, 1, 6, 8, 22)]
     return [*seeds, b"\xc0\0" + TABLE.encode("utf-16")]
 
 
 def libsvm() -> list[bytes]:
     files = [b"+1 0:1 2:0.5\n-1 1:3e2\n", b"# note\r\n2\t1:1 0:2 # so\r\n0:1\n1.5 2:nan"]
-    return [bytes([flags]) + file for file in files for flags in (0, 3, 5, 29)]
+    files += [b"1 512:1 7:2 64:0\nnan 300:1\n0 63:1\n1\n0 9:1\n1 8:1\n"]
+    return [bytes([flags]) + file for file in files for flags in (0, 3, 5, 35)]
 
 
 def npy() -> list[bytes]:
@@ -53,6 +54,9 @@ def models(program: str, folder: Path) -> list[bytes]:
     for flags in (
         ["--label=b", "--rounds=2"],
         ["--max-depth=1"],
+        ["--multi-strategy=multi_output_tree"],
+        ["--label=y,b", "--multi-strategy=multi_output_tree"],
+        ["--label=y,b"],
         ["--objective=reg:quantileerror", "--quantile-alpha=0.9"],
         ["--objective=reg:squarederror", "--ignore=1,2,3"],
     ):
@@ -89,6 +93,7 @@ def main() -> None:
     write(folder, "model", models(program, folder), values)
     usage = subprocess.run([program, "--help"], check=True, capture_output=True, text=True).stdout
     lines = [b"a --eta=0.5 --monotone-constraints (1,-1) --device cpu", b"a b --classes --header 2"]
+    lines += [b"a --interaction-constraints [[0,1],[b,'0',\"a\"]]"]
     write(folder, "command_line", lines, re.findall(r" --[a-z-]+ ", usage))
 
 
