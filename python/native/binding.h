@@ -38,7 +38,8 @@
   { #name, name, METH_VARARGS, NULL }
 
 extern PyMethodDef import_methods[], export_methods[], context_methods[], select_methods[],
-    partitioner_methods[], histogram_methods[], tree_methods[], binning_methods[], forest_methods[];
+    partitioner_methods[], histogram_methods[], criterion_methods[], tree_methods[],
+    binning_methods[], forest_methods[];
 
 /* ---- Handles ---- */
 
@@ -83,15 +84,29 @@ int to_array(PyObject *capsule, void *array);
 int to_data(PyObject *capsule, void *data_pointer);
 int to_address(PyObject *number, void *address);
 int to_matrix(PyObject *tuple, void *matrix);
+int to_gradients(PyObject *tuple, void *gradients);
 int to_splits(PyObject *tuple, void *batch);
 int to_tree(PyObject *tuple, void *tree);
 int to_rules(PyObject *tuple, void *rules);
+
+/* The arguments that every call on histograms starts with. */
+typedef struct histogram_batch {
+  handle *layout;
+  rowpart_histograms histograms;
+} histogram_batch;
+
+int to_histograms(PyObject *tuple, void *batch);
 
 /* The hook whose state is this Python callable, or NULL for None. */
 rowpart_reduce_hook hook_for(const PyObject *callable);
 
 static inline const rowpart_array *or_null(const rowpart_array *array) {
   return array->data ? array : NULL;
+}
+
+/* The outputs of an array that has an axis for them only if there are several. */
+static inline int32_t outputs_of(const rowpart_array *values) {
+  return values->dims > 1 ? (int32_t)values->shape[1] : 1;
 }
 
 /* A vector's stride. With fewer than two elements, a framework may report any value. */

@@ -1,8 +1,15 @@
-/* cuts.h and bins.h, for Python. */
+/* matrix.h, cuts.h and bins.h, for Python. */
 #include "binding.h"
 
 #define BYTES_OF(array, count) \
   PyBytes_FromStringAndSize((const char *)(array), (Py_ssize_t)((count) * sizeof *(array)))
+
+BINDING(check_sparse) {
+  handle *self;
+  rowpart_matrix matrix;
+  if (!PyArg_ParseTuple(arguments, "O&O&", to_handle, &self, to_matrix, &matrix)) return NULL;
+  RETURN_NONE_OR_RAISE(self, rowpart_check_sparse(self->context, &matrix));
+}
 
 /* The bin counts, the cuts and the flags for missing values, as bytes. */
 static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
@@ -15,13 +22,14 @@ static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
                        BYTES_OF(table.values, bins), BYTES_OF(table.has_missing, table.features));
 }
 
-/* Python keeps only the table, which serves every device. */
+/* The values are a sparse matrix's fields, or the capsule of an array. Python keeps only the table,
+ * which serves every device. */
 BINDING(find_cuts) {
   handle *self;
-  rowpart_array values;
+  PyObject *values;
   rowpart_cut_options options;
   rowpart_cut_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&dO", to_handle, &self, to_array, &values, to_data,
+  if (!PyArg_ParseTuple(arguments, "O&OO&O&O&O&dO", to_handle, &self, &values, to_data,
                         &options.max_bins, to_data, &options.categorical, to_data,
                         &options.monotone, to_data, &options.weights, &options.missing_value,
                         &options.reduce_state)) {
@@ -30,7 +38,15 @@ BINDING(find_cuts) {
   options.reduce = hook_for(options.reduce_state);
   rowpart_cuts *cuts;
   rowpart_status status;
-  WITHOUT_GIL(status = rowpart_cuts_find(self->context, &values, &options, &cuts));
+  if (PyTuple_Check(values)) {
+    rowpart_matrix sparse;
+    if (!to_matrix(values, &sparse)) return NULL;
+    WITHOUT_GIL(status = rowpart_cuts_find_sparse(self->context, &sparse, &options, &cuts));
+  } else {
+    rowpart_array dense;
+    if (!to_array(values, &dense)) return NULL;
+    WITHOUT_GIL(status = rowpart_cuts_find(self->context, &dense, &options, &cuts));
+  }
   if (status) return none_or_raise(self, status);
   PyObject *table = copy_table(self, cuts);
   WITHOUT_GIL(rowpart_cuts_destroy(cuts));
@@ -77,15 +93,46 @@ BINDING(create_bins) {
   return wrap_child(cuts, status, made, destroy_bins);
 }
 
+BINDING(create_sparse_bins) {
+  handle *cuts;
+  rowpart_matrix values;
+  int all_may_be_missing;
+  if (!PyArg_ParseTuple(arguments, "O&O&p", to_handle, &cuts, to_matrix, &values,
+                        &all_may_be_missing)) {
+    return NULL;
+  }
+  rowpart_bins_options options;
+  rowpart_bins_options_init(&options);
+  options.all_may_be_missing = all_may_be_missing;
+  rowpart_bins *made;
+  rowpart_status status;
+  WITHOUT_GIL(status = rowpart_bins_create_sparse(cuts->object, &values, &options, &made));
+  return wrap_child(cuts, status, made, destroy_bins);
+}
+
+static const char *dtype_of(const rowpart_matrix *bins) {
+  return bins->encoding == ROWPART_BINS_8 ? "uint8" : "uint16";
+}
+
+/* The dtype, the missing code, and the addresses of the codes, the columns, the offsets and the
+ * bins of absent zeros. */
+BINDING(describe_sparse_bins) {
+  handle *self;
+  if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
+  const rowpart_matrix *bins = rowpart_bins_matrix(self->object);
+  return Py_BuildValue("sLKKKK", dtype_of(bins), (long long)bins->missing_bin,
+                       ADDRESS(bins->elements), ADDRESS(bins->columns), ADDRESS(bins->row_offsets),
+                       ADDRESS(bins->zero_bins));
+}
+
 /* The dtype, the row stride, and the addresses of both copies and of the missing codes. */
 BINDING(describe_bins) {
   handle *self;
   if (!PyArg_ParseTuple(arguments, "O&", to_handle, &self)) return NULL;
   const rowpart_matrix *by_row = rowpart_bins_matrix(self->object);
   const rowpart_matrix *by_column = rowpart_bins_column_major(self->object);
-  return Py_BuildValue("sLKKK", by_row->encoding == ROWPART_BINS_8 ? "uint8" : "uint16",
-                       (long long)by_row->row_stride, ADDRESS(by_row->elements),
-                       ADDRESS(by_column ? by_column->elements : NULL),
+  return Py_BuildValue("sLKKK", dtype_of(by_row), (long long)by_row->row_stride,
+                       ADDRESS(by_row->elements), ADDRESS(by_column ? by_column->elements : NULL),
                        ADDRESS(by_row->missing_bins));
 }
 
@@ -99,5 +146,7 @@ BINDING(encode_bins) {
   RETURN_NONE_OR_RAISE(self, rowpart_bins_encode(self->object, &values, first_row));
 }
 
-PyMethodDef binning_methods[] = {METHOD(find_cuts),     METHOD(create_cuts), METHOD(create_bins),
-                                 METHOD(describe_bins), METHOD(encode_bins), {0}};
+PyMethodDef binning_methods[] = {
+    METHOD(check_sparse),  METHOD(find_cuts),          METHOD(create_cuts),
+    METHOD(create_bins),   METHOD(create_sparse_bins), METHOD(describe_sparse_bins),
+    METHOD(describe_bins), METHOD(encode_bins),        {0}};

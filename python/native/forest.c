@@ -53,17 +53,19 @@ BINDING(append_splits) {
                         &values, to_append_options, &options)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(self, rowpart_forest_append_splits(self->object, &batch, values.data,
-                                                          values.shape[0], 1, &options));
+  RETURN_NONE_OR_RAISE(
+      self, rowpart_forest_append_splits(self->object, &batch, values.data, values.shape[0],
+                                         outputs_of(&values), &options));
 }
 
 BINDING(reserve_forest) {
   handle *self;
-  int64_t trees, nodes, set_words;
-  if (!PyArg_ParseTuple(arguments, "O&LLL", to_handle, &self, &trees, &nodes, &set_words)) {
+  int64_t trees, nodes, set_words, values;
+  if (!PyArg_ParseTuple(arguments, "O&LLLL", to_handle, &self, &trees, &nodes, &set_words,
+                        &values)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(self, rowpart_forest_reserve(self->object, trees, nodes, set_words, 0));
+  RETURN_NONE_OR_RAISE(self, rowpart_forest_reserve(self->object, trees, nodes, set_words, values));
 }
 
 BINDING(set_leaf_values) {
@@ -73,8 +75,8 @@ BINDING(set_leaf_values) {
   if (!PyArg_ParseTuple(arguments, "O&LO&", to_handle, &self, &tree, to_array, &values)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(
-      self, rowpart_forest_set_leaf_values(self->object, tree, values.data, values.shape[0], 1));
+  RETURN_NONE_OR_RAISE(self, rowpart_forest_set_leaf_values(self->object, tree, values.data,
+                                                            values.shape[0], outputs_of(&values)));
 }
 
 /* The rows are a matrix's fields, or the capsule of an array of floats. */
@@ -102,11 +104,11 @@ BINDING(predict) {
                                                           or_null(&predictions), or_null(&leaves)));
 }
 
-/* From three host arrays, each with a record for each index of its first axis, or None. */
+/* From four host arrays, each with a record for each index of its first axis, or None. */
 static int to_table(PyObject *tuple, void *table) {
-  rowpart_array trees, nodes, set_words;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&", to_array, &trees, to_array, &nodes, to_array,
-                        &set_words)) {
+  rowpart_array trees, nodes, set_words, values;
+  if (!PyArg_ParseTuple(tuple, "O&O&O&O&", to_array, &trees, to_array, &nodes, to_array, &set_words,
+                        to_array, &values)) {
     return false;
   }
   *(rowpart_forest_table *)table = (rowpart_forest_table){.size = sizeof(rowpart_forest_table),
@@ -115,7 +117,9 @@ static int to_table(PyObject *tuple, void *table) {
                                                           .nodes = nodes.data,
                                                           .node_count = nodes.shape[0],
                                                           .set_words = set_words.data,
-                                                          .set_word_count = set_words.shape[0]};
+                                                          .set_word_count = set_words.shape[0],
+                                                          .values = values.data,
+                                                          .value_count = values.shape[0]};
   return true;
 }
 
@@ -126,8 +130,8 @@ BINDING(download_forest) {
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_forest_download(self->object, &table));
   if (status) return none_or_raise(self, status);
-  return Py_BuildValue("LLL", (long long)table.tree_count, (long long)table.node_count,
-                       (long long)table.set_word_count);
+  return Py_BuildValue("LLLL", (long long)table.tree_count, (long long)table.node_count,
+                       (long long)table.set_word_count, (long long)table.value_count);
 }
 
 BINDING(upload_forest) {

@@ -36,72 +36,63 @@ BINDING(first_entry) {
 
 BINDING(count_exponents) {
   handle *partitioner;
-  rowpart_array pairs;
+  rowpart_gradients gradients;
   rowpart_exponent_counts *counts;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &partitioner, to_array, &pairs, to_data,
-                        &counts)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&O&", to_handle, &partitioner, to_gradients, &gradients,
+                        to_data, &counts)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(partitioner, rowpart_count_exponents(partitioner->object, pairs.data,
-                                                            pairs.shape[0], counts));
+  RETURN_NONE_OR_RAISE(partitioner,
+                       rowpart_count_vector_exponents(partitioner->object, &gradients, counts));
+}
+
+static rowpart_status set_scales(rowpart_context *context, const rowpart_exponent_counts *counts,
+                                 int32_t outputs, rowpart_scale wanted, rowpart_scale *scales) {
+  rowpart_status status = ROWPART_OK;
+  for (int32_t output = 0; output < outputs && !status; ++output) {
+    status = rowpart_set_scale(context, &counts[output], wanted, &scales[output]);
+  }
+  return status;
 }
 
 BINDING(choose_scale) {
   handle *self;
   const rowpart_exponent_counts *counts;
-  rowpart_scale *scale, wanted;
+  int32_t outputs;
+  rowpart_scale *scales, wanted;
   PyObject *shifts;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O", to_handle, &self, to_data, &counts, to_data, &scale,
-                        &shifts))
+  if (!PyArg_ParseTuple(arguments, "O&O&iO&O", to_handle, &self, to_data, &counts, &outputs,
+                        to_data, &scales, &shifts))
     return NULL;
   if (shifts == Py_None)
-    RETURN_NONE_OR_RAISE(self, rowpart_choose_scale(self->context, counts, scale));
+    RETURN_NONE_OR_RAISE(self, rowpart_choose_vector_scale(self->context, counts, outputs, scales));
   if (!PyArg_ParseTuple(shifts, "ii;shifts must be two integers", &wanted.gradient_shift,
                         &wanted.hessian_shift))
     return NULL;
-  RETURN_NONE_OR_RAISE(self, rowpart_set_scale(self->context, counts, wanted, scale));
-}
-
-/* The arguments that every call on histograms starts with. */
-typedef struct batch {
-  handle *layout;
-  rowpart_histograms histograms;
-} batch;
-
-static int to_batch(PyObject *tuple, void *result) {
-  batch *to = result;
-  const rowpart_scale *scale;
-  rowpart_array sums;
-  const int32_t *nodes;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&O&", to_handle, &to->layout, to_data, &scale, to_array, &sums,
-                        to_data, &nodes)) {
-    return false;
-  }
-  rowpart_histograms_init(&to->histograms, to->layout->object, scale, sums.data, sums.shape[0]);
-  to->histograms.nodes = nodes;
-  return true;
+  RETURN_NONE_OR_RAISE(self, set_scales(self->context, counts, outputs, wanted, scales));
 }
 
 BINDING(build_histograms) {
-  batch built;
+  histogram_batch built;
   handle *partitioner;
   rowpart_matrix matrix;
-  const rowpart_pair *pairs;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_batch, &built, to_handle, &partitioner, to_matrix,
-                        &matrix, to_data, &pairs)) {
+  rowpart_gradients gradients;
+  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_histograms, &built, to_handle, &partitioner,
+                        to_matrix, &matrix, to_gradients, &gradients)) {
     return NULL;
   }
-  RETURN_NONE_OR_RAISE(built.layout, rowpart_build_histograms(&built.histograms,
-                                                              partitioner->object, &matrix, pairs));
+  RETURN_NONE_OR_RAISE(
+      built.layout,
+      rowpart_build_vector_histograms(&built.histograms, partitioner->object, &matrix, &gradients));
 }
 
 BINDING(subtract_histograms) {
-  batch siblings;
+  histogram_batch siblings;
   rowpart_array parents;
   const int32_t *parent_indices;
   const rowpart_sums *children;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_batch, &siblings, to_array, &parents, to_data,
-                        &parent_indices, to_data, &children)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_histograms, &siblings, to_array, &parents,
+                        to_data, &parent_indices, to_data, &children)) {
     return NULL;
   }
   RETURN_NONE_OR_RAISE(siblings.layout,
@@ -110,14 +101,16 @@ BINDING(subtract_histograms) {
 }
 
 BINDING(rank_splits) {
-  batch ranked;
+  histogram_batch ranked;
   rowpart_array mask, candidates;
   int best_of_each_feature, negative_hessians;
   rowpart_rank_options options;
   rowpart_rank_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&O&ppO&O&O&O&", to_batch, &ranked, to_rules, &options.rules,
-                        &best_of_each_feature, &negative_hessians, to_array, &mask, to_data,
-                        &options.intervals, to_array, &candidates, to_data, &options.set_words)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&LppO&O&O&O&O&O&", to_histograms, &ranked, to_rules,
+                        &options.rules, &options.min_samples_leaf, &best_of_each_feature,
+                        &negative_hessians, to_array, &mask, to_data, &options.intervals, to_array,
+                        &candidates, to_data, &options.set_words, to_data, &options.child_sums,
+                        to_data, &options.child_weights)) {
     return NULL;
   }
   options.feature_mask = mask.data;

@@ -3,9 +3,9 @@
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rowpart._native"};
 
 static bool fill(PyObject *module) {
-  PyMethodDef *const tables[] = {import_methods, export_methods,      context_methods,
-                                 select_methods, partitioner_methods, histogram_methods,
-                                 tree_methods,   binning_methods,     forest_methods};
+  PyMethodDef *const tables[] = {
+      import_methods,    export_methods,    context_methods, select_methods,  partitioner_methods,
+      histogram_methods, criterion_methods, tree_methods,    binning_methods, forest_methods};
   for (size_t i = 0; i < sizeof tables / sizeof(PyMethodDef *); ++i) {
     if (PyModule_AddFunctions(module, tables[i])) return false;
   }
@@ -13,6 +13,7 @@ static bool fill(PyObject *module) {
          !PyModule_AddIntConstant(module, "HAS_CUDA", ROWPART_HAS_CUDA) &&
          !PyModule_AddIntConstant(module, "EXPONENTS", ROWPART_EXPONENTS) &&
          !PyModule_AddIntConstant(module, "MAX_ROWS", ROWPART_MAX_ROWS) &&
+         !PyModule_AddIntConstant(module, "MAX_OUTPUTS", ROWPART_MAX_OUTPUTS) &&
          !PyModule_AddIntConstant(module, "MAX_NODES", ROWPART_MAX_NODES) &&
          !PyModule_AddIntConstant(module, "MAX_CANDIDATES", ROWPART_MAX_CANDIDATES);
 }

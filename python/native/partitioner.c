@@ -1,4 +1,4 @@
-/* partitioner.h and quantile.h, for Python. */
+/* partitioner.h, bootstrap.h and quantile.h, for Python. */
 #include "binding.h"
 
 static void destroy_partitioner(handle *self) { rowpart_partitioner_destroy(self->object); }
@@ -61,6 +61,21 @@ BINDING(reset_to_bag) {
   }
   RETURN_NONE_OR_RAISE(self, rowpart_partitioner_reset_to_bag(self->object, bag.data, bag.shape[0],
                                                               ROWPART_MEMORY_DEVICE, base_row));
+}
+
+BINDING(draw_bag) {
+  handle *self;
+  rowpart_array bag;
+  int64_t *count;
+  rowpart_bootstrap bootstrap;
+  rowpart_bootstrap_init(&bootstrap, 0);
+  if (!PyArg_ParseTuple(arguments, "O&(LLO&LL)O&O&", to_handle, &self, &bootstrap.rows,
+                        &bootstrap.draws, to_data, &bootstrap.seed, &bootstrap.first_row,
+                        &bootstrap.row_count, to_array, &bag, to_data, &count)) {
+    return NULL;
+  }
+  RETURN_NONE_OR_RAISE(self,
+                       rowpart_draw_bag(self->context, &bootstrap, bag.data, bag.shape[0], count));
 }
 
 BINDING(reset_to_leaves) {
@@ -197,10 +212,22 @@ BINDING(count_rows) {
              : PyLong_FromUnsignedLong(segment.count);
 }
 
-PyMethodDef partitioner_methods[] = {
-    METHOD(create_partitioner), METHOD(max_nodes),       METHOD(reserve),
-    METHOD(reserve_rows),       METHOD(reset),           METHOD(reset_to_bag),
-    METHOD(reset_to_leaves),    METHOD(split),           METHOD(split_by_flags),
-    METHOD(row_leaves),         METHOD(add_leaf_values), METHOD(leaf_quantiles),
-    METHOD(node_rows),          METHOD(all_rows),        METHOD(positions),
-    METHOD(copy_leaves),        METHOD(count_rows),      {0}};
+PyMethodDef partitioner_methods[] = {METHOD(create_partitioner),
+                                     METHOD(max_nodes),
+                                     METHOD(reserve),
+                                     METHOD(reserve_rows),
+                                     METHOD(reset),
+                                     METHOD(reset_to_bag),
+                                     METHOD(reset_to_leaves),
+                                     METHOD(split),
+                                     METHOD(split_by_flags),
+                                     METHOD(row_leaves),
+                                     METHOD(add_leaf_values),
+                                     METHOD(leaf_quantiles),
+                                     METHOD(node_rows),
+                                     METHOD(all_rows),
+                                     METHOD(positions),
+                                     METHOD(copy_leaves),
+                                     METHOD(count_rows),
+                                     METHOD(draw_bag),
+                                     {0}};

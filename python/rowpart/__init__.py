@@ -6,10 +6,13 @@ return the same kind of array.
 
 from . import _native
 from ._bins import Bins
+from ._bootstrap import draw_bag
 from ._context import deferred_errors, get_num_threads, release_memory, set_num_threads
+from ._criterion import SplitSums, rank_gains, sum_splits
 from ._cuts import Cuts
 from ._errors import BatchError, DataError, WorkersError
 from ._forest import Forest
+from ._gradients import ClassLabels
 from ._grower import Grower
 from ._histograms import (
     Histograms,
@@ -38,6 +41,7 @@ __all__ = [
     "BatchError",
     "Bins",
     "Candidates",
+    "ClassLabels",
     "Cuts",
     "DataError",
     "Forest",
@@ -48,6 +52,7 @@ __all__ = [
     "RowPartitioner",
     "Split",
     "SplitRules",
+    "SplitSums",
     "Tree",
     "WorkersError",
     "argpartition",
@@ -56,11 +61,13 @@ __all__ = [
     "choose_scale",
     "count_exponents",
     "deferred_errors",
+    "draw_bag",
     "get_num_threads",
     "kth_value",
     "make_splits",
     "partition",
     "rank_across_nodes",
+    "rank_gains",
     "rank_splits",
     "release_memory",
     "scan",
@@ -69,6 +76,7 @@ __all__ = [
     "sort",
     "sort_by_key",
     "subtract_histograms",
+    "sum_splits",
     "topk",
     "topk_ragged",
 ]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,15 +93,28 @@ def contiguous_capsule(
     return borrowed.capsule
 
 
+def _integers(values: Any) -> list[Any]:
+    return [
+        _integers(each) if type(each) in (list, tuple) else operator.index(each) for each in values
+    ]
+
+
 def host_array(values: Any, name: str, dtype: str) -> NDArray[Any]:
     """Python's numbers as an array. Refuses what NumPy would truncate or wrap around."""
     try:
         if np.dtype(dtype).kind in "iu":
-            values = [operator.index(value) for value in values]
+            values = _integers(values)
         return np.array(values, dtype)
     except (TypeError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"{name} must hold {dtype} values: {error}") from None
+
+
+def count_axes(values: Array) -> int:
+    """Of an array, or of nested Python sequences."""
+    if isinstance(values, list | tuple):
+        return 1 + count_axes(values[0]) if values else 1
+    return getattr(values, "ndim", int(isinstance(values, Sequence)))
 
 
 def small_array(
@@ -126,40 +140,56 @@ def optional_capsule(
     return None if values is None else small_capsule(space, values, name, dtypes, shape)
 
 
-def borrow_bag(space: Space, bag: Array) -> object:
-    """Row ids as uint32. Samplers return signed ids, which are checked and converted."""
-    bag = small_array(space, bag, "bag", ("uint32", "int32", "int64"), (None,))
-    if bag.dtype != space.dtype("uint32"):
+def borrow_ids(
+    space: Space, ids: Array, name: str, dtypes: Sequence[str], what: str, highest: int
+) -> object:
+    """A vector as dtypes[0]. One of another type is checked, so that no id wraps, and converted."""
+    ids = small_array(space, ids, name, dtypes, (None,))
+    if ids.dtype != space.dtype(dtypes[0]):
         with space.current():
-            extremes = (int(bag.min()), int(bag.max())) if len(bag) else ()
-        for row in extremes:
-            if not 0 <= row <= _native.MAX_ROWS:
-                raise ValueError(f"bag holds {row}, but row ids are from 0 to {_native.MAX_ROWS}")
-        bag = space.copy(bag, "uint32")
-    return space.export(bag)
+            extremes = (int(ids.min()), int(ids.max())) if len(ids) else ()
+        for extreme in extremes:
+            if not 0 <= extreme <= highest:
+                raise ValueError(f"{name} holds {extreme}, but {what} are from 0 to {highest}")
+        ids = space.copy(ids, dtypes[0])
+    return space.export(ids)
 
 
-def borrow_floats(space: Space, values: Array, name: str, length: int | None) -> object:
-    """A vector as contiguous float32. One that is strided or float64 is copied."""
-    vector = small_array(space, values, name, FLOAT_DTYPES, (length,))
-    is_single = vector.dtype == space.dtype("float32")
-    return space.export(vector if is_single else space.copy(vector, "float32"))
+def borrow_bag(space: Space, bag: Array) -> object:
+    """Samplers return signed ids."""
+    return borrow_ids(space, bag, "bag", ("uint32", "int32", "int64"), "row ids", _native.MAX_ROWS)
+
+
+def borrow_seed(space: Space, seed: int | Array) -> object:
+    """A number, or an array of one element, whose contents a CUDA graph's replays can change."""
+    if isinstance(seed, Real):
+        seed = space.upload(host_array([seed], "seed", "uint64").view(np.int64))
+    return small_capsule(space, seed, "seed", ("int64", "uint64"), (1,))
+
+
+def borrow_floats(space: Space, values: Array, name: str, *shape: int | None) -> object:
+    """An array as contiguous float32. One that is strided or float64 is copied."""
+    floats = small_array(space, values, name, FLOAT_DTYPES, shape)
+    is_single = floats.dtype == space.dtype("float32")
+    return space.export(floats if is_single else space.copy(floats, "float32"))
 
 
 def borrow_weights(space: Space, weights: Array | None, rows: int) -> object | None:
     return None if weights is None else borrow_floats(space, weights, "weights", rows)
 
 
-def borrow_pairs(space: Space, pairs: Array, rows: int | None) -> object:
-    return contiguous_capsule(space, pairs, "pairs", ("float32",), (rows, 2))
-
-
 def borrow_feature_mask(space: Space, mask: Array | None, shape: Shape) -> object | None:
     return optional_capsule(space, mask, "feature_mask", ("bool", "uint8"), shape)
 
 
-def borrow_predictions(space: Space, predictions: Array, rows: int | None) -> object:
-    return borrow(space, predictions, "predictions", ("float32",), (rows,), writes=True).capsule
+def by_output(length: int, outputs: int) -> Shape:
+    """The shape of values by row or by node. Only several outputs get an axis."""
+    return (length,) if outputs == 1 else (length, outputs)
+
+
+def borrow_predictions(space: Space, predictions: Array, rows: int, outputs: int) -> Borrowed:
+    shape = (rows, outputs) if count_axes(predictions) == 2 else by_output(rows, outputs)
+    return borrow(space, predictions, "predictions", ("float32",), shape, writes=True)
 
 
 def length_or_zero(length: int, highest: int) -> int:

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._borrow import FLOAT_DTYPES, borrow, borrow_weights
+from ._borrow import borrow, borrow_weights
 from ._context import Context, thread_context
 from ._layout import Layout, by_feature, feature_traits, host_capsules
+from ._matrix import Matrix, borrow_values_to_bin
 from ._pickles import State, check_format, versioned
 from ._reduce import Reduce, native_hook
-from ._spaces import HOST, Array, space_of
+from ._spaces import HOST, Array
 
 
 class Cuts:
@@ -26,7 +27,8 @@ class Cuts:
     categorical feature's cuts only their number counts, so give range(categories).
 
     `categorical` and `monotone` are as in Layout. `has_missing` says which features are known to
-    have missing values. NaN is missing, and so is `missing`.
+    have missing values. NaN is missing, and so is `missing`. What a sparse matrix leaves out is
+    missing too, unless `absent_is_zero`. Bins and forests take both from their cuts.
 
     Cuts never change. They can be pickled, and used on any device.
     """
@@ -39,6 +41,7 @@ class Cuts:
         monotone: Iterable[int] | None = None,
         has_missing: Iterable[bool] | None = None,
         missing: float = math.nan,
+        absent_is_zero: bool = False,
     ) -> None:
         vectors = [by_feature(each, "a feature's cuts", "float32", None) for each in cuts]
         self._set_up(
@@ -46,11 +49,18 @@ class Cuts:
             np.concatenate(vectors),
             [False] * len(vectors) if has_missing is None else has_missing,
             missing,
+            absent_is_zero,
         )
 
     def _set_up(
-        self, layout: Layout, values: NDArray[Any], has_missing: Iterable[bool], missing: float
+        self,
+        layout: Layout,
+        values: NDArray[Any],
+        has_missing: Iterable[bool],
+        missing: float,
+        absent_is_zero: bool,
     ) -> None:
+        self._absent_is_zero = bool(absent_is_zero)
         self._layout, self._missing = layout, float(missing)
         borrow(HOST, values, "the cuts", ("float32",), (layout.entries - 1,))
         self._values = HOST.read_only(values.copy())
@@ -62,16 +72,20 @@ class Cuts:
 
     @staticmethod
     def find(
-        values: Array,
+        values: Matrix | Array,
         max_bin: int | Iterable[int] = 256,
         *,
         weights: Array | None = None,
         categorical: Iterable[bool] | None = None,
         monotone: Iterable[int] | None = None,
         missing: float = math.nan,
+        absent_is_zero: bool = False,
         reduce: Reduce | None = None,
     ) -> Cuts:
         """The exact cuts of a (rows, features) array of float32 or float64. Waits.
+
+        A sparse matrix gets the cuts of its dense twin. If it is a Matrix that says what is absent,
+        that holds in the place of `absent_is_zero`.
 
         `max_bin` is the most bins of a numeric feature: one limit, or one for each feature. A
         categorical feature holds whole numbers from 0, and has a bin for each up to its highest.
@@ -80,9 +94,9 @@ class Cuts:
         With `reduce`, as in Grower, workers get the cuts of all their rows together. All must make
         the call, with the same features and options.
         """
-        space = space_of(values, "values")
-        source = borrow(space, values, "values", FLOAT_DTYPES, (None, None))
-        rows, features = source.shape
+        space, source, (rows, features), absent_is_zero = borrow_values_to_bin(
+            values, absent_is_zero
+        )
         limits = max_bin if isinstance(max_bin, Iterable) else [max_bin] * features
         max_bins = by_feature(limits, "max_bin", "int32", features)
         traits = feature_traits(categorical, monotone, features)
@@ -91,13 +105,12 @@ class Cuts:
         thread_context(space)  # without it, CUDA would take 3 ms to set up and free pinned memory
         with Context(space).call() as context:
             counts, found, has_missing = _native.find_cuts(
-                context, source.capsule, *host_capsules((max_bins, *traits)), *options
+                context, source, *host_capsules((max_bins, *traits)), *options
             )
         layout = Layout(np.frombuffer(counts, np.int32), categorical=traits[0], monotone=traits[1])
         cuts = Cuts.__new__(Cuts)
-        cuts._set_up(
-            layout, np.frombuffer(found, np.float32), np.frombuffer(has_missing, bool), missing
-        )
+        table = np.frombuffer(found, np.float32), np.frombuffer(has_missing, bool)
+        cuts._set_up(layout, *table, missing, absent_is_zero)
         return cuts
 
     @property
@@ -108,6 +121,10 @@ class Cuts:
     @property
     def missing(self) -> float:
         return self._missing
+
+    @property
+    def absent_is_zero(self) -> bool:
+        return self._absent_is_zero
 
     @property
     def has_missing(self) -> NDArray[np.bool]:
@@ -133,6 +150,7 @@ class Cuts:
             values=self._values,
             has_missing=self._has_missing,
             missing=self._missing,
+            absent_is_zero=self._absent_is_zero,
         )
 
     def __setstate__(self, state: State) -> None:
@@ -140,7 +158,9 @@ class Cuts:
         layout = Layout(
             state["bin_counts"], categorical=state["categorical"], monotone=state["monotone"]
         )
-        self._set_up(layout, state["values"], state["has_missing"], state["missing"])
+        self._set_up(
+            layout, state["values"], state["has_missing"], state["missing"], state["absent_is_zero"]
+        )
 
     def _create_on(self, context: Context) -> _native.Handle:
         table = HOST.export(self._values), HOST.export(self._has_missing), self._missing

@@ -9,10 +9,17 @@ from typing import Literal
 import numpy as np
 
 from . import _native
-from ._borrow import FLOAT_DTYPES, borrow, borrow_floats, contiguous_capsule, length_or_zero
+from ._borrow import (
+    borrow_floats,
+    borrow_predictions,
+    by_output,
+    contiguous_capsule,
+    count_axes,
+    length_or_zero,
+)
 from ._context import Context
 from ._cuts import Cuts, check_cuts
-from ._matrix import Matrix, MatrixFields, MissingCodes, borrow_bins, borrow_matrix
+from ._matrix import Matrix, MatrixFields, MissingCodes, borrow_bins, borrow_float_rows
 from ._partitioner import Splits
 from ._pickles import State, check_format, versioned
 from ._records import Batch
@@ -23,18 +30,25 @@ from ._tree import Tree
 _ALL_TREES = -1
 _MAX_TREES = 2**31 - 1
 # The arrays of a rowpart_forest_table: their names, their dtypes and the shapes of their records.
-_TABLE = (("trees", "int64", (5,)), ("nodes", "int64", (Tree._WORDS,)), ("set_words", "uint32", ()))
+_TABLE = (
+    ("trees", "int64", (5,)),
+    ("nodes", "int64", (Tree._WORDS,)),
+    ("set_words", "uint32", ()),
+    ("values", "float32", ()),
+)
+_ONLY_COUNTS = (None,) * len(_TABLE)
 
 
 class Forest:
     """Trees for rows of `features` features, in arrays of the kind and device of `like`.
 
-    It predicts from what it `tests`, floats or bins. Each tree adds to one of a row's `outputs`.
-    Trees are numbered from 0, and -1 is the last.
+    It predicts from what it `tests`, floats or bins. A tree adds to one of a row's `outputs`, or
+    with vector leaves to several in a row. Trees are numbered from 0, and -1 is the last.
 
     Among floats NaN is missing, and so is the attribute `missing`, unless a Matrix names another.
     Appending a tree with cuts that name one sets it. A forest on bins keeps the missing codes of
-    its latest tree, for a matrix that names none.
+    its latest tree, for a matrix that names none. In the same way the attribute `absent_is_zero`
+    is taken from cuts, and holds for a sparse matrix of floats that does not say.
 
     It can be pickled, and comes back on the same kind of array and device.
     """
@@ -46,13 +60,14 @@ class Forest:
         outputs: int = 1,
         tests: Literal["floats", "bins"] = "floats",
         missing: float = math.nan,
+        absent_is_zero: bool = False,
         like: Array | None = None,
     ) -> None:
         if tests not in ("floats", "bins"):
             raise ValueError(f"tests is {tests!r}, but must be 'floats' or 'bins'")
         self._features, self._outputs = operator.index(features), operator.index(outputs)
         self._tests = tests
-        self.missing = float(missing)
+        self.missing, self.absent_is_zero = float(missing), bool(absent_is_zero)
         self._missing_codes: MissingCodes = None
         self._space = space_like(like)
         self._context = Context(self._space)
@@ -74,7 +89,7 @@ class Forest:
     def __len__(self) -> int:
         """The number of trees. Waits."""
         with self._context.call():
-            return _native.download_forest(self._handle, (None, None, None))[0]
+            return _native.download_forest(self._handle, _ONLY_COUNTS)[0]
 
     def _append_options(self, output: int, cuts: Cuts | None) -> tuple[int, _native.Handle | None]:
         """Call this inside the context's call()."""
@@ -86,8 +101,14 @@ class Forest:
     def _keep_missing(self, cuts: Cuts | None, codes: MissingCodes) -> None:
         if cuts is not None and not math.isnan(cuts.missing):
             self.missing = cuts.missing
+        if cuts is not None and cuts.absent_is_zero:
+            self.absent_is_zero = True
         if self._tests == "bins" and codes is not None:
             self._missing_codes = codes
+
+    def _borrow_values(self, values: Array) -> object:
+        shape = (None, None) if count_axes(values) == 2 else (None,)
+        return borrow_floats(self._space, values, "values", *shape)
 
     def append(self, tree: Tree, cuts: Cuts | None = None, *, output: int = 0) -> None:
         """Copies a grown tree to the end. A forest on floats needs the cuts of the tree's bins."""
@@ -105,7 +126,8 @@ class Forest:
     ) -> None:
         """Appends the tree that a partitioner makes of `splits`: all since its reset, in order.
 
-        The leaf with id i gets values[i]. Splits test what the forest does, or bins with `cuts`.
+        The leaf with id i gets values[i], which is a row of them for vector leaves. Splits test
+        what the forest does, or bins with `cuts`.
         """
         space, tests_bins = self._space, cuts is not None or self._tests == "bins"
         if isinstance(splits, Batch):
@@ -116,23 +138,24 @@ class Forest:
             listed = [splits] if isinstance(splits, Split) else splits
             arrays, codes = encode(listed, "bin" if tests_bins else "threshold"), None
             records, set_words = (space.export(space.upload(array)) for array in arrays)
-        by_id = borrow_floats(space, values, "values", None)
+        by_id = self._borrow_values(values)
         with self._context.call(checks_data=True):
             options = self._append_options(output, cuts)
             _native.append_splits(self._handle, (records, set_words, True), by_id, options)
         self._keep_missing(cuts, codes)
 
-    def reserve(self, trees: int, nodes: int, set_words: int = 0) -> None:
+    def reserve(self, trees: int, nodes: int, set_words: int = 0, values: int = 0) -> None:
         """Makes room for more trees, with this many nodes and 32-bit words of sets in all. Waits.
 
-        In deferred_errors() those appends then never wait, and can be captured in a CUDA graph.
+        Trees with vector leaves also take `values`: their nodes times their outputs. In
+        deferred_errors() those appends then never wait, and can be captured in a CUDA graph.
         """
         with self._context.call():
-            _native.reserve_forest(self._handle, trees, nodes, set_words)
+            _native.reserve_forest(self._handle, trees, nodes, set_words, values)
 
     def set_leaf_values(self, tree: int, values: Array) -> None:
-        """Gives each leaf of one tree the value values[id]."""
-        by_id = borrow_floats(self._space, values, "values", None)
+        """Gives each leaf of one tree the value values[id], or that row of values."""
+        by_id = self._borrow_values(values)
         with self._context.call(checks_data=True):
             _native.set_leaf_values(self._handle, tree, by_id)
 
@@ -140,14 +163,9 @@ class Forest:
         """A rowpart_matrix or a rowpart_array, and its number of rows."""
         if self._tests == "bins":
             fields = borrow_bins(self._space, rows, self._missing_codes)
-        elif isinstance(rows, Matrix):
-            fields, holds_floats = borrow_matrix(self._space, rows)
-            if not holds_floats:
-                raise TypeError("the matrix holds bins, but the forest tests floats")
-        else:
-            values = borrow(self._space, rows, "the matrix", FLOAT_DTYPES, (None, None))
-            return values.capsule, values.shape[0]
-        return fields, fields.shape[0]
+            return fields, fields.shape[0]
+        floats = borrow_float_rows(rows, "the matrix", self.absent_is_zero, self._space)
+        return floats.source, floats.shape[0]
 
     def _walk(
         self,
@@ -162,19 +180,16 @@ class Forest:
         with self._context.call(checks_data=trees != (0, _ALL_TREES)):
             _native.predict(self._handle, rows, *trees, self.missing, predictions, leaves)
 
-    def _prediction_shape(self, rows: int) -> tuple[int, ...]:
-        return (rows,) if self._outputs == 1 else (rows, self._outputs)
-
     def predict(
         self, matrix: Matrix | Array, *, first_tree: int = 0, tree_count: int | None = None
     ) -> Array:
         """The float32 sums of each row's leaves: (rows,) for one output, else (rows, outputs).
 
-        Floats are a float32 or float64 array with any strides, or a Matrix. By default all trees
-        from `first_tree` on are used.
+        Floats are a float32 or float64 array with any strides, a sparse matrix, or a Matrix. By
+        default all trees from `first_tree` on are used.
         """
         rows, count = self._borrow_rows(matrix)
-        predictions = self._space.zeros(self._prediction_shape(count), "float32")
+        predictions = self._space.zeros(by_output(count, self._outputs), "float32")
         self._walk(rows, first_tree, tree_count, self._space.export(predictions), None)
         return predictions
 
@@ -188,9 +203,7 @@ class Forest:
     ) -> None:
         """Like predict(), but adds to float32 `predictions` in place, tree after tree."""
         rows, count = self._borrow_rows(matrix)
-        is_2d = getattr(predictions, "ndim", None) == 2
-        shape = (count, self._outputs) if is_2d else self._prediction_shape(count)
-        sums = borrow(self._space, predictions, "predictions", ("float32",), shape, writes=True)
+        sums = borrow_predictions(self._space, predictions, count, self._outputs)
         self._walk(rows, first_tree, tree_count, sums.capsule, None)
 
     def row_leaves(
@@ -215,19 +228,19 @@ class Forest:
 
     def __getstate__(self) -> State:
         with self._context.call():
-            counts = _native.download_forest(self._handle, (None, None, None))
+            counts = _native.download_forest(self._handle, _ONLY_COUNTS)
             table = {
                 name: np.empty((count, *record), dtype)
                 for count, (name, dtype, record) in zip(counts, _TABLE, strict=True)
             }
-            trees, nodes, set_words = map(HOST.export, table.values())
-            _native.download_forest(self._handle, (trees, nodes, set_words))
+            _native.download_forest(self._handle, tuple(map(HOST.export, table.values())))
         codes = self._missing_codes
         return versioned(
             features=self._features,
             outputs=self._outputs,
             tests=self._tests,
             missing=self.missing,
+            absent_is_zero=self.absent_is_zero,
             missing_codes=codes if isinstance(codes, int | None) else self._space.download(codes),
             like=self._space.empty((0,), "float32"),
             **table,
@@ -235,17 +248,19 @@ class Forest:
 
     def __setstate__(self, state: State) -> None:
         check_format(state, "a Forest")
-        options = {name: state[name] for name in ("outputs", "tests", "missing", "like")}
+        options = {
+            name: state[name] for name in ("outputs", "tests", "missing", "absent_is_zero", "like")
+        }
         Forest.__init__(self, state["features"], **options)
         codes = state["missing_codes"]
         is_scalar = isinstance(codes, int | None)
         self._missing_codes = codes if is_scalar else self._space.upload(codes.copy())
-        trees, nodes, set_words = (
+        table = tuple(
             contiguous_capsule(HOST, state[name], name, (dtype,), (None, *record))
             for name, dtype, record in _TABLE
         )
         with self._context.call():
-            _native.upload_forest(self._handle, (trees, nodes, set_words))
+            _native.upload_forest(self._handle, table)
 
 
 def _checked_count(tree_count: int) -> int:

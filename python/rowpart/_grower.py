@@ -2,18 +2,39 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Iterable
+from itertools import accumulate, chain
 from typing import Literal
 
 from . import _native
-from ._borrow import borrow_bag, borrow_feature_mask, borrow_pairs
+from ._borrow import borrow_bag, borrow_feature_mask, borrow_seed, host_array
 from ._context import Context, errors_are_deferred
+from ._gradients import ClassLabels, borrow_gradients
 from ._layout import Layout
 from ._matrix import Matrix, as_matrix, borrow_bins, copy_missing_codes
 from ._partitioner import LentPartitioner, RowPartitioner
 from ._ranking import SplitRules, rule_fields
 from ._reduce import Reduce, native_hook
-from ._spaces import Array, space_like
+from ._spaces import HOST, Array, space_like
 from ._tree import Tree
+
+_DEFAULT_HISTOGRAM_BYTES = 512 << 20
+_FEWEST_HISTOGRAMS = 5  # that any tree can be grown with
+_ENTRY_BYTES = 16
+
+
+def _borrow_groups(groups: Iterable[Iterable[int]]) -> tuple[object, object]:
+    """The groups' offsets, and their features back to back."""
+    try:
+        listed = [list(group) for group in groups]
+    except TypeError:
+        raise TypeError(
+            "interaction_constraints must be groups of features, like [[0, 1], [2]]"
+        ) from None
+    offsets = host_array(accumulate(map(len, listed), initial=0), "the offsets", "int64")
+    features = host_array(chain(*listed), "interaction_constraints", "int32")
+    return HOST.export(offsets), HOST.export(features)
 
 
 class Grower:
@@ -21,7 +42,16 @@ class Grower:
 
     "depthwise" splits by rising node id, and "leafwise" by falling gain. `eta` is the learning
     rate. A `max_depth` or `max_leaves` of 0 is no limit. `histogram_bytes` is the most memory for
-    histograms: it changes the speed, never the tree.
+    histograms: it changes the speed, never the tree. The default is 512 MiB, or the least that
+    works if that is more.
+
+    More than one of `outputs` gives vector leaves. `min_samples_leaf` is the fewest rows in a leaf,
+    with a bag's repeats, whatever their weights. Above 1 it implies `counts_rows`, which gives
+    trees their `row_count`, and costs as much as one more output.
+
+    `colsample_bylevel` is the share of the tree's features that a level may use, and
+    `colsample_bynode` the share of those that a node may. Under `interaction_constraints` a node
+    may use the features on its path, and those of each group that contains all of them.
 
     `reduce` makes this one of several workers, which hold different rows and grow the same tree.
     reduce(values, "sum" or "max") is an all-reduce of an int64 vector, in place and in the order of
@@ -41,19 +71,31 @@ class Grower:
         eta: float = 0.3,
         max_depth: int = 6,
         max_leaves: int = 0,
-        histogram_bytes: int = 512 << 20,
+        outputs: int = 1,
+        min_samples_leaf: int = 0,
+        counts_rows: bool = False,
+        colsample_bylevel: float = 1.0,
+        colsample_bynode: float = 1.0,
+        interaction_constraints: Iterable[Iterable[int]] = (),
+        histogram_bytes: int | None = None,
         reduce: Reduce | None = None,
         lends_partition: bool = False,
     ) -> None:
         if policy not in ("depthwise", "leafwise"):
             raise ValueError(f"policy is {policy!r}, but must be 'depthwise' or 'leafwise'")
+        if histogram_bytes is None:
+            planes = operator.index(outputs) + bool(counts_rows or min_samples_leaf > 1)
+            least = _FEWEST_HISTOGRAMS * planes * layout.entries * _ENTRY_BYTES
+            histogram_bytes = max(_DEFAULT_HISTOGRAM_BYTES, least)
         if histogram_bytes < 0:
             raise ValueError(f"histogram_bytes is {histogram_bytes}, which is negative")
-        self._features = layout.features
+        self._features, self._outputs = layout.features, outputs
+        self._samples_features = min(colsample_bylevel, colsample_bynode) < 1
         self._space = space_like(like)
         self._context = Context(self._space)
         self._hook = native_hook(self._space, reduce)
         options = rule_fields(rules), policy == "leafwise", eta, max_depth, max_leaves
+        groups = _borrow_groups(interaction_constraints)
         with self._context.call():
             self._handle = _native.create_grower(
                 layout._create_on(self._context),
@@ -62,6 +104,8 @@ class Grower:
                 histogram_bytes,
                 self._hook,
                 lends_partition,
+                (outputs, min_samples_leaf, counts_rows),
+                (colsample_bylevel, colsample_bynode, *groups),
             )
             self._context.children["grower"] = self._handle
             # Kept, because a handle may be destroyed only when nothing else uses its context.
@@ -89,35 +133,42 @@ class Grower:
     def grow(
         self,
         matrix: Matrix | Array,
-        pairs: Array,
+        pairs: Array | ClassLabels,
         *,
         bag: Array | None = None,
         feature_mask: Array | None = None,
         column_major: Matrix | Array | None = None,
+        seed: int | Array | None = None,
     ) -> Tree:
-        """Grows a tree on dense uint8 or uint16 bins.
+        """Grows a tree on uint8 or uint16 bins, dense or sparse.
 
-        `pairs` is float32, with a gradient and a hessian for each row. `bag` names the rows to
-        use, and may repeat them. `feature_mask` is false for features to leave out. `column_major`
-        is the same matrix stored by column, which makes partitioning faster. Bins have their own.
+        `pairs` is float32, with a gradient and a hessian for each row: (rows, 2), or for several
+        outputs (rows, outputs, 2). `bag` names the rows to use, and may repeat them. `feature_mask`
+        is false for features to leave out. `column_major` is the same matrix stored by column,
+        which makes partitioning faster. Bins have their own.
+
+        A grower that samples features needs a `seed`: a number, or an int64 array of one element.
         """
-        space = self._space
+        if seed is None and self._samples_features:
+            raise TypeError("this grower samples features, so each tree needs its own seed")
+        space, matrix = self._space, as_matrix(matrix)
         bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)
         if column_major is None:
-            column_major = as_matrix(matrix)._by_column
+            column_major = matrix._by_column
         training_set = (
             bins,
             None if column_major is None else borrow_bins(space, column_major, missing_codes),
-            borrow_pairs(space, pairs, bins.shape[0]),
+            borrow_gradients(space, pairs, bins.shape[0]),
             None if bag is None else borrow_bag(space, bag),
             borrow_feature_mask(space, feature_mask, (self._features,)),
+            None if seed is None else borrow_seed(space, seed),
         )
         context = self._context
         with context.call(checks_data=True):
             if self._lent is not None:
                 self._lent._expire()
                 self._lent = None
-            counter, (nodes, capacity), (words, word_count) = _native.grow_tree(
+            counter, (nodes, capacity), (words, word_count), by_node = _native.grow_tree(
                 self._handle, *training_set
             )
             node_count = context.copy_out(counter, (1,), "int32")
@@ -126,9 +177,15 @@ class Grower:
                 capacity = int(space.download(node_count)[0])
             if capacity and "partitioner" in context.children:  # a failed tree has no nodes
                 self._lent = LentPartitioner(context, self._max_rows, bins.shape[0], capacity)
+            length = max(1, capacity)
+            values, weights, row_counts = by_node
+            vectors = (length, self._outputs), "float32"
             return Tree(
-                context.copy_out(nodes, (max(1, capacity), Tree._WORDS), "int64"),
+                context.copy_out(nodes, (length, Tree._WORDS), "int64"),
                 context.copy_out(words, (word_count,), "int32"),
                 node_count,
                 missing_codes,
+                context.copy_out(values, *vectors) if values else None,
+                context.copy_out(weights, *vectors) if weights else None,
+                context.copy_out(row_counts, (length,), "int64") if row_counts else None,
             )

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 from . import _native
-from ._borrow import borrow_pairs, contiguous_capsule, optional_capsule, small_array, small_capsule
+from ._borrow import contiguous_capsule, count_axes, optional_capsule, small_array
 from ._context import thread_context
+from ._gradients import ClassLabels, borrow_gradients, output_axis
 from ._layout import Layout
-from ._matrix import Matrix, MissingCodes, borrow_bins, copy_missing_codes
+from ._matrix import Matrix, MissingCodes, as_matrix, borrow_bins, copy_missing_codes
 from ._partitioner import RowPartitioner
-from ._spaces import Array, Space, space_of
+from ._spaces import Array, Shape, Space, space_of
 
 _COUNTS_SHAPE = (2, _native.EXPONENTS)
 
@@ -22,58 +24,88 @@ class Histograms:
     `sums` is int64, of the shape (nodes, layout.entries, 2), with each node's total first. They are
     in fixed point: the real sums are sums * 2.0**-scale. `nodes` holds each histogram's int32 node
     id, by default 0, 1, 2... A histogram whose id is NO_NODE is skipped.
+
+    For several outputs `scale` is (outputs, 2), and `sums` is (nodes, planes, layout.entries, 2),
+    with a plane for each output. With `counts_rows` it has that shape even for one output, and a
+    last plane whose hessians are the counts of rows, unscaled, and whose gradients are 0.
     """
 
     layout: Layout
     scale: Array
     sums: Array
     nodes: Array | None = None
+    counts_rows: bool = False
     # Those of the matrix that was summed, passed on to candidates and then to a batch.
     _missing_codes: MissingCodes = field(default=None, repr=False)
 
-    def _borrow_sums(self, space: Space, layout: Layout, name: str, count: int | None) -> object:
-        return contiguous_capsule(space, self.sums, name, ("int64",), (count, layout.entries, 2))
+    @property
+    def outputs(self) -> int:
+        return math.prod(self._output_axis)
 
-    def _borrow(self, space: Space) -> tuple[object, object, object | None]:
-        """The capsules of the scale, the sums and the nodes."""
-        sums = self._borrow_sums(space, self.layout, "sums", None)
+    @property
+    def row_counts(self) -> Array | None:
+        """A view of the counts, (nodes, layout.entries), or None without `counts_rows`."""
+        return self.sums[:, -1, :, 1] if self.counts_rows else None
+
+    @property
+    def _output_axis(self) -> Shape:
+        return (len(self.scale),) if count_axes(self.scale) == 2 else ()
+
+    @property
+    def _plane_axis(self) -> Shape:
+        return (self.outputs + 1,) if self.counts_rows else self._output_axis
+
+    @property
+    def _shape_of_one(self) -> Shape:
+        return *self._plane_axis, self.layout.entries, 2
+
+    def _scale_in(self, space: Space) -> Array:
+        return small_array(space, self.scale, "scale", ("int32",), (*self._output_axis, 2))
+
+    def _borrow_sums(self, space: Space, sums: Array, name: str, count: int | None) -> object:
+        """Of these histograms, or of others that must be like them."""
+        return contiguous_capsule(space, sums, name, ("int64",), (count, *self._shape_of_one))
+
+    def _borrow(self, space: Space) -> tuple[object, object, object | None, int, bool]:
+        """A rowpart_histograms, but for its layout."""
+        scale = space.export(self._scale_in(space))
+        sums = self._borrow_sums(space, self.sums, "sums", None)
         nodes = optional_capsule(space, self.nodes, "nodes", ("int32",), (len(self.sums),))
-        return small_capsule(space, self.scale, "scale", ("int32",), (2,)), sums, nodes
+        return scale, sums, nodes, self.outputs, self.counts_rows
+
+    def _zeros_for(self, space: Space, nodes: Array) -> Histograms:
+        nodes = small_array(space, nodes, "nodes", ("int32",), (None,))
+        scale, sums = self._scale_in(space), space.zeros((len(nodes), *self._shape_of_one), "int64")
+        return replace(self, scale=scale, sums=sums, nodes=nodes)
 
 
-def _zero_histograms(
-    space: Space, layout: Layout, scale: Array, nodes: Array, missing_codes: MissingCodes
-) -> Histograms:
-    nodes = small_array(space, nodes, "nodes", ("int32",), (None,))
-    scale = small_array(space, scale, "scale", ("int32",), (2,))
-    sums = space.zeros((len(nodes), layout.entries, 2), "int64")
-    return Histograms(layout, scale, sums, nodes, missing_codes)
-
-
-def count_exponents(partitioner: RowPartitioner, pairs: Array) -> Array:
+def count_exponents(partitioner: RowPartitioner, pairs: Array | ClassLabels) -> Array:
     """Counts the binary exponents of the pairs, for choose_scale(). The root must be unsplit.
 
-    `pairs` is float32, with a gradient and a hessian for each row. Workers that share a tree add up
-    their counts.
+    `pairs` is float32, with a gradient and a hessian for each row: (rows, 2), or for several
+    outputs (rows, outputs, 2). Workers that share a tree add up their counts.
     """
     space = partitioner._space
-    borrowed, counts = borrow_pairs(space, pairs, None), space.empty(_COUNTS_SHAPE, "int64")
+    gradients = borrow_gradients(space, pairs, None)
+    counts = space.empty((*output_axis(pairs), *_COUNTS_SHAPE), "int64")
     with partitioner._context.call(checks_data=True):
-        _native.count_exponents(partitioner._handle, borrowed, space.export(counts))
+        _native.count_exponents(partitioner._handle, gradients, space.export(counts))
     return counts
 
 
 def choose_scale(counts: Array, shifts: tuple[int, int] | None = None) -> Array:
     """The int32 shifts of gradients and hessians: x is summed as round(x * 2**shift).
 
-    Pass `shifts` to choose them yourself. That raises DataError if the sums could overflow.
+    Several outputs each get their own two. Pass `shifts` to choose them yourself, for all outputs.
+    That raises DataError if the sums could overflow.
     """
     space = space_of(counts, "counts")
-    borrowed = contiguous_capsule(space, counts, "counts", ("int64",), _COUNTS_SHAPE)
-    scale = space.empty((2,), "int32")
+    axis = (len(counts),) if counts.ndim == 3 else ()
+    borrowed = contiguous_capsule(space, counts, "counts", ("int64",), (*axis, *_COUNTS_SHAPE))
+    scale = space.empty((*axis, 2), "int32")
     wanted = None if shifts is None else tuple(shifts)
     with thread_context(space).call(checks_data=True) as context:
-        _native.choose_scale(context, borrowed, space.export(scale), wanted)
+        _native.choose_scale(context, borrowed, math.prod(axis), space.export(scale), wanted)
     return scale
 
 
@@ -81,22 +113,27 @@ def build_histograms(
     partitioner: RowPartitioner,
     layout: Layout,
     matrix: Matrix | Array,
-    pairs: Array,
+    pairs: Array | ClassLabels,
     scale: Array,
     nodes: Array = (0,),
+    *,
+    counts_rows: bool = False,
 ) -> Histograms:
-    """Sums the pairs of each of these leaves. The matrix is dense, of uint8 or uint16 bins.
+    """Sums the pairs of each of these leaves. The matrix holds uint8 or uint16 bins.
 
     The scale must have been chosen for these pairs. With another, the sums can overflow unnoticed.
+    `counts_rows` also counts the rows, with a bag's repeats, whatever their pairs.
     """
-    space, context = partitioner._space, partitioner._context
+    space, context, matrix = partitioner._space, partitioner._context, as_matrix(matrix)
     bins = borrow_bins(space, matrix)
-    borrowed = borrow_pairs(space, pairs, bins.shape[0])
-    built = _zero_histograms(space, layout, scale, nodes, copy_missing_codes(space, matrix))
+    gradients = borrow_gradients(space, pairs, bins.shape[0])
+    scale = small_array(space, scale, "scale", ("int32",), (*output_axis(pairs), 2))
+    codes = copy_missing_codes(space, matrix)
+    built = Histograms(layout, scale, None, None, counts_rows, codes)._zeros_for(space, nodes)
     batch = built._borrow(space)
     with context.call(checks_data=True):
         _native.build_histograms(
-            (layout._handle_on(context), *batch), partitioner._handle, bins, borrowed
+            (layout._handle_on(context), *batch), partitioner._handle, bins, gradients
         )
     return built
 
@@ -104,10 +141,11 @@ def build_histograms(
 def _check_subtractable(space: Space, parents: Histograms, children: Histograms) -> None:
     if not parents.layout._has_bins_of(children.layout):
         raise ValueError("the layouts of parents and children have different bin counts")
+    if parents.counts_rows != children.counts_rows:
+        raise ValueError("only one of parents and children counts rows")
     if parents.scale is not children.scale:
         parent_scale, child_scale = (
-            space.download(small_array(space, scale, "scale", ("int32",), (2,))).tolist()
-            for scale in (parents.scale, children.scale)
+            space.download(each._scale_in(space)).tolist() for each in (parents, children)
         )
         if parent_scale != child_scale:
             raise ValueError(f"parents has the scale {parent_scale}, but children {child_scale}")
@@ -119,16 +157,16 @@ def subtract_histograms(
     """The histograms of the children's siblings, `nodes`, without reading any rows.
 
     Histogram i is parents[parent_indices[i]] - children[i]; the indices default to 0, 1, 2...
-    Both must have the same bin counts and scale. Comparing the scales waits for the GPU, unless
-    they are the same array.
+    Both must have the same bin counts, planes and scale. Comparing the scales waits for the GPU,
+    unless they are the same array.
     """
     space, layout = space_of(children.sums, "children"), children.layout
-    siblings = _zero_histograms(space, layout, children.scale, nodes, children._missing_codes)
+    siblings = children._zeros_for(space, nodes)
     count, batch = len(siblings.sums), siblings._borrow(space)
     operands = (
-        parents._borrow_sums(space, layout, "parents", None),
+        siblings._borrow_sums(space, parents.sums, "parents", None),
         optional_capsule(space, parent_indices, "parent_indices", ("int32",), (count,)),
-        children._borrow_sums(space, layout, "children", count),
+        siblings._borrow_sums(space, children.sums, "children", count),
     )
     _check_subtractable(space, parents, children)
     context = thread_context(space)

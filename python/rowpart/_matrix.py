@@ -5,10 +5,21 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from ._borrow import borrow, contiguous_capsule, host_array, optional_capsule, small_array
+from . import _native
+from ._borrow import (
+    FLOAT_DTYPES,
+    borrow,
+    contiguous_capsule,
+    host_array,
+    optional_capsule,
+    small_array,
+)
+from ._context import Context, thread_context
+from ._errors import DataError
 from ._spaces import Array, Space, space_of
+from ._sparse import is_sparse, read_csr, sorted_copy, to_csr
 
 _DTYPES = ("uint8", "uint16", "uint32", "float32")
 _NO_MISSING_BIN = -1
@@ -26,6 +37,7 @@ class MatrixFields(NamedTuple):
     row_offsets: object | None = None
     columns: object | None = None
     absent_is_zero: bool = False
+    zero_bins: object | None = None
     missing_bins: object | None = None
     missing_bin: int = _NO_MISSING_BIN
     missing_value: float = math.nan
@@ -40,8 +52,11 @@ class Matrix:
     """
 
     _by_column: Matrix | None = None  # a second copy, which partitions faster
+    _absent_is_zero: bool | None = None  # None if it does not say
 
     def __init__(self, elements: Array, *, missing: float | Array | None = None) -> None:
+        if is_sparse(elements):
+            raise TypeError("the matrix is sparse: pass it to Matrix.sparse()")
         self._elements = elements
         space = space_of(elements, "the matrix")
         fields, holds_floats = self._borrow_elements(space)
@@ -65,14 +80,29 @@ class Matrix:
         row_offsets: Array,
         features: int,
         *,
-        absent_is_zero: bool = False,
+        absent_is_zero: bool | None = None,
         missing: float | Array | None = None,
     ) -> Matrix:
         """A sparse matrix, from what SciPy calls data, indices and indptr. Waits, to check them.
 
-        An absent entry is missing, unless `absent_is_zero`.
+        Columns are int32, and rise within each row. A DataError names the first row that is
+        malformed. `absent_is_zero` is as in sparse().
         """
         return _Sparse(elements, columns, row_offsets, features, absent_is_zero, missing)
+
+    @staticmethod
+    def sparse(
+        matrix: Any, *, absent_is_zero: bool | None = None, missing: float | Array | None = None
+    ) -> Matrix:
+        """A sparse matrix or array of SciPy, CuPy or PyTorch, in any format. Waits, to check it.
+
+        An absent entry is missing, unless `absent_is_zero`. With None, cuts and forests go by their
+        own `absent_is_zero`. uint8, uint16 and uint32 are bins, and other types become float32.
+
+        Calls also take the matrix itself, but then convert and check it each time. It is never
+        changed. Its indices are copied, and its elements are read in place where they can be.
+        """
+        return _read_sparse(matrix, _DTYPES, absent_is_zero, missing)
 
     @staticmethod
     def packed(
@@ -130,34 +160,25 @@ class _Sparse(Matrix):
         columns: Array,
         offsets: Array,
         features: int,
-        absent_is_zero: bool,
+        absent_is_zero: bool | None,
         missing: Array,
     ) -> None:
         space = space_of(elements, "the matrix")
         (self._entries,) = borrow(space, elements, "the matrix", shape=(None,)).shape
         offsets = small_array(space, offsets, "row_offsets", ("int64", "int32"), (None,))
-        # The library does not check offsets, so keep a copy that cannot change after our check.
+        if len(offsets) == 0:
+            raise ValueError("row_offsets is empty, but must be one longer than the rows")
+        columns = borrow(space, columns, "columns", ("int32",), (self._entries,)).array
+        # Most calls trust the offsets and columns, so keep copies that cannot change once checked.
         self._offsets = space.copy(offsets, offsets.dtype)
-        self._columns = columns
+        self._columns = space.copy(columns, "int32")
         self._shape = len(offsets) - 1, operator.index(features)
         self._absent_is_zero = absent_is_zero
         super().__init__(elements, missing=missing)
-        with space.current():
-            self._check_structure(space)
-
-    def _check_structure(self, space: Space) -> None:
-        offsets, columns, features = self._offsets, space.base_view(self._columns), self._shape[1]
-        if len(offsets) == 0 or offsets[0] < 0 or int(offsets[-1]) > self._entries:
-            raise ValueError(f"row_offsets must lie within the {self._entries} elements")
-        if (offsets[1:] < offsets[:-1]).any():
-            raise ValueError("row_offsets must not fall")
-        if self._entries and (int(columns.min()) < 0 or int(columns.max()) >= features):
-            raise ValueError(f"columns must be from 0 to {features - 1}")
-        rises = space.zeros((self._entries + 1,), "bool")
-        rises[1:-1] = columns[1:] > columns[:-1]
-        rises[offsets] = True
-        if not rises[int(offsets[0]) : int(offsets[-1])].all():
-            raise ValueError("columns must rise within each row")
+        # A context of its own, so that an error that the thread has deferred is not blamed on this.
+        thread_context(space)  # as in Cuts.find()
+        with Context(space).call() as context:
+            _native.check_sparse(context, self._borrow_elements(space)[0])
 
     def _borrow_elements(self, space: Space) -> tuple[MatrixFields, bool]:
         fields = MatrixFields(
@@ -167,13 +188,67 @@ class _Sparse(Matrix):
             columns=contiguous_capsule(
                 space, self._columns, "columns", ("int32",), (self._entries,)
             ),
-            absent_is_zero=self._absent_is_zero,
+            absent_is_zero=bool(self._absent_is_zero),
         )
         return fields, self._elements.dtype == space.dtype("float32")
 
 
+def _read_sparse(
+    matrix: Any,
+    kept_dtypes: Sequence[str],
+    absent_is_zero: bool | None = None,
+    missing: Array = None,
+) -> Matrix:
+    # The check tells whether it is sorted. SciPy's flags can be stale, and reading them sets them.
+    csr = to_csr(matrix)
+    try:
+        return _Sparse(*read_csr(csr, kept_dtypes), absent_is_zero, missing)
+    except DataError:
+        csr = sorted_copy(csr)
+        if csr is None:
+            raise
+    return _Sparse(*read_csr(csr, kept_dtypes), absent_is_zero, missing)
+
+
 def as_matrix(matrix: Matrix | Array) -> Matrix:
-    return matrix if isinstance(matrix, Matrix) else Matrix(matrix)
+    if isinstance(matrix, Matrix):
+        return matrix
+    return Matrix.sparse(matrix) if is_sparse(matrix) else Matrix(matrix)
+
+
+class Floats(NamedTuple):
+    """Rows for cuts, bins or a forest."""
+
+    space: Space
+    source: MatrixFields | object  # a rowpart_matrix, or the capsule of a rowpart_array
+    shape: tuple[int, ...]
+    absent_is_zero: bool
+
+
+def borrow_float_rows(
+    values: Matrix | Array, name: str, absent_is_zero: bool, space: Space | None = None
+) -> Floats:
+    """`absent_is_zero` is for a matrix that does not say. A bare sparse matrix is never bins."""
+    if is_sparse(values):
+        values = _read_sparse(values, ("float32",))
+    if not isinstance(values, Matrix):
+        space = space or space_of(values, name)
+        array = borrow(space, values, name, FLOAT_DTYPES, (None, None))
+        return Floats(space, array.capsule, array.shape, absent_is_zero)
+    space = space or space_of(values._elements, name)
+    fields, holds_floats = borrow_matrix(space, values)
+    if not holds_floats:
+        raise TypeError(f"{name} holds bins, but this call needs floats")
+    if values._absent_is_zero is None:
+        fields = fields._replace(absent_is_zero=absent_is_zero)
+    return Floats(space, fields, fields.shape, fields.absent_is_zero)
+
+
+def borrow_values_to_bin(values: Matrix | Array, absent_is_zero: bool) -> Floats:
+    floats = borrow_float_rows(values, "values", absent_is_zero)
+    if isinstance(floats.source, MatrixFields) and floats.source.row_offsets is None:
+        raise TypeError("values is a dense Matrix: pass its array, and give `missing` to the cuts")
+    return floats
 
 
 def copy_missing_codes(space: Space, matrix: Matrix | Array) -> MissingCodes:

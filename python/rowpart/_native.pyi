@@ -2,6 +2,7 @@
 from collections.abc import Callable
 from typing import Literal, TypeAlias, type_check_only
 
+from ._gradients import GradientFields
 from ._matrix import MatrixFields
 
 @type_check_only
@@ -12,17 +13,20 @@ _Shape: TypeAlias = tuple[int, ...]
 _Span: TypeAlias = tuple[int, int]  # an address and a length
 _Ragged: TypeAlias = tuple[_Capsule, _Capsule, int]  # elements, offsets, longest
 _Batch: TypeAlias = tuple[_Capsule, _Capsule, bool]  # splits, set words, on the device
-_Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule]  # layout, scale, sums, nodes
+# The layout, scale, sums, nodes and outputs, and whether rows are counted.
+_Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule, int, bool]
 _Rules: TypeAlias = tuple[float, ...]
-_Tree: TypeAlias = tuple[_Capsule, _Capsule, _Capsule]  # nodes, node count, set words
+_Tree: TypeAlias = tuple[_Capsule, _Capsule, _Capsule, _Capsule]  # nodes, count, set words, values
 _Append: TypeAlias = tuple[int, Handle | None]  # output, cuts
-_Table: TypeAlias = tuple[_Capsule, _Capsule, _Capsule]  # trees, nodes, set words
+_Table: TypeAlias = tuple[_Capsule, ...]  # trees, nodes, set words, values
+_Bootstrap: TypeAlias = tuple[int, int, _Capsule, int, int]  # rows, draws, seed, first row, count
 Hook: TypeAlias = Callable[[int, int, Literal["sum", "max"]], None] | None
 
 VERSION: str
 HAS_CUDA: int
 EXPONENTS: int
 MAX_ROWS: int
+MAX_OUTPUTS: int
 MAX_NODES: int
 MAX_CANDIDATES: int
 
@@ -87,6 +91,7 @@ def reserve(partitioner: Handle, max_nodes: int, /) -> None: ...
 def reserve_rows(partitioner: Handle, max_rows: int, /) -> None: ...
 def reset(partitioner: Handle, rows: int, base_row: int, stored: bool, /) -> None: ...
 def reset_to_bag(partitioner: Handle, bag: _Capsule, base_row: int, /) -> None: ...
+def draw_bag(context: Handle, bootstrap: _Bootstrap, bag: _Capsule, count: _Capsule, /) -> None: ...
 def reset_to_leaves(
     partitioner: Handle, leaves: _Capsule, leaf_count: int, base_row: int, /
 ) -> None: ...
@@ -113,12 +118,17 @@ def create_layout(
 ) -> Handle: ...
 def layout_sizes(layout: Handle, /) -> tuple[int, int]: ...
 def first_entry(layout: Handle, feature: int, /) -> int: ...
-def count_exponents(partitioner: Handle, pairs: _Capsule, counts: _Capsule, /) -> None: ...
+def count_exponents(partitioner: Handle, pairs: GradientFields, counts: _Capsule, /) -> None: ...
 def choose_scale(
-    context: Handle, counts: _Capsule, scale: _Capsule, shifts: tuple[int, ...] | None, /
+    context: Handle,
+    counts: _Capsule,
+    outputs: int,
+    scale: _Capsule,
+    shifts: tuple[int, ...] | None,
+    /,
 ) -> None: ...
 def build_histograms(
-    built: _Histograms, partitioner: Handle, matrix: MatrixFields, pairs: _Capsule, /
+    built: _Histograms, partitioner: Handle, matrix: MatrixFields, pairs: GradientFields, /
 ) -> None: ...
 def subtract_histograms(
     siblings: _Histograms, parents: _Capsule, parent_indices: _Capsule, children: _Capsule, /
@@ -126,12 +136,27 @@ def subtract_histograms(
 def rank_splits(
     ranked: _Histograms,
     rules: _Rules,
+    min_samples_leaf: int,
     best_of_each_feature: bool,
     negative_hessians: bool,
     feature_mask: _Capsule,
     intervals: _Capsule,
     candidates: _Capsule,
     set_words: _Capsule,
+    child_sums: _Capsule,
+    child_weights: _Capsule,
+    /,
+) -> None: ...
+def sum_splits(
+    summed: _Histograms, left: _Capsule, right: _Capsule, is_candidate: _Capsule, /
+) -> None: ...
+def rank_gains(
+    layout: Handle,
+    gains: _Capsule,
+    nodes: _Capsule,
+    candidates: _Capsule,
+    set_words: _Capsule,
+    table_indices: _Capsule,
     /,
 ) -> None: ...
 def rank_across_nodes(context: Handle, candidates: _Capsule, k: int, best: _Capsule, /) -> None: ...
@@ -149,6 +174,8 @@ def create_grower(
     histogram_bytes: int,
     hook: Hook,
     lends_partition: bool,
+    leaves: tuple[int, int, bool],  # outputs, min_samples_leaf, counts_rows
+    features: tuple[float, float, _Capsule, _Capsule],  # by level, by node, the groups as CSR
     /,
 ) -> Handle: ...
 def grower_waits(grower: Handle, /) -> bool: ...
@@ -157,17 +184,19 @@ def grow_tree(
     grower: Handle,
     matrix: MatrixFields,
     columns: MatrixFields | None,
-    pairs: _Capsule,
+    pairs: GradientFields,
     bag: _Capsule,
     feature_mask: _Capsule,
+    seed: _Capsule,
     /,
-) -> tuple[int, _Span, _Span]: ...
+) -> tuple[int, _Span, _Span, tuple[int, int, int]]: ...
 def apply_tree(
     context: Handle, tree: _Tree, matrix: MatrixFields, predictions: _Capsule, leaves: _Capsule, /
 ) -> None: ...
+def check_sparse(context: Handle, matrix: MatrixFields, /) -> None: ...
 def find_cuts(
     context: Handle,
-    values: _Capsule,
+    values: MatrixFields | _Capsule,
     max_bins: _Capsule,
     categorical: _Capsule,
     monotone: _Capsule,
@@ -189,6 +218,10 @@ def create_cuts(
 def create_bins(
     cuts: Handle, rows: int, column_major: bool, all_may_be_missing: bool, /
 ) -> Handle: ...
+def create_sparse_bins(
+    cuts: Handle, values: MatrixFields, all_may_be_missing: bool, /
+) -> Handle: ...
+def describe_sparse_bins(bins: Handle, /) -> tuple[str, int, int, int, int, int]: ...
 def describe_bins(bins: Handle, /) -> tuple[str, int, int, int, int]: ...
 def encode_bins(bins: Handle, values: _Capsule, first_row: int, /) -> None: ...
 def create_forest(
@@ -196,7 +229,9 @@ def create_forest(
 ) -> Handle: ...
 def append_tree(forest: Handle, tree: _Tree, options: _Append, /) -> None: ...
 def append_splits(forest: Handle, batch: _Batch, values: _Capsule, options: _Append, /) -> None: ...
-def reserve_forest(forest: Handle, trees: int, nodes: int, set_words: int, /) -> None: ...
+def reserve_forest(
+    forest: Handle, trees: int, nodes: int, set_words: int, values: int, /
+) -> None: ...
 def set_leaf_values(forest: Handle, tree: int, values: _Capsule, /) -> None: ...
 def predict(
     forest: Handle,
@@ -208,5 +243,5 @@ def predict(
     leaves: _Capsule,
     /,
 ) -> None: ...
-def download_forest(forest: Handle, table: _Table, /) -> tuple[int, int, int]: ...
+def download_forest(forest: Handle, table: _Table, /) -> tuple[int, ...]: ...
 def upload_forest(forest: Handle, table: _Table, /) -> None: ...

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-_FORMAT = 1
+_FORMAT = 2
 
 State = dict[str, Any]
 

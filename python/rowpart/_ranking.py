@@ -12,8 +12,10 @@ from . import _native
 from ._borrow import borrow_feature_mask, contiguous_capsule, length_or_zero, optional_capsule
 from ._context import thread_context
 from ._histograms import Histograms
+from ._layout import Layout
+from ._matrix import MissingCodes
 from ._records import Batch, Field, Records
-from ._spaces import Array, space_of
+from ._spaces import Array, Space, space_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +42,11 @@ class Candidates(Records):
     If a node has fewer than k legal splits, the remaining records describe the unsplit node, with
     NO_NODE as `node` and a gain of 0.
 
-    The sums are in fixed point, and no weight has a learning rate applied.
+    The sums are in fixed point, and no weight has a learning rate applied. The fields hold those of
+    output 0. If the histograms have planes, rank_splits() also sets `child_sums`, of the shape
+    (nodes, k, 2, planes, 2), and `child_weights`, (nodes, k, 2, outputs), with the left child
+    first. rank_gains() sets `table_index`. Otherwise, and after rank_across_nodes(), these three
+    are None.
     """
 
     _WORDS = 10
@@ -52,12 +58,27 @@ class Candidates(Records):
     left_weight = Field(72, "float32")
     right_weight = Field(76, "float32")
 
+    child_sums: Array | None = None
+    child_weights: Array | None = None
+    table_index: Array | None = None
+
+
+def empty_candidates(
+    space: Space, layout: Layout, nodes: int, k: int, missing_codes: MissingCodes
+) -> Candidates:
+    if not 1 <= operator.index(k) <= _native.MAX_CANDIDATES:
+        raise ValueError(f"k is {k}, but must be from 1 to {_native.MAX_CANDIDATES}")
+    records = space.empty((nodes, k, Candidates._WORDS), "int64")
+    set_words = space.empty((nodes * operator.index(k) * layout._set_words,), "int32")
+    return Candidates(records, set_words, missing_codes)
+
 
 def rank_splits(
     histograms: Histograms,
     k: int = 1,
     *,
     rules: SplitRules | None = None,
+    min_samples_leaf: int = 0,
     best_of_each_feature: bool = False,
     feature_mask: Array | None = None,
     intervals: Array | None = None,
@@ -67,30 +88,33 @@ def rank_splits(
 
     `feature_mask` is false for features to leave out, and may have a row for each node. `intervals`
     is float32: the lowest and the highest weight that monotone constraints allow in each node.
+    A `min_samples_leaf` above 1 needs histograms that count rows.
 
     A feature whose bins' hessians add up to more than the total raises DataError. That can be right
     only if some rows have negative hessians: `negative_hessians` turns the check off.
     """
-    if not 1 <= operator.index(k) <= _native.MAX_CANDIDATES:
-        raise ValueError(f"k is {k}, but must be from 1 to {_native.MAX_CANDIDATES}")
     space, layout = space_of(histograms.sums, "sums"), histograms.layout
     batch, count = histograms._borrow(space), len(histograms.sums)
     is_by_node = feature_mask is not None and np.ndim(feature_mask) == 2
     mask_shape = (count, layout.features) if is_by_node else (layout.features,)
     options = (
         rule_fields(rules),
+        min_samples_leaf,
         best_of_each_feature,
         negative_hessians,
         borrow_feature_mask(space, feature_mask, mask_shape),
         optional_capsule(space, intervals, "intervals", ("float32",), (count, 2)),
     )
-    records = space.empty((count, k, Candidates._WORDS), "int64")
-    set_words = space.empty((count * operator.index(k) * layout._set_words,), "int32")
-    outputs = space.export(records), space.export(set_words)
+    best = empty_candidates(space, layout, count, k, histograms._missing_codes)
+    if histograms._plane_axis:
+        best.child_sums = space.empty((count, k, 2, *histograms._plane_axis, 2), "int64")
+        best.child_weights = space.empty((count, k, 2, histograms.outputs), "float32")
+    arrays = best._records, best._set_words, best.child_sums, best.child_weights
+    results = (None if array is None else space.export(array) for array in arrays)
     context = thread_context(space)
     with context.call(checks_data=True):
-        _native.rank_splits((layout._handle_on(context), *batch), *options, *outputs)
-    return Candidates(records, set_words, histograms._missing_codes)
+        _native.rank_splits((layout._handle_on(context), *batch), *options, *results)
+    return best
 
 
 def rank_across_nodes(candidates: Candidates, k: int) -> Candidates:

@@ -30,7 +30,7 @@ class SupportsDLPack(Protocol):
 SameArray = TypeVar("SameArray", bound=SupportsDLPack)
 
 
-def _is_instance(array: object, module: str, kind: str) -> bool:
+def is_instance(array: object, module: str, kind: str) -> bool:
     """isinstance() without an import. If the module is not loaded, no array can be of its class."""
     return isinstance(array, getattr(sys.modules.get(module), kind, ()))
 
@@ -120,12 +120,12 @@ class Space(ABC):
 
 class _NumPy(Space):
     def export(self, array: Array) -> object:
-        if _is_instance(array, "numpy.ma", "MaskedArray"):
+        if is_instance(array, "numpy.ma", "MaskedArray"):
             raise BufferError("its mask would be ignored")
         return array.__dlpack__(max_version=(1, 0))
 
     def base_view(self, array: Array) -> Array:
-        is_masked = _is_instance(array, "numpy.ma", "MaskedArray")  # left for export() to refuse
+        is_masked = is_instance(array, "numpy.ma", "MaskedArray")  # left for export() to refuse
         return array if is_masked else np.asarray(array)
 
     def read_only(self, array: Array) -> Array:
@@ -223,12 +223,12 @@ def _space(kind: type[Space], framework: str, gpu: int) -> Space:
 def space_of(array: Array, name: str) -> Space:
     if isinstance(array, np.ndarray):
         return HOST
-    if _is_instance(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         device = array.device
         if device.type not in ("cpu", "cuda"):
             raise TypeError(f"{name} is on {device}, but must be on the CPU or a CUDA GPU")
         return _space(_Torch, "torch", CPU if device.type == "cpu" else device.index)
-    if _is_instance(array, "cupy", "ndarray"):
+    if is_instance(array, "cupy", "ndarray"):
         return _space(_CuPy, "cupy", array.device.id)
     raise TypeError(
         f"{name} must be a NumPy, CuPy or PyTorch array, not {type(array).__qualname__}"

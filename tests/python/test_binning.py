@@ -102,8 +102,8 @@ def test_pickled_cuts_serve_any_device(kind):
 
 def test_a_pickle_of_another_format_is_refused():
     state = Cuts([[1]]).__getstate__()
-    with pytest.raises(ValueError, match=r"has format 2, but .* reads format 1"):
-        Cuts.__new__(Cuts).__setstate__(state | {"format": 2})
+    with pytest.raises(ValueError, match=r"has format 3, but .* reads format 2"):
+        Cuts.__new__(Cuts).__setstate__(state | {"format": 3})
 
 
 def test_your_own_cuts(kind):

@@ -138,7 +138,7 @@ def test_pickles_copies_and_moves(kind, tests):
 def test_a_damaged_or_newer_pickle_is_refused(kind):
     state = forest_of(kind).__getstate__()
     for change, message in [
-        ({"format": 2}, "has format 2"),
+        ({"format": 3}, "has format 3"),
         ({"nodes": state["nodes"][:-1]}, "tree 5"),
         ({"nodes": state["nodes"][:, :3]}, "nodes has the shape"),
     ]:

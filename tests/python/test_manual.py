@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import rowpart
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
 
 
 def test_the_code_blocks_run():
+    pytest.importorskip("scipy")
     blocks = re.findall(r"^```python\n(.*?)^```$", MANUAL, re.MULTILINE | re.DOTALL)
     assert blocks
     names = {}

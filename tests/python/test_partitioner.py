@@ -299,12 +299,12 @@ def test_a_refused_call_changes_nothing(kind, call, error, message):
 @pytest.mark.parametrize(
     ("columns", "offsets", "message"),
     [
-        ([0, 1, 0], [0, 2, 4], "within the 3 elements"),
-        ([0, 1, 0], [-1, 2, 3], "within the 3 elements"),
-        ([0, 1, 0], [], "within the 3 elements"),
-        ([0, 1, 0], [0, 9, 3], "must not fall"),
-        ([0, 1, 0], [0, 1, 3], "must rise"),
-        ([0, 2, 0], [0, 2, 3], "from 0 to 1"),
+        ([0, 1, 0], [0, 2, 4], "row 1.*count of entries is 3"),
+        ([0, 1, 0], [-1, 2, 3], "row 0.*negative"),
+        ([0, 1, 0], [], "row_offsets is empty"),
+        ([0, 1, 0], [0, 2, 1], "row 1.*begins at 2"),
+        ([0, 1, 0], [0, 1, 3], "row 1.*out of order"),
+        ([0, 2, 0], [0, 2, 3], "row 0.*column 2 is out of range"),
         ([0, 1], [0, 2, 3], "columns has the shape"),
     ],
 )
@@ -313,9 +313,10 @@ def test_a_sparse_matrix_is_checked(kind, columns, offsets, message):
         Matrix.csr(kind.put(BINS[:3, 0]), kind.put(np.int32(columns)), offsets, 2)
 
 
-def test_a_sparse_matrix_keeps_the_offsets_that_it_checked(kind):
-    offsets = kind.put(np.arange(7))
-    matrix = Matrix.csr(kind.put(BINS[:, 0]), kind.put(np.zeros(6, np.int32)), offsets, 1)
+def test_a_sparse_matrix_keeps_the_indices_that_it_checked(kind):
+    columns, offsets = kind.put(np.zeros(6, np.int32)), kind.put(np.arange(7))
+    matrix = Matrix.csr(kind.put(BINS[:, 0]), columns, offsets, 1)
+    columns += 1 << 30
     offsets += 1 << 40
     partitioner = RowPartitioner(6, like=offsets)
     partitioner.split(ROOT, matrix)

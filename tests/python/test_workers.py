@@ -46,6 +46,21 @@ def test_workers_grow_the_same_tree_even_after_a_fault(kind):
         assert_array_equal(worker.result(), expected)
 
 
+def test_workers_grow_the_same_tree_of_a_random_forest(kind):
+    def grow(shard, reduce=None):
+        rows = range(900)[shard]
+        bins, labels = kind.put(BINS[shard]), kind.put(np.int32(3 * PAIRS[shard, 1]))
+        options = {"outputs": 3, "min_samples_leaf": 9, "colsample_bynode": 0.7, "reduce": reduce}
+        grower = rowpart.Grower(LAYOUT, 900, like=bins, **options)
+        bag = rowpart.draw_bag(900, 4, shard=rows, like=bins)
+        return kind.get(grower.grow(bins, rowpart.ClassLabels(labels, 3), bag=bag, seed=4).value)
+
+    expected = grow(slice(None))
+    assert len(expected) > 7
+    for worker in run_workers(kind, lambda rank, reduce: grow(SHARDS[rank], reduce)):
+        assert_array_equal(worker.result(), expected)
+
+
 def test_workers_find_the_same_cuts_even_after_a_fault(kind):
     def work(rank, reduce):
         values = kind.put(PAIRS[SHARDS[rank]])
