@@ -3,7 +3,7 @@
     python examples/estimator.py
 
 Its parameters have the defaults of HistGradientBoostingRegressor's. NaN is a missing value, and a
-categorical feature holds whole numbers from 0.
+categorical feature holds whole numbers from 0. A sparse matrix stays sparse, and leaves out zeros.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 import rowpart
 
 # What the library reads in place. scikit-learn converts anything else.
-FLOATS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+FLOATS = {
+    "dtype": [np.float64, np.float32],
+    "ensure_all_finite": "allow-nan",
+    "accept_sparse": "csr",
+}
 
 
 def checked_weights(sample_weight: Any, rows: int) -> Any:
@@ -51,7 +55,9 @@ class BoostedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         categorical = np.zeros(features, bool)
         categorical[list(self.categorical_features)] = True
 
-        cuts = rowpart.Cuts.find(X, self.max_bins, weights=weights, categorical=categorical)
+        cuts = rowpart.Cuts.find(
+            X, self.max_bins, weights=weights, categorical=categorical, absent_is_zero=True
+        )
         bins = rowpart.Bins(X, cuts)
         grower = rowpart.Grower(
             cuts.layout,
@@ -100,7 +106,7 @@ class BoostedRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

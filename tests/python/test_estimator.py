@@ -6,6 +6,7 @@ import pytest
 pytest.importorskip("sklearn")
 
 from estimator import BoostedRegressor
+from scipy.sparse import csc_array
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_pinball_loss, mean_squared_error
@@ -51,3 +52,11 @@ def test_a_median_that_starts_at_the_lowest_label_still_learns():
     x = np.arange(200.0).reshape(-1, 1)
     model = BoostedRegressor(quantile=0.5).fit(x, 100.0 * (x[:, 0] >= 150))
     np.testing.assert_allclose(model.predict([[0], [199]]), [0, 100], atol=0.1)
+
+
+def test_sparse_input_gives_the_dense_model():
+    X, y = load_digits(return_X_y=True)
+    expected = BoostedRegressor(max_iter=5).fit(X, y).predict(X)
+    for training in X, csc_array(X):
+        found = BoostedRegressor(max_iter=5).fit(training, y).predict(csc_array(X))
+        np.testing.assert_array_equal(found, expected)
