@@ -140,15 +140,17 @@ static void select_dense_values(table *data, const int32_t *sources, int64_t cou
 }
 
 static void select_sparse_values(table *data, const int32_t *sources, int64_t count) {
-  int32_t *targets = NEW_ARRAY(int32_t, data->columns);  // the new column plus 1, or 0
-  for (int32_t i = 0; i < count; ++i) {
-    if (sources[i] != NO_COLUMN) targets[sources[i]] = i + 1;
-  }
+  while (count > 0 && sources[count - 1] == NO_COLUMN) --count;
+  // The new column plus 1, or 0. Usually only the label is dropped, and none is needed.
+  int32_t *targets = is_contiguous(sources, count) ? NULL : NEW_ARRAY(int32_t, data->columns);
+  for (int32_t i = 0; targets && i < count; ++i) targets[sources[i]] = i + 1;
   for (int64_t row = 0, at = 0, kept = 0; row < data->rows; ++row) {
     for (; at < data->row_offsets[row + 1]; ++at) {
+      const int32_t old = data->value_columns[at];
+      const int32_t column = targets ? targets[old] - 1 : old - sources[0];
       data->values[kept] = data->values[at];
-      data->value_columns[kept] = targets[data->value_columns[at]] - 1;
-      kept += data->value_columns[kept] != NO_COLUMN;
+      data->value_columns[kept] = column;
+      kept += 0 <= column && column < count;
     }
     data->row_offsets[row + 1] = kept;
   }
@@ -231,10 +233,11 @@ static void free_values(table *data) {
 }
 
 void make_dense_if_full(table *data) {
-  enum { MOST_CELLS_PER_ENTRY = 4 };
+  // On a CPU, training takes about as long for a sparse value or row as for this many dense cells.
+  enum { CELLS_PER_VALUE = 8, CELLS_PER_ROW = 32 };
   if (!data->row_offsets) return;
-  const int64_t entries = sum_over_ranks(stored_values(data));
-  if (rows_in_all(data) * data->columns > MOST_CELLS_PER_ENTRY * entries) return;
+  const int64_t values = sum_over_ranks(stored_values(data)), rows = rows_in_all(data);
+  if (rows * data->columns > CELLS_PER_VALUE * values + CELLS_PER_ROW * rows) return;
   float *cells = NEW_ARRAY(float, data->rows * data->columns);
   for (int64_t row = 0; row < data->rows; ++row) {
     float *cell = cells + row * data->columns;

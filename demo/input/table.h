@@ -106,7 +106,8 @@ bool is_utf8(const char *text);
 bool check_names(const table *data, const int32_t *columns, int64_t count, failure *why);
 
 /* Rearranges the table so that column i is the old column sources[i], or all missing if that is
- * NO_COLUMN. The other columns are dropped. For a sparse table the sources must rise. */
+ * NO_COLUMN. The other columns are dropped. For a sparse table the sources must rise, and any
+ * NO_COLUMN come last. */
 void select_columns(table *data, const int32_t *sources, int64_t count);
 
 /* Copies row `from` to the earlier row `to`. Those before `to` must be in place already. */

@@ -130,8 +130,11 @@ TEST_F(Mpi, NorDoSparseFiles) {
   ExpectSameAsPlain("t.svm --valid v.svm --rounds 2 --colsample-bynode 0.9", {2, 3});
   ExpectSameAsPlain(
       "t.svm --rounds 2 --multi-strategy multi_output_tree --categorical 1 --explain 2", {3});
-  folder_.Write("t.svm", "1 0:1\n2 1:1\n3 2:1\n4 3:1\n5 4:1\n6.5 5:1\n");
-  ExpectSameAsPlain("t.svm --rounds 2", {7});
+  std::string every_other;  // rank 1 of 2 gets no row with a label
+  for (int row = 0; row < 99; ++row)
+    every_other += std::to_string(row) + " " + std::to_string(row) + ":1\nnan 0:1\n";
+  folder_.Write("t.svm", every_other);
+  ExpectSameAsPlain("t.svm --rounds 2", {2});
 }
 
 TEST_F(Mpi, RanksWithNoRowsTakePart) {
