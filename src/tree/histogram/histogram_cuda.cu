@@ -117,7 +117,8 @@ __device__ void sum_share(const rp_histogram_job &job, const plan &work, placed_
   banded_slots slots,
       rest{leaf.slots, width_before(share), width_before(share + 1) - width_before(share)};
   for (int owner; (owner = take_slots(rest, count, slots)) < count;) {
-    mine.sum(slots, rp_plane_at(&job.batch, first_index + owner, plane));
+    const int64_t nth_plane = int64_t{first_index + owner} * planes + plane;
+    mine.sum(slots, job.batch.sums + nth_plane * job.batch.layout.entries);
   }
 }
 
