@@ -32,7 +32,10 @@ typedef struct rowpart_split_rules {
   float max_delta_step;      /* the largest magnitude of a weight; default 0, no limit */
   int32_t max_cat_to_onehot; /* a feature with fewer codes is split one-hot; default 4 */
   int32_t max_cat_threshold; /* a sorted set takes fewer codes than this from an end; default 64 */
-  uint32_t reserved[9];      /* zeros: room for later rules */
+  /* 1 sorts codes by -G / H, as XGBoost 3.5 does. Default 0: by their weights, penalties included.
+   */
+  int32_t plain_category_order;
+  uint32_t reserved[8]; /* zeros: room for later rules */
 } rowpart_split_rules;
 
 static inline void rowpart_split_rules_init(rowpart_split_rules *rules) {

@@ -103,7 +103,7 @@ int to_tree(PyObject *tuple, void *tree) {
 /* From the fields of a SplitRules. */
 int to_rules(PyObject *tuple, void *rules) {
   rowpart_split_rules *to = rules;
-  return PyArg_ParseTuple(tuple, "fffffii", &to->lambda, &to->alpha, &to->gamma,
+  return PyArg_ParseTuple(tuple, "fffffiip", &to->lambda, &to->alpha, &to->gamma,
                           &to->min_child_weight, &to->max_delta_step, &to->max_cat_to_onehot,
-                          &to->max_cat_threshold);
+                          &to->max_cat_threshold, &to->plain_category_order);
 }

@@ -20,7 +20,10 @@ from ._spaces import Array, Space, space_of
 
 @dataclass(frozen=True, kw_only=True)
 class SplitRules:
-    """XGBoost's parameters, under its names and with its defaults."""
+    """XGBoost's parameters, under its names and with its defaults.
+
+    `plain_category_order` sorts categories by -G / H, without the penalties, as XGBoost 3.5 does.
+    """
 
     reg_lambda: float = 1.0
     reg_alpha: float = 0.0
@@ -29,6 +32,7 @@ class SplitRules:
     max_delta_step: float = 0.0
     max_cat_to_onehot: int = 4
     max_cat_threshold: int = 64
+    plain_category_order: bool = False
 
 
 def rule_fields(rules: SplitRules | None) -> tuple[float, ...]:

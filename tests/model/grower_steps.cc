@@ -100,6 +100,7 @@ rowpart_split_rules AnyRules(Referee &r) {
   }
   rules.max_cat_to_onehot = r.AnyOf({0, 4, 4, INT32_MAX});
   rules.max_cat_threshold = r.AnyOf({0, 3, 64, INT32_MAX});
+  rules.plain_category_order = r.OneIn(3);
   return rules;
 }
 

@@ -1,8 +1,9 @@
 """Compares a shared library that has debug information with a release's ABI, through abidiff.
 
 Allowed are new functions, new enumerators, fields at the end of a struct that starts with `size`,
-and any change inside a handle. abidiff's own rule for appended fields also hides other changes to
-the same struct, so this script removes what is allowed before abidiff looks.
+fields that take the place of a struct's `reserved` words, and any change inside a handle. abidiff's
+own rule for appended fields also hides other changes to the same struct, so this script removes
+what is allowed before abidiff looks.
 """
 
 import argparse
@@ -78,7 +79,21 @@ def remove_appended_fields(abi: Element, release: Element) -> None:
             struct.set("size-in-bits", str(old_size))
 
 
+def remove_reserved_fields(abi: Element, release: Element) -> None:
+    """From both. The struct's size is still compared."""
+    starts = {
+        struct.get("name"): int(field.attrib["layout-offset-in-bits"])
+        for struct in release.iter("class-decl")
+        for field in struct.findall("data-member/var-decl[@name='reserved']/..")
+        if field is struct[-1]
+    }
+    for struct in [*abi.iter("class-decl"), *release.iter("class-decl")]:
+        if (start := starts.get(struct.get("name"))) is not None:
+            struct[:] = [f for f in struct if int(f.attrib["layout-offset-in-bits"]) < start]
+
+
 def compare(release: Element, abi: Element) -> int:
+    remove_reserved_fields(abi, release)
     remove_appended_fields(abi, release)
     with tempfile.TemporaryDirectory() as folder:
         old, new = Path(folder, "release.xml"), Path(folder, "today.xml")

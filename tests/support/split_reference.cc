@@ -47,7 +47,7 @@ std::vector<Way> SingleCodes(int count, bool has_missing) {
 std::vector<Way> SortedSets(const BruteForce &judge, const rowpart_sums *bins, int count) {
   Codes order = Range(0, count);
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
-    return judge.FreeWeight(bins[a]) < judge.FreeWeight(bins[b]);
+    return judge.SortingWeight(bins[a]) < judge.SortingWeight(bins[b]);
   });
   std::vector<Way> ways;
   for (const bool missing_left : {true, false}) {
@@ -105,6 +105,11 @@ float BruteForce::FreeWeight(rowpart_sums sums) const {
 
 float BruteForce::Weight(rowpart_sums sums) const {
   return std::clamp(FreeWeight(sums), interval.lowest, interval.highest);
+}
+
+float BruteForce::SortingWeight(rowpart_sums sums) const {
+  if (!rules.plain_category_order) return FreeWeight(sums);
+  return H(sums) > 0 ? float(-G(sums) / H(sums)) : 0;
 }
 
 float BruteForce::Score(rowpart_sums sums) const {

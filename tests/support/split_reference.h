@@ -96,6 +96,7 @@ struct BruteForce {
   }
   float FreeWeight(rowpart_sums sums) const;
   float Weight(rowpart_sums sums) const;
+  float SortingWeight(rowpart_sums sums) const;
   float Score(rowpart_sums sums) const;
 
   Candidate Unsplit(rowpart_sums total) const;

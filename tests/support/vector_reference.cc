@@ -73,9 +73,11 @@ struct Judge {
   }
 
   float SortKey(const Side &all, const Side &code) const {
-    if (set.outputs == 1) return scalar.FreeWeight(Sixteenths(code, 0));
+    if (set.outputs == 1) return scalar.SortingWeight(Sixteenths(code, 0));
     double product = 0;
-    for (int k = 0; k < set.outputs; ++k) product += all.weights[k] * code.weights[k];
+    for (int k = 0; k < set.outputs; ++k)
+      product +=
+          scalar.SortingWeight(Sixteenths(all, k)) * scalar.SortingWeight(Sixteenths(code, k));
     return float(product);
   }
 

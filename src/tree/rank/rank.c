@@ -63,6 +63,7 @@ rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rule
   RP_TRY(rp_check_magnitude(context, "min_child_weight", rules->min_child_weight));
   RP_TRY(rp_check_magnitude(context, "max_delta_step", rules->max_delta_step));
   RP_TRY(rp_check_range(context, "max_cat_to_onehot", rules->max_cat_to_onehot, 0, INT32_MAX));
+  RP_TRY(rp_check_range(context, "plain_category_order", rules->plain_category_order, 0, 1));
   return rp_check_range(context, "max_cat_threshold", rules->max_cat_threshold, 0, INT32_MAX);
 }
 

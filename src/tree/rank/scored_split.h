@@ -94,6 +94,12 @@ ROWPART_INLINE int32_t rp_sorted_steps(const rp_ranked_node *node, const rp_feat
   return (feature->bin_count < limit ? feature->bin_count : limit) - 1;
 }
 
+ROWPART_INLINE float rp_sorting_weight(const rowpart_split_rules *rules, rp_real_sums sums) {
+  rowpart_split_rules applied = *rules;
+  if (rules->plain_category_order) applied.lambda = applied.alpha = applied.max_delta_step = 0;
+  return rp_unconstrained_weight(&applied, sums);
+}
+
 /* With several outputs: the dot product of a code's weights with the node's. */
 ROWPART_INLINE float rp_projected_weight(const rp_ranked_node *node, const rp_feature *feature,
                                          int32_t code) {
@@ -101,8 +107,8 @@ ROWPART_INLINE float rp_projected_weight(const rp_ranked_node *node, const rp_fe
   for (int32_t output = 0; output < node->planes.outputs; ++output) {
     const rowpart_sums all = rp_total_in_plane(node, output);
     const rowpart_sums own = rp_bin_in_plane(feature, code, output);
-    product += rp_unconstrained_weight(&node->rules, rp_real_in_plane(node, all, output)) *
-               rp_unconstrained_weight(&node->rules, rp_real_in_plane(node, own, output));
+    product += rp_sorting_weight(&node->rules, rp_real_in_plane(node, all, output)) *
+               rp_sorting_weight(&node->rules, rp_real_in_plane(node, own, output));
   }
   return (float)product;
 }
@@ -113,7 +119,7 @@ ROWPART_INLINE uint64_t rp_code_key(const rp_ranked_node *node, const rp_feature
   const float weight =
       node->planes.outputs > 1
           ? rp_projected_weight(node, feature, code)
-          : rp_unconstrained_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
+          : rp_sorting_weight(&node->rules, rp_to_real(feature->bins[code], node->to_real));
   return from_top ? ~rp_ranking_key(weight, code) : rp_ranking_key(weight, code);
 }
 

@@ -332,8 +332,8 @@ TEST_P(GrowTest, NamesABadArgument) {
   const TrainingSet set = RandomSet({4, 4}, 10);
   EXPECT_TRUE(Refused(Create(set, Limits(-1)), ROWPART_ERROR_RANGE, "max_depth is -1"));
   rowpart_grower_options from_the_future = Limits(2);
-  from_the_future.rules.reserved[8] = 1;
-  EXPECT_TRUE(Refused(Create(set, from_the_future), ROWPART_ERROR_ARGUMENT, "reserved word 8"));
+  from_the_future.rules.reserved[7] = 1;
+  EXPECT_TRUE(Refused(Create(set, from_the_future), ROWPART_ERROR_ARGUMENT, "reserved word 7"));
   ASSERT_OK(Create(set, Limits(2)));
   EXPECT_TRUE(
       Refused(GrowOn({context(), RandomSet({4, 4}, 11)}), ROWPART_ERROR_RANGE, "row count is 11"));

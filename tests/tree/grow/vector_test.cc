@@ -58,6 +58,21 @@ TEST_P(VectorGrowTest, KeepsEveryRuleOnABagWithAMask) {
   EXPECT_GT(ExpectSerial(set, options), 5u);
 }
 
+// Code 0 has the highest mean but one light row, so the penalty makes its weight the lowest but
+// one.
+TEST_P(VectorGrowTest, CategoriesCanBeSortedWithoutThePenalties) {
+  for (const int outputs : {1, 2}) {
+    VectorSet set{{{Categorical(4)}, {0, 1, 2, 3}, Pairs(4)}, outputs};
+    for (const rowpart_pair pair : Pairs{{-9, 1}, {-400, 50}, {-100, 50}, {0, 50}})
+      set.gradients.insert(set.gradients.end(), outputs, pair);
+    rowpart_grower_options options = Limits(1);
+    options.rules.lambda = 9;
+    EXPECT_THAT(Grow(set, options).nodes[0].set, ElementsAre(0, 2, 3));
+    options.rules.plain_category_order = 1;
+    EXPECT_THAT(Grow(set, options).nodes[0].set, ElementsAre(2, 3));
+  }
+}
+
 // 33 planes is where the CPU's slices become narrow, and a GPU's warp runs out of lanes.
 TEST_P(VectorGrowTest, TakesUpToAThousandOutputs) {
   for (const int outputs : {32, 33}) {
