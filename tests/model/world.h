@@ -66,6 +66,9 @@ void NewForest(World &world);
 void ChangeForest(World &world);
 void Predict(World &world);
 
+// vector_steps.cc
+void GrowVectorTree(World &world);
+
 // grower_steps.cc
 void NewData(World &world);
 void NewGrower(World &world);
