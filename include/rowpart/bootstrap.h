@@ -16,7 +16,7 @@ typedef struct rowpart_bootstrap {
   const uint64_t *seed;
   /* The rows that this worker holds; default all. Its bag is their part of the whole bag, with
    * `first_row` taken off each id. Workers exchange nothing, but each one goes through all the
-   * draws. */
+   * draws. A part can be longer than `row_count`, so give the worker's grower room to spare. */
   int64_t first_row;
   int64_t row_count;
 } rowpart_bootstrap;
