@@ -32,6 +32,19 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }
 
+# XGBoost 3.4 needs a newer Python than Debian 12's.
+python_3_12=$PWD/build/python-3.12/bin/python
+
+install_python_3_12() {
+  [[ -x $python_3_12 ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba on the PATH, to install Python 3.12" >&2
+    return 1
+  fi
+  micromamba create --quiet --yes --prefix "${python_3_12%/bin/python}" --override-channels \
+    --channel conda-forge python=3.12 pip
+}
+
 # The oldest compute capability that rowpart supports, without its dot.
 oldest_gpu=75
 
