@@ -72,7 +72,10 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
  *
  * With interaction constraints this waits. With a reduce hook it waits too, and returns
  * ROWPART_ERROR_WORKERS on every worker if their options or their layouts' sizes differ. Several
- * outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED. */
+ * outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED.
+ *
+ * With the layout of rowpart_cuts_find_sparse(), a lone worker on the CPU may need no histograms.
+ * So it checks histogram_bytes, and allocates them, only in the first tree that does. */
 ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
                                                  const rowpart_grower_options *options,
                                                  rowpart_grower **grower);
@@ -89,8 +92,8 @@ ROWPART_API bool rowpart_grower_waits(const rowpart_grower *grower);
 
 typedef struct rowpart_training_set {
   size_t size;
-  /* Host. Dense 8 or 16-bit bins of the layout's features; fastest row-major, and on a GPU with
-   * 8-bit rows of a multiple of 4 features that start on multiples of 32 bytes. */
+  /* Host. 8 or 16-bit bins of the layout's features. Dense ones are fastest row-major, and on a GPU
+   * with 8-bit rows of a multiple of 4 features that start on multiples of 32 bytes. */
   const rowpart_matrix *matrix;
   /* Host. The same bins column-major, which makes partitioning faster. Default NULL: `matrix`. */
   const rowpart_matrix *column_major;

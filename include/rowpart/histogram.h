@@ -45,10 +45,10 @@ static inline void rowpart_histograms_init(rowpart_histograms *histograms,
   histograms->outputs = 1;
 }
 
-/* Overwrites each histogram with the sums over its node's slots. `matrix` is dense, with the
- * layout's features in 8 or 16-bit bins; row-major is fastest. `pairs` has one element for each of
- * its rows. The scale must come from the counts of these same pairs and slots: under another, the
- * sums can wrap around unnoticed.
+/* Overwrites each histogram with the sums over its node's slots. `matrix` has the layout's features
+ * in 8 or 16-bit bins, and is sparse or dense, fastest row-major. `pairs` has one element for each
+ * of its rows. The scale must come from the counts of these same pairs and slots: under another,
+ * the sums can wrap around unnoticed.
  *
  * A node that is not a leaf latches ROWPART_ERROR_BATCH, and a row outside the matrix
  * ROWPART_ERROR_DATA; then nothing is written. A bin past its feature's count, or a pair that is

@@ -7,10 +7,12 @@
 namespace rowpart_test {
 
 struct SparseSet : VectorSet {
-  std::vector<uint32_t> zero_bins = {};  // empty if an absent entry is missing
+  std::vector<uint32_t> zero_bins = {};    // empty if an absent entry is missing
+  std::vector<int64_t> missing_bins = {};  // empty if every feature's is kMissing
 
   uint16_t Absent(size_t feature) const {
-    return zero_bins.empty() ? kMissing : uint16_t(zero_bins[feature]);
+    if (!zero_bins.empty()) return uint16_t(zero_bins[feature]);
+    return missing_bins.empty() ? kMissing : uint16_t(missing_bins[feature]);
   }
 };
 
@@ -49,6 +51,7 @@ struct DeviceTwins : DeviceVectorSet {
         narrow(context, CsrOf<uint8_t>(set), !set.zero_bins.empty(), ROWPART_I32),
         wide(context, CsrOf<uint16_t>(set), !set.zero_bins.empty()),
         zero_bins(context, set.zero_bins.size()),
+        missing_bins(context, set.missing_bins),
         sparse(WidthOf(set) == 1 ? narrow.matrix : wide.matrix),
         sparse_view(view) {
     std::vector<uint32_t> codes = set.zero_bins;
@@ -56,6 +59,8 @@ struct DeviceTwins : DeviceVectorSet {
     zero_bins.Write(codes);
     if (!codes.empty()) sparse.zero_bins = zero_bins.data();
     sparse.missing_bin = matrix.missing_bin;
+    if (!set.missing_bins.empty())
+      sparse.missing_bins = matrix.missing_bins = columns.missing_bins = missing_bins.data();
     sparse.entries = -1;
     sparse_view.matrix = &sparse;
     sparse_view.column_major = nullptr;
@@ -64,6 +69,7 @@ struct DeviceTwins : DeviceVectorSet {
   DeviceCsr<uint8_t> narrow;
   DeviceCsr<uint16_t> wide;
   Buffer<uint32_t> zero_bins;
+  Buffer<int64_t> missing_bins;
   rowpart_matrix sparse;
   rowpart_training_set sparse_view;
 };

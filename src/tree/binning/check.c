@@ -24,8 +24,7 @@ static const rp_fault_kind faults[] = {
     [RP_COLUMN_FALLS] = {ROWPART_ERROR_DATA, "row", "column", "is out of order: it follows"}};
 
 rowpart_status rp_check_values(rowpart_context *context, const rp_check_job *job) {
-  const rp_check_values_backend *backend = RP_BACKEND(context, check_values);
-  return (job->sparse.row_offsets ? backend->check_sparse : backend->check)(context, job, faults);
+  return RP_BACKEND(context, check_values)->check(context, job, faults);
 }
 
 rowpart_status rowpart_check_sparse(rowpart_context *context, const rowpart_matrix *matrix) {

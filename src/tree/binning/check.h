@@ -34,15 +34,13 @@ typedef struct rp_check_job {
   int64_t missing_bin;
   const float *weights;     /* or NULL */
   int64_t first_row;        /* for messages */
-  uint64_t *first_bad_cell; /* working space, for a GPU; for a sparse matrix it holds a row */
+  uint64_t *first_bad_cell; /* working space, for a GPU */
 } rp_check_job;
 
 typedef struct rp_check_values_backend {
   /* Latches the fault of the first bad cell, in row-major order. */
   rowpart_status (*check)(rowpart_context *context, const rp_check_job *job,
                           const rp_fault_kind *faults);
-  rowpart_status (*check_sparse)(rowpart_context *context, const rp_check_job *job,
-                                 const rp_fault_kind *faults);
 } rp_check_values_backend;
 
 RP_EXTERN const rp_check_values_backend rp_check_values_cpu, rp_check_values_cuda;
@@ -88,16 +86,10 @@ ROWPART_INLINE rp_row_fault rp_fault_of_cell(const rp_check_job *job, int64_t fe
       kind, feature, kind == RP_VALUE_IS_TOO_HIGH_A_CATEGORY ? ROWPART_MAX_CUTS - 1 : RP_OMITTED);
 }
 
-ROWPART_INLINE void rp_raise_bad_cell(const rp_check_job *job, rp_latch latch,
-                                      const rp_fault_kind *faults, uint64_t cell) {
-  if (cell == RP_NO_CELL) return;
-  const int64_t row = (int64_t)cell / job->values.features;
-  const int64_t feature = (int64_t)cell % job->values.features;
-  const rp_row_fault fault =
-      rp_has_bad_weight(job, row)
-          ? rp_row_fault_of(RP_WEIGHT_IS_BAD, RP_OMITTED, RP_OMITTED)
-          : rp_fault_of_cell(job, feature, rp_float_at(&job->values, row, feature));
-  rp_raise(latch, faults + fault.kind, job->first_row + row, fault.value, fault.limit);
+ROWPART_INLINE rp_row_fault rp_fault_of_dense_cell(const rp_check_job *job, int64_t row,
+                                                   int64_t feature) {
+  if (rp_has_bad_weight(job, row)) return rp_row_fault_of(RP_WEIGHT_IS_BAD, RP_OMITTED, RP_OMITTED);
+  return rp_fault_of_cell(job, feature, rp_float_at(&job->values, row, feature));
 }
 
 /* The first fault of a sparse row, looking at every `step`th entry from its `first`th on. No entry
@@ -126,11 +118,16 @@ ROWPART_INLINE rp_row_fault rp_fault_of_sparse_row(const rp_check_job *job, int6
   return rp_row_fault_of(RP_VALUE_IS_GOOD, 0, 0);
 }
 
-ROWPART_INLINE void rp_raise_bad_sparse_row(const rp_check_job *job, rp_latch latch,
-                                            const rp_fault_kind *faults, uint64_t row) {
-  if (row == RP_NO_CELL) return;
-  const rp_row_fault fault = rp_fault_of_sparse_row(job, (int64_t)row, 0, 1);
-  rp_raise(latch, faults + fault.kind, (int64_t)row, fault.value, fault.limit);
+/* A sparse row counts as one cell. */
+ROWPART_INLINE void rp_raise_bad_cell(const rp_check_job *job, rp_latch latch,
+                                      const rp_fault_kind *faults, uint64_t cell) {
+  if (cell == RP_NO_CELL) return;
+  const bool is_sparse = job->sparse.row_offsets;
+  const int64_t row = (int64_t)cell / (is_sparse ? 1 : job->values.features);
+  const rp_row_fault fault =
+      is_sparse ? rp_fault_of_sparse_row(job, row, 0, 1)
+                : rp_fault_of_dense_cell(job, row, (int64_t)cell % job->values.features);
+  rp_raise(latch, faults + fault.kind, job->first_row + row, fault.value, fault.limit);
 }
 
 #endif

@@ -28,14 +28,6 @@ static void check_tile(void *state, const rp_column_tile *tile) {
   }
 }
 
-static rowpart_status check(rowpart_context *context, const rp_check_job *job,
-                            const rp_fault_kind *faults) {
-  checking run = {job, RP_NO_CELL};
-  rp_for_each_column_tile(context, &job->values, check_tile, &run);
-  rp_raise_bad_cell(job, context->latch, faults, run.first_bad_cell);
-  return ROWPART_OK;
-}
-
 /* Rows after a bad one are skipped: with falling offsets they could all be long. */
 static void check_sparse_row(void *state, int64_t row, int thread) {
   (void)thread;
@@ -45,12 +37,16 @@ static void check_sparse_row(void *state, int64_t row, int thread) {
   }
 }
 
-static rowpart_status check_sparse(rowpart_context *context, const rp_check_job *job,
-                                   const rp_fault_kind *faults) {
+static rowpart_status check(rowpart_context *context, const rp_check_job *job,
+                            const rp_fault_kind *faults) {
   checking run = {job, RP_NO_CELL};
-  rp_for_each_sparse_row(context, &job->sparse, check_sparse_row, &run);
-  rp_raise_bad_sparse_row(job, context->latch, faults, run.first_bad_cell);
+  if (job->sparse.row_offsets) {
+    rp_for_each_sparse_row(context, &job->sparse, check_sparse_row, &run);
+  } else {
+    rp_for_each_column_tile(context, &job->values, check_tile, &run);
+  }
+  rp_raise_bad_cell(job, context->latch, faults, run.first_bad_cell);
   return ROWPART_OK;
 }
 
-const rp_check_values_backend rp_check_values_cpu = {check, check_sparse};
+const rp_check_values_backend rp_check_values_cpu = {check};

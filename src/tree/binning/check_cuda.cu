@@ -26,20 +26,6 @@ __global__ void __launch_bounds__(float_tile::threads)
                  cuda::memory_order_relaxed);
 }
 
-__global__ void raise(const __grid_constant__ rp_check_job job, rp_latch latch,
-                      const rp_fault_kind *faults) {
-  rp_raise_bad_cell(&job, latch, faults, *job.first_bad_cell);
-}
-
-rowpart_status check(rowpart_context *context, const rp_check_job *job,
-                     const rp_fault_kind *faults) {
-  queue queue(context);
-  queue.check(cudaMemsetAsync(job->first_bad_cell, 0xff, sizeof(uint64_t), queue.stream()));
-  queue.launch(find_bad_cell, float_tile::shape_for(job->values), *job);
-  queue.launch(raise, {1, 1}, *job, context->latch, faults);
-  return queue.status();
-}
-
 // Rows after a bad one are skipped: with falling offsets they could all be long.
 __global__ void find_bad_sparse_row(const __grid_constant__ rp_check_job job) {
   cuda::atomic_ref<uint64_t, cuda::thread_scope_device> first_bad_row(*job.first_bad_cell);
@@ -51,21 +37,25 @@ __global__ void find_bad_sparse_row(const __grid_constant__ rp_check_job job) {
   });
 }
 
-__global__ void raise_sparse(const __grid_constant__ rp_check_job job, rp_latch latch,
-                             const rp_fault_kind *faults) {
-  rp_raise_bad_sparse_row(&job, latch, faults, *job.first_bad_cell);
+__global__ void raise(const __grid_constant__ rp_check_job job, rp_latch latch,
+                      const rp_fault_kind *faults) {
+  rp_raise_bad_cell(&job, latch, faults, *job.first_bad_cell);
 }
 
-rowpart_status check_sparse(rowpart_context *context, const rp_check_job *job,
-                            const rp_fault_kind *faults) {
+rowpart_status check(rowpart_context *context, const rp_check_job *job,
+                     const rp_fault_kind *faults) {
   queue queue(context);
   queue.check(cudaMemsetAsync(job->first_bad_cell, 0xff, sizeof(uint64_t), queue.stream()));
-  queue.launch(find_bad_sparse_row, entries_shape(queue, job->sparse), *job);
-  queue.launch(raise_sparse, {1, 1}, *job, context->latch, faults);
+  if (job->sparse.row_offsets) {
+    queue.launch(find_bad_sparse_row, entries_shape(queue, job->sparse), *job);
+  } else {
+    queue.launch(find_bad_cell, float_tile::shape_for(job->values), *job);
+  }
+  queue.launch(raise, {1, 1}, *job, context->latch, faults);
   return queue.status();
 }
 
 }  // namespace
 }  // namespace rp
 
-const rp_check_values_backend rp_check_values_cuda = {rp::check, rp::check_sparse};
+const rp_check_values_backend rp_check_values_cuda = {rp::check};

@@ -207,10 +207,12 @@ static void leave_unbuilt(const rp_growth *growth, int32_t pair) {
     growth->built_nodes[pair * growth->builds_per_split + i] = ROWPART_NO_NODE;
 }
 
-int64_t rp_fewest_built_rows(const rp_histogram_job *rows) {
-  const double entries = (double)rp_max(1, rp_entry_count(&rows->matrix));
-  const double worth_building = (double)RP_GROW_BUILT_ENTRIES_PER_BIN * rows->batch.layout.entries;
-  return (int64_t)fmin(worth_building / entries * (double)rows->matrix.rows, ROWPART_MAX_ROWS) + 1;
+int64_t rp_fewest_built_rows(const rp_histogram_job *root) {
+  const int64_t rows_with_an_entry_a_bin =
+      root->batch.layout.entries / rp_likely_row_length(&root->matrix) + 1;
+  return root->likely_rows < RP_GROW_BUILT_ROOT_ENTRIES_PER_BIN * rows_with_an_entry_a_bin
+             ? INT64_MAX
+             : RP_GROW_BUILT_ENTRIES_PER_BIN * rows_with_an_entry_a_bin;
 }
 
 rowpart_status rp_sweep_sparse_pairs(rowpart_context *context, const rp_growth *growth,

@@ -5,8 +5,9 @@
 #include "tree/grow/step.h"
 #include "tree/histogram/histogram.h"
 
-/* The fewest rows for which building a node's histogram beats sweeping its entries. */
-int64_t rp_fewest_built_rows(const rp_histogram_job *rows);
+/* The fewest rows for which building a pair's histograms beats sweeping its entries; INT64_MAX if
+ * the tree should have no histograms. */
+int64_t rp_fewest_built_rows(const rp_histogram_job *root);
 
 /* Finds the pending splits of each pair with fewer rows than that, and takes it out of
  * `built_nodes`. `rows` has the step's row source, and its rows have been checked. */

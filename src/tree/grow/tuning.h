@@ -22,8 +22,10 @@ enum {
   /* The CPU sweeps fewer histogram entries than this on one thread. */
   RP_GROW_ENTRIES_WORTH_THREADS = 2048,
 
-  /* A sparse pair on the CPU gets histograms if it has this many entries for each bin. */
-  RP_GROW_BUILT_ENTRIES_PER_BIN = 2,
+  /* Sparse data on the CPU, as measured on a Zen 3. A pair gets histograms if it has this many
+   * entries for each bin. A root needs more: a few quicker levels are not worth their memory. */
+  RP_GROW_BUILT_ENTRIES_PER_BIN = 1,
+  RP_GROW_BUILT_ROOT_ENTRIES_PER_BIN = 8,
 
   /* Small pairs on the CPU, as measured on a Zen 3. These three count a child's rows against a
    * feature's mean number of bins: it is stored from this many rows a bin, it has few rows from

@@ -11,7 +11,7 @@ namespace {
 // A lone worker on the CPU builds a pair's histograms only if it has more entries than bins. These
 // have that at every node, down to the middle of the tree, and at none.
 const Features kFewBins = {2, 1, Categorical(2)};
-const Features kMiddling = {20, 90, Categorical(3), 40, Categorical(40), 2, 1, 17};
+const Features kMiddling = {9, 20, Categorical(3), 6, Categorical(12), 2, 1, 5};
 const Features kManyBins = {900, 2000, Categorical(3), 300, Categorical(70), 1, 5, 3000, 2};
 
 class SparseGrowTest : public VectorGrowingTest {
@@ -137,15 +137,48 @@ TEST_P(SparseGrowTest, TheLowestOfEqualFeaturesWins) {
   EXPECT_EQ(ReadTree()[0].record.split.feature, 1);
 }
 
-// The bag has enough entries for the root's histogram to be built, by buckets.
+// On the CPU, the bag has enough entries for the root's histogram to be built, by buckets.
 TEST_P(SparseGrowTest, TakesAMillionBins) {
   SparseSet set =
       Thinned(RandomVectorSet(WithAMillionBins(kMiddling), 4000, 1, random_), true, random_);
   rowpart_grower_options options = Limits(3);
   options.histogram_bytes = 128 << 20;
   EXPECT_GT(ExpectTheTwinsTree(set, options), 8u);
-  for (int slot = 0; slot < 200'000; ++slot) set.bag.push_back(Below(4000));
+  if (on_gpu()) return;
+  for (int slot = 0; slot < 500'000; ++slot) set.bag.push_back(Below(4000));
   EXPECT_GT(ExpectTheTwinsTree(set, options), 8u);
+}
+
+// Such short rows fill a tile's 32,768 slots, and the features have the most bins that codes allow.
+TEST_P(SparseGrowTest, TakesManyRowsOfHardlyAnyEntries) {
+  SparseSet set{RandomVectorSet({65535, 65535}, 70'000, 1, random_)};
+  for (uint16_t &bin : set.bins) bin = Below(3) ? kMissing : bin;
+  EXPECT_GT(ExpectTheTwinsTree(set, Limits(2)), 4u);
+}
+
+TEST_P(SparseGrowTest, TakesNegativeHessiansAndRowsOfZeros) {
+  ForEachKindOfSet(300, 1, [&](SparseSet set) {
+    for (rowpart_pair &pair : set.gradients) {
+      const rowpart_pair kinds[] = {pair, pair, pair, {0, 0}, {1, 0}, {-1, 0}, {1, -0.25f}};
+      pair = kinds[Below(std::size(kinds))];
+    }
+    rowpart_grower_options options = Limits(5);
+    options.rules.min_child_weight = options.rules.lambda = 0;
+    EXPECT_GT(ExpectTheTwinsTree(set, options), 4u);
+  });
+}
+
+TEST_P(SparseGrowTest, AMissingCodeMayLieAmongAFeaturesBins) {
+  ForEachKindOfSet(300, 1, [&](SparseSet set) {
+    for (size_t f = 0; f < set.features.size(); ++f)
+      set.missing_bins.push_back(Below(std::min(set.features[f].bins, 3)));
+    const auto recode = [&](auto &code, size_t f) {
+      if (code == kMissing) code = uint16_t(set.missing_bins[f]);
+    };
+    for (size_t i = 0; i < set.bins.size(); ++i) recode(set.bins[i], i % set.features.size());
+    for (size_t f = 0; f < set.zero_bins.size(); ++f) recode(set.zero_bins[f], f);
+    EXPECT_GT(ExpectTheTwinsTree(set, Limits(4)), 2u);
+  });
 }
 
 TEST_P(SparseGrowTest, TakesNoRowsAndNoEntries) {

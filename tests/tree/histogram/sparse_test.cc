@@ -16,9 +16,9 @@ class SparseHistogramTest : public GradientTest {
   Outcome Build(const SparseSet &set, const DeviceTwins &twins, const rowpart_matrix &matrix,
                 rowpart_partitioner *partitioner, const std::vector<int32_t> &nodes) {
     const auto layout = LayoutOf(set.features);
-    std::vector<rowpart_scale> scales;
+    std::vector<rowpart_scale> scales(set.outputs);
     for (int output = 0; output < set.outputs; ++output)
-      scales.push_back({20 + output, 24 + output * hessian_step_});
+      scales[output] = {20 + output, 24 + output * hessian_step_};
     const Buffer<rowpart_scale> scale(context(), scales);
     const Buffer<int32_t> ids(context(), nodes);
     const Buffer<rowpart_sums> sums(context(), nodes.size() * (set.outputs + counts_rows_) *
