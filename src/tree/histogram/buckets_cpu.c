@@ -172,8 +172,10 @@ static uint64_t load_values(const rp_buckets *buckets, int64_t tile_number) {
   return lowest;
 }
 
-/* Fetches the entries of a later slot, and the offset of one later still. */
-static void prefetch_rows(const rp_histogram_job *job, rowpart_segment leaf, uint32_t slot) {
+/* Fetches the entries of a later slot, and the offset of one later still. GCC drops the call of a
+ * function that only prefetches, so this must be inlined. */
+RP_ALWAYS_INLINE void prefetch_rows(const rp_histogram_job *job, rowpart_segment leaf,
+                                    uint32_t slot) {
   const rowpart_matrix *matrix = &job->matrix;
   const int64_t far_row = rp_source_row(&job->source, leaf, slot + 2 * RP_PREFETCH_ROWS);
   __builtin_prefetch((const char *)matrix->row_offsets + far_row * rp_offset_bytes(matrix));

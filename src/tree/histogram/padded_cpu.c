@@ -106,7 +106,7 @@ RP_ALWAYS_INLINE bool load_quickly(const rp_histogram_job *job, int32_t plane, b
 static uint64_t load_block(const rp_histogram_job *job, int32_t plane, rp_block *slots,
                            rp_sum_vector *total) {
   const rowpart_gradients *gradients = &job->source.gradients;
-  const bool has_pairs = gradients->pairs && plane < gradients->outputs;
+  const bool has_pairs = !gradients->classes && plane < gradients->outputs;
   slots->fetched_pairs = has_pairs
                              ? (const char *)(gradients->pairs + plane * gradients->output_stride)
                          : gradients->classes ? (const char *)gradients->classes
