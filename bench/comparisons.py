@@ -9,7 +9,7 @@ from typing import Any
 
 APART = "†"  # marks what was measured apart, not by this project's scripts
 PARTITIONER_PEERS = {"cub": "CUB", "thrust": "Thrust", "std": "`std::stable_partition`"}
-TRAINERS = {"xgboost": "XGBoost", "falcata": "Falcata", "lightgbm": "LightGBM"}
+TRAINERS = {"sklearn": "scikit-learn", "xgboost": "XGBoost", "falcata": "Falcata", "lightgbm": "LightGBM"}
 NO_FIGURE = {"refused": "refuses", "failed": "fails"}
 LOSS_TOLERANCE = 0.005  # smaller differences between two losses count as a tie
 
@@ -135,6 +135,7 @@ def describe_trees(parameters: Any) -> str:
         f"{parameters['max_leaves']} leaves": parameters["max_leaves"],
         f"{parameters['max_bin']:,} bins": parameters["max_bin"] != 256,
         f"{parameters['colsample_bytree']:.0%} of the features": parameters["colsample_bytree"] < 1,
+        "vector leaves": parameters.get("multi_strategy") == "multi_output_tree",
     }
     return ", ".join(text for text, applies in facts.items() if applies)
 
@@ -201,6 +202,19 @@ def prediction(title: str, report: Any) -> Comparison:
     return Comparison(title, "ms", source_of(report), rows)
 
 
+def forests(title: str, report: Any) -> Comparison:
+    rows = [
+        Row(
+            case["name"],
+            case["ms"]["rowpart"],
+            versioned(report, case["ms"]),
+            after={"Accuracy of each": ", ".join(f"{x:.3f}" for x in case["accuracy"].values())},
+        )
+        for case in report["cases"]
+    ]
+    return Comparison(title, "ms a tree", source_of(report), rows)
+
+
 def inside_lightgbm(title: str, report: Any) -> Comparison:
     rows = [
         Row(
@@ -232,6 +246,7 @@ def read_comparisons(folder: Path) -> dict[str, Comparison]:
         "sort": selection("Partition and sort", "(?!topk/)", select, peers),
         "python": through_python("Through Python", apart),
         "cpu training": training("CPU training", read("cpu_train")),
+        "cpu forest": forests("CPU random forest", read("cpu_forest")),
         "cpu prediction": prediction("CPU prediction", read("cpu_predict")),
         "cpu partitioner": partitioner("CPU partitioner", read("cpu_partitioner")),
         "cpu selection": selection("CPU selection", "", cpu_peers, cpu_peers),

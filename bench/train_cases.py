@@ -9,7 +9,7 @@ define the data: change either, and the recorded losses no longer compare.
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -178,11 +178,12 @@ class Case:
     max_leaves: int = 0  # above 0, trees grow leaf-wise
     max_bin: int = 256
     colsample_bytree: float = 1
+    multi_strategy: str = "one_output_per_tree"
 
     @property
     def parameters(self) -> dict[str, Any]:
         """By XGBoost's names, which are also rowpart-gbdt's."""
-        names = ("max_depth", "max_leaves", "max_bin", "colsample_bytree")
+        names = ("max_depth", "max_leaves", "max_bin", "colsample_bytree", "multi_strategy")
         return {name: getattr(self, name) for name in names} | {
             "objective": self.data.objective,
             "eta": 0.1,
@@ -213,4 +214,9 @@ CASES = [
     Case("train/bins1024", Data(binary, 10_000_000, 28), 30, max_bin=1024),
     Case("train/sampled", Data(binary, 400_000, 500), colsample_bytree=0.1),
     Case("train/words", Data(bag_of_words, 500_000, 50_000, entries_per_row=100), 10),
+]
+CASES += [
+    replace(case, name=case.name.replace("train", "vector"), multi_strategy="multi_output_tree")
+    for case in CASES
+    if case.data.classes
 ]

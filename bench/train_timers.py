@@ -151,6 +151,8 @@ def lightgbm_parameters(run: Run) -> dict[str, Any]:
 
 def time_like_lightgbm(package: str, run: Run, variants: dict[str, dict[str, str]]) -> Results:
     """Each variant names a trainer and its extra parameters. They share one binned data set."""
+    if run.case.multi_strategy == "multi_output_tree":
+        return {name: {"refused": "it has no vector leaves"} for name in variants}
     library = importlib.import_module(package)
     parameters = lightgbm_parameters(run)
     dataset = library.Dataset(
