@@ -33,7 +33,7 @@ from train_cases import CASES, Case, path_of, write
 from train_timers import Figures, Results, Run, rowpart_command, time_peer, time_rowpart
 
 PEERS = {"cuda": ("xgboost", "falcata"), "cpu": ("xgboost", "lightgbm")}
-DEFAULT_FILTER = {"cuda": "", "cpu": "/(1m|1m-leafwise|year|covtype|deep12|deep20|sampled|words)$"}
+DEFAULT_FILTER = {"cuda": "", "cpu": "/(1m|1m-leafwise|year|covtype|deep12|deep20|sampled)$"}
 
 
 def device_name(device: str) -> str:
@@ -107,7 +107,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("program", help="the path of rowpart-gbdt")
     add("--device", choices=list(PEERS), default="cuda")
-    add("--filter", type=pattern, help="a regular expression; default: all, or nine on the CPU")
+    add("--filter", type=pattern, help="a regular expression; default: all, or eight on the CPU")
     add("--max-rows", type=int, default=sys.maxsize, help="shrink the cases that have more")
     add("--max-rounds", type=int, default=sys.maxsize, help="shorten the cases that have more")
     add("--repeats", type=int, default=1, help="keep the fastest of this many runs")

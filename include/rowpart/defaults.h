@@ -3,7 +3,8 @@
  * `size` is the struct's size as the binding declares it, which may be that of an earlier release.
  * Each call fills that many bytes with the defaults, and stores `size` in the first field. Where an
  * _init function takes more arguments, those are 0 or NULL here, and a matrix's encoding is
- * ROWPART_BINS_8: so set a matrix's row_stride too, and a bootstrap's draws and row_count.
+ * ROWPART_BINS_8: so also set the row_stride of a matrix or of gradients, and a bootstrap's draws
+ * and row_count.
  *
  * A NULL, or a size smaller than the struct's first release or larger than the library's, is
  * ROWPART_ERROR_ARGUMENT, and nothing is written.

@@ -1,6 +1,6 @@
 /* Growing one tree from gradients: scale, histograms, ranking and partitioning in one call.
  *
- * A node splits by its best legal candidate if that gains more than ROWPART_NEGLIGIBLE_GAIN and the
+ * A node splits by its best legal candidate if that gains more than `negligible_gain` and the
  * limits allow. Its children take the next two ids, left first.
  */
 #ifndef ROWPART_GROW_H
@@ -36,6 +36,8 @@ typedef struct rowpart_grower_options {
    * leaf-wise a GPU makes one split at a time. The tree is the same. Default false. */
   bool lends_partition;
 
+  /* A node splits only for more than this; 0 or more. Default ROWPART_NEGLIGIBLE_GAIN. */
+  float negligible_gain;
   int32_t outputs; /* more than 1 gives vector leaves; default 1 */
   /* The fewest rows in a leaf, counting a bag's repeats and ignoring weights. Default 0. */
   int64_t min_samples_leaf;
@@ -63,6 +65,7 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
   rowpart_split_rules_init(&options->rules);
   options->eta = 0.3f;
   options->max_depth = 6;
+  options->negligible_gain = ROWPART_NEGLIGIBLE_GAIN;
   options->outputs = 1;
   options->colsample_bylevel = options->colsample_bynode = 1;
   options->histogram_bytes = (size_t)512 << 20;

@@ -21,7 +21,8 @@ typedef struct rowpart_gradients {
   int64_t rows;
   int32_t outputs; /* 1 to ROWPART_MAX_OUTPUTS */
   /* The pair of a row and an output is pairs[row * row_stride + output * output_stride]. The
-   * strides are 0 or more, and by default those of a contiguous (rows, outputs) array. */
+   * first stride is from 1 to 2^26, and the second from 0 to 2^42. By default they are those of a
+   * contiguous (rows, outputs) array. */
   const rowpart_pair *pairs;
   int64_t row_stride;
   int64_t output_stride;

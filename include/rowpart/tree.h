@@ -18,7 +18,7 @@ typedef struct rowpart_node {
   float value; /* weight * eta: what a leaf adds to a prediction */
 } rowpart_node;
 
-/* A view. To keep a tree, copy the three arrays and point a view at the copies. */
+/* A view. To keep a tree, copy its arrays and point a copy of the view at them. */
 typedef struct rowpart_tree {
   size_t size;
   /* Whether its numeric tests are in `threshold`, for floats. Default false: they are in `bin`, as

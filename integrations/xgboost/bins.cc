@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "data/gradient_index.h"
+#include <data/gradient_index.h>
 #ifdef __CUDACC__
-#include "data/ellpack_page.cuh"
-#include "data/ellpack_page.h"
+#include <data/ellpack_page.h>
+#include <data/ellpack_page.cuh>
 #endif
 
 namespace rowpart_xgboost {

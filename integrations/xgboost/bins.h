@@ -1,9 +1,9 @@
 // XGBoost's bins of one DMatrix, converted once to the matrices that rowpart grows fastest on.
 #pragma once
 
+#include <tree/param.h>
+#include <xgboost/data.h>
 #include "device.h"
-#include "tree/param.h"
-#include "xgboost/data.h"
 
 namespace rowpart_xgboost {
 

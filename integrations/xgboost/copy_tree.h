@@ -1,8 +1,8 @@
 // From rowpart's tree to XGBoost's. Both number nodes alike, so a leaf's id serves in either.
 #pragma once
 
+#include <xgboost/tree_model.h>
 #include "bins.h"
-#include "xgboost/tree_model.h"
 
 namespace rowpart_xgboost {
 

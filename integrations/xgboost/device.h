@@ -4,13 +4,13 @@
 #include <memory>
 #include <vector>
 
-#include "common/threading_utils.h"
+#include <common/threading_utils.h>
+#include <xgboost/context.h>
+#include <xgboost/logging.h>
 #include "rowpart/rowpart.h"
-#include "xgboost/context.h"
-#include "xgboost/logging.h"
 #ifdef __CUDACC__
-#include "common/cuda_context.cuh"
-#include "common/device_helpers.cuh"
+#include <common/cuda_context.cuh>
+#include <common/device_helpers.cuh>
 #endif
 
 namespace rowpart_xgboost {

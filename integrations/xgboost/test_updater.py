@@ -81,6 +81,7 @@ def test_objectives(parameters):
         {"max_bin": 700},
         {"monotone_constraints": "(0,0,-1,1)"},
         {"interaction_constraints": "[[0,1],[2,3,4]]"},
+        {"interaction_constraints": "[]"},
         {"num_parallel_tree": 2},
         {"colsample_bytree": 0.5},
     ],
@@ -142,6 +143,12 @@ def test_sparse_data(matrix, density, max_bin):
     backwards.indices = 59 - backwards.indices
     again = fit({"max_bin": max_bin} | ROWPART, matrix(backwards, y, **extra))
     assert trees_of(again) == trees_of(ours)
+
+
+def test_tiny_targets_are_fitted_like_any_other():
+    x, y = random_data()
+    data = xgb.DMatrix(x, y * 1e-6)
+    np.testing.assert_allclose(fit(ROWPART, data).predict(data), fit({}, data).predict(data), atol=1e-10)
 
 
 def test_the_model_has_xgboosts_statistics():

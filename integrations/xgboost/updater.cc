@@ -3,12 +3,13 @@
 #include <map>
 #include <optional>
 
-#include "collective/communicator-inl.h"
-#include "common/categorical.h"
-#include "common/random.h"
+#include <collective/communicator-inl.h>
+#include <common/categorical.h>
+#include <common/cuda_rt_utils.h>
+#include <common/random.h>
+#include <xgboost/gradient.h>
+#include <xgboost/tree_updater.h>
 #include "copy_tree.h"
-#include "xgboost/gradient.h"
-#include "xgboost/tree_updater.h"
 
 namespace rowpart_xgboost {
 
@@ -71,6 +72,7 @@ std::shared_ptr<rowpart_grower> NewGrower(const Device &device, const TrainParam
   options.rules.max_cat_threshold = param.max_cat_threshold;
   options.rules.plain_category_order = 1;
   if (param.grow_policy == TrainParam::kLossGuide) options.policy = ROWPART_GROW_LEAFWISE;
+  options.negligible_gain = 0;
   options.max_depth = param.max_depth;
   options.max_leaves = param.max_leaves;
   options.outputs = outputs;
@@ -83,8 +85,10 @@ std::shared_ptr<rowpart_grower> NewGrower(const Device &device, const TrainParam
   options.histogram_bytes = std::max(options.histogram_bytes, kFewestHistograms * bytes_each);
 
   std::vector<std::vector<xgboost::bst_feature_t>> groups;
-  if (!param.interaction_constraints.empty())
+  if (!param.interaction_constraints.empty()) {
     xgboost::ParseInteractionConstraint(param.interaction_constraints, &groups);
+    groups.emplace_back();  // so that "[]" lets no features interact, as in `hist`
+  }
   std::vector<int64_t> offsets = {0};
   std::vector<int32_t> members;
   for (const auto &group : groups) {
@@ -169,7 +173,10 @@ class Updater : public xgboost::TreeUpdater {
   void Prepare(const TrainParam &param, xgboost::DMatrix *data, int32_t outputs) {
     void *stream = nullptr;
 #ifdef __CUDACC__
-    if (ctx_->IsCUDA()) stream = cudaStream_t{ctx_->CUDACtx()->Stream()};
+    if (ctx_->IsCUDA()) {
+      xgboost::curt::SetDevice(ctx_->Ordinal());  // for Device::ForEach()
+      stream = cudaStream_t{ctx_->CUDACtx()->Stream()};
+    }
 #endif
     if (!state_ || state_->ordinal != ctx_->Device())
       state_.emplace(State{Device(ctx_, stream), ctx_->Device()});

@@ -12,12 +12,13 @@ BINDING(create_grower) {
   PyObject *hook;
   rowpart_grower_options options;
   rowpart_grower_options_init(&options);
-  if (!PyArg_ParseTuple(arguments, "O&LO&pfiiLOp(iLp)(ffO&O&)", to_handle, &layout, &max_rows,
+  if (!PyArg_ParseTuple(arguments, "O&LO&pfiiLOp(iLpf)(ffO&O&)", to_handle, &layout, &max_rows,
                         to_rules, &options.rules, &is_leafwise, &options.eta, &options.max_depth,
                         &options.max_leaves, &histogram_bytes, &hook, &lends_partition,
                         &options.outputs, &options.min_samples_leaf, &counts_rows,
-                        &options.colsample_bylevel, &options.colsample_bynode, to_array,
-                        &group_offsets, to_data, &options.interaction_features)) {
+                        &options.negligible_gain, &options.colsample_bylevel,
+                        &options.colsample_bynode, to_array, &group_offsets, to_data,
+                        &options.interaction_features)) {
     return NULL;
   }
   options.policy = is_leafwise ? ROWPART_GROW_LEAFWISE : ROWPART_GROW_DEPTHWISE;

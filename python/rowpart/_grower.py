@@ -43,7 +43,7 @@ class Grower:
     "depthwise" splits by rising node id, and "leafwise" by falling gain. `eta` is the learning
     rate. A `max_depth` or `max_leaves` of 0 is no limit. `histogram_bytes` is the most memory for
     histograms: it changes the speed, never the tree. The default is 512 MiB, or the least that
-    works if that is more.
+    works if that is more. A node splits only if it gains more than `negligible_gain`.
 
     More than one of `outputs` gives vector leaves. `min_samples_leaf` is the fewest rows in a leaf,
     with a bag's repeats, whatever their weights. Above 1 it implies `counts_rows`, which gives
@@ -71,6 +71,7 @@ class Grower:
         eta: float = 0.3,
         max_depth: int = 6,
         max_leaves: int = 0,
+        negligible_gain: float = 1e-6,
         outputs: int = 1,
         min_samples_leaf: int = 0,
         counts_rows: bool = False,
@@ -104,7 +105,7 @@ class Grower:
                 histogram_bytes,
                 self._hook,
                 lends_partition,
-                (outputs, min_samples_leaf, counts_rows),
+                (outputs, min_samples_leaf, counts_rows, negligible_gain),
                 (colsample_bylevel, colsample_bynode, *groups),
             )
             self._context.children["grower"] = self._handle

@@ -174,7 +174,7 @@ def create_grower(
     histogram_bytes: int,
     hook: Hook,
     lends_partition: bool,
-    leaves: tuple[int, int, bool],  # outputs, min_samples_leaf, counts_rows
+    leaves: tuple[int, int, bool, float],  # outputs, min_samples_leaf, counts_rows, negligible_gain
     features: tuple[float, float, _Capsule, _Capsule],  # by level, by node, the groups as CSR
     /,
 ) -> Handle: ...

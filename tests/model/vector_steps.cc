@@ -32,6 +32,7 @@ rowpart_grower_options AnyOptions(World &w) {
   options.rules = AnyRules(r);
   options.outputs = int32_t(is_monotone ? 1 : r.Between(1, 4));
   options.min_samples_leaf = r.AnyOf({0, 0, 1, 2, 5});
+  options.negligible_gain = r.AnyOf({ROWPART_NEGLIGIBLE_GAIN, 0.0f, 0.5f});
   options.counts_rows = r.OneIn(4);
   options.colsample_bylevel = r.AnyOf({1.0f, 1.0f, 0.7f});
   options.colsample_bynode = r.AnyOf({1.0f, 1.0f, 0.5f, 0.25f});

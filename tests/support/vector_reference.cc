@@ -162,10 +162,9 @@ Codes Sample(const Codes &features, float share, uint64_t key) {
   for (uint32_t i = 0; i < features.size(); ++i) {
     uint32_t place = i;
     do {
-      for (int round = 0; round < 4; ++round) {
-        const uint64_t hash = Hash(key, round);
-        const uint32_t low = place % (1u << bits), noise = uint32_t(hash * low + (hash >> 32));
-        place = low << bits | (place >> bits ^ noise >> (32 - bits));
+      for (int round = 0; round < 8; ++round) {
+        const uint32_t low = place % (1u << bits);
+        place = low << bits | (place >> bits ^ uint32_t(Hash(key, 8 * low + round) >> (64 - bits)));
       }
     } while (place >= features.size());
     if (place < kept) sample[place] = features[i];
@@ -221,7 +220,7 @@ class VectorGrower {
     for (int32_t i = 0; i < int32_t(set_.features.size()); ++i) {
       if (set_.mask.empty() || set_.mask[i]) features.push_back(i);
     }
-    features = Sample(features, options_.colsample_bylevel, Hash(~Mix(set_.seed), depth));
+    features = Sample(features, options_.colsample_bylevel, Hash(Mix(set_.seed) + 1, depth));
     std::vector<uint8_t> mask(set_.features.size());
     for (const int32_t feature : Sample(features, options_.colsample_bynode, path.hash))
       mask[feature] = MayInteract(options_, path.features, feature);
@@ -247,7 +246,8 @@ class VectorGrower {
     if (CountsRows(options_)) tree_.row_counts.push_back(int64_t(rows.size()));
     if (id && depth == options_.max_depth) return;
     const auto ranked = RankSerially(set_, rows, options_, Allowed(depth, path), path.interval);
-    if (!ranked.empty() && ranked[0].gain > 1e-6f) open_.push_back({id, ranked[0], path});
+    if (!ranked.empty() && ranked[0].gain > options_.negligible_gain)
+      open_.push_back({id, ranked[0], path});
   }
 
   void Split(const OpenLeaf &leaf) {
@@ -263,7 +263,7 @@ class VectorGrower {
     const int8_t monotone = set_.features[best.test.feature].monotone;
     for (const bool is_right : {false, true}) {
       Path path = leaf.path;
-      path.hash = Hash(path.hash, 4 + is_right);
+      path.hash = Hash(~path.hash, is_right);
       path.features.insert(best.test.feature);
       float &bound = (monotone > 0) == is_right ? path.interval.lowest : path.interval.highest;
       if (monotone) bound = (best.left.weights[0] + best.right.weights[0]) / 2;

@@ -31,24 +31,22 @@ typedef struct rp_feature_limits {
 
 /* ---- Samples ---- */
 
-enum { RP_SHUFFLE_ROUNDS = 4, RP_FEWEST_HALF_BITS = 3 };
+/* With fewer rounds, some pairs of features are measurably likelier than others. */
+enum { RP_SHUFFLE_ROUNDS = 8, RP_FEWEST_HALF_BITS = 3 };
 
 /* `kept` of the numbers below `count`. */
 typedef struct rp_sample {
   uint32_t count, kept;
   int half_bits;
-  uint64_t round_keys[RP_SHUFFLE_ROUNDS];
+  uint64_t key;
 } rp_sample;
 
 ROWPART_INLINE rp_sample rp_sample_of(uint32_t count, float share, uint64_t key) {
   /* So that a share of k / count keeps k, although it was rounded to float. */
   const uint32_t wanted = (uint32_t)((double)share * count * (1 + 0x1p-23));
-  rp_sample sample = {count, wanted ? wanted : 1, RP_FEWEST_HALF_BITS, {0}};
+  rp_sample sample = {count, wanted ? wanted : 1, RP_FEWEST_HALF_BITS, key};
   if (sample.kept > count) sample.kept = count;
-  if (sample.kept == count) return sample;
   while (1u << 2 * sample.half_bits < count) ++sample.half_bits;
-  for (int round = 0; round < RP_SHUFFLE_ROUNDS; ++round)
-    sample.round_keys[round] = rp_hash(key, round);
   return sample;
 }
 
@@ -60,8 +58,8 @@ ROWPART_INLINE uint32_t rp_place_in_sample(const rp_sample *sample, uint32_t num
   uint32_t high = number >> bits, low = number - (high << bits);
   do {
     for (int round = 0; round < RP_SHUFFLE_ROUNDS; ++round) {
-      const uint64_t key = sample->round_keys[round];
-      const uint32_t mixed = high ^ ((uint32_t)key * low + (uint32_t)(key >> 32)) >> (32 - bits);
+      const uint64_t noise = rp_hash(sample->key, low * RP_SHUFFLE_ROUNDS + round);
+      const uint32_t mixed = high ^ (uint32_t)(noise >> (64 - bits));
       high = low;
       low = mixed;
     }
@@ -87,10 +85,9 @@ ROWPART_INLINE void rp_start_limits(const rp_feature_limits *limits) {
 
 ROWPART_INLINE void rp_pass_on_limits(const rp_feature_limits *limits, const rowpart_split *split) {
   for (int32_t child = split->left; child <= split->right; ++child) {
-    if (limits->is_sampled) {
-      limits->paths[child] =
-          rp_hash(limits->paths[split->node], RP_SHUFFLE_ROUNDS + (child == split->right));
-    }
+    /* Inverted, as the path itself is the key of the node's shuffle. */
+    if (limits->is_sampled)
+      limits->paths[child] = rp_hash(~limits->paths[split->node], child == split->right);
     for (int32_t word = 0; word < limits->group_words; ++word) {
       rp_group_set(limits, limits->open_groups, child)[word] =
           rp_group_set(limits, limits->open_groups, split->node)[word] &
@@ -109,9 +106,9 @@ typedef struct rp_allowed_features {
 ROWPART_INLINE rp_allowed_features rp_allowed_features_of(const rp_feature_limits *limits,
                                                           int32_t features,
                                                           const rowpart_node *nodes, int32_t id) {
-  rp_allowed_features allowed = {limits, {0, 0, 0, {0}}, {0, 0, 0, {0}}, NULL, 0};
+  rp_allowed_features allowed = {limits, {0, 0, 0, 0}, {0, 0, 0, 0}, NULL, 0};
   if (limits->is_sampled) {
-    const uint64_t level_key = rp_hash(~limits->paths[0], nodes[id].depth);
+    const uint64_t level_key = rp_hash(limits->paths[0] + 1, nodes[id].depth);
     allowed.of_level = rp_sample_of(limits->tree_numbers[features], limits->level_share, level_key);
     allowed.of_node = rp_sample_of(allowed.of_level.kept, limits->node_share, limits->paths[id]);
   }

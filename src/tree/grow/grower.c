@@ -286,6 +286,7 @@ static rowpart_status check_options(const rowpart_layout *layout,
              options->policy == ROWPART_GROW_DEPTHWISE || options->policy == ROWPART_GROW_LEAFWISE,
              ROWPART_ERROR_ARGUMENT, "policy %d is no rowpart_grow_policy", (int)options->policy);
   RP_TRY(rp_check_magnitude(context, "eta", options->eta));
+  RP_TRY(rp_check_magnitude(context, "negligible_gain", options->negligible_gain));
   RP_TRY(rp_check_range(context, "max_depth", options->max_depth, 0, INT32_MAX));
   return rp_check_range(context, "max_leaves", options->max_leaves, 0, INT32_MAX);
 }
@@ -328,6 +329,7 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
                  .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
                  .lends_partition = chosen.lends_partition,
                  .eta = chosen.eta,
+                 .negligible_gain = chosen.negligible_gain,
                  .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
   const rowpart_status status = set_up(made, &chosen);
   if (status == ROWPART_OK) {

@@ -104,7 +104,7 @@ typedef struct rp_growth {
   int64_t min_samples_leaf;
   bool is_leafwise;
   bool lends_partition; /* so even children that cannot split need their rows */
-  float eta;
+  float eta, negligible_gain;
   int32_t max_depth, max_nodes;
   int32_t kept_slots;        /* the temporary slots, two for each pair, come after these */
   int32_t builds_per_split;  /* 2 if a pair might need both children built */
@@ -220,11 +220,12 @@ ROWPART_INLINE uint64_t rp_feature_key(const void *feature_bests, int32_t featur
 
 /* A child's best split over the features. On a GPU the whole warp must call this. */
 ROWPART_INLINE rp_ranked_split rp_select_split(const rp_growth *growth, const rp_child *child,
-                                               const rp_scored_split *feature_bests) {
+                                               const rp_scored_split *feature_bests,
+                                               bool has_planes) {
   const int32_t feature = rp_index_of_key(
       rp_select_best_in_warp(rp_feature_key, feature_bests, 0, growth->layout.features));
   const rp_ranked_split best = {
-      rp_ranked_child(growth, child, growth->planes > 1),
+      rp_ranked_child(growth, child, has_planes),
       rp_feature_of_child(growth, child, feature),
       feature_bests[feature],
       {child->node, feature, (uint32_t)child->node * (uint32_t)growth->layout.set_words}};
@@ -239,7 +240,7 @@ ROWPART_INLINE void rp_store_pending(const rp_growth *growth, const rp_child *ch
   pending->interval = child->interval;
   pending->histogram_slot =
       child->histogram_slot < growth->kept_slots ? child->histogram_slot : RP_NO_SLOT;
-  if (rp_is_worth_splitting(&best)) growth->gains[child->node] = best.gain;
+  if (rp_is_worth_splitting(&best, growth->negligible_gain)) growth->gains[child->node] = best.gain;
 }
 
 /* On a GPU the whole warp must call this. */

@@ -24,7 +24,7 @@ static void select_for_child(const rp_growth *growth, int32_t pair, int which) {
   const bool is_selected = growth->fewest_built_rows && !rp_is_built(growth, pair);
   if (child->node == ROWPART_NO_NODE || is_selected) return;
   const rp_ranked_split best =
-      rp_select_split(growth, child, rp_feature_bests_of(growth, pair, which));
+      rp_select_split(growth, child, rp_feature_bests_of(growth, pair, which), growth->planes > 1);
   rp_store_pending(growth, child, &best);
   rp_store_pending_lefts(growth, rp_feature_lefts_of(growth, pair, which, best.origin.feature),
                          &best);

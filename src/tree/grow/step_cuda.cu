@@ -110,14 +110,16 @@ __global__ void __launch_bounds__(threads_of_sweep<HasPlanes>, 8)
 }
 
 // The whole warp must call this.
+template <bool HasPlanes>
 __device__ void select_for_child(const rp_growth &growth, int pair, int which) {
   const rp_child child = growth.siblings[pair].children[which];
   if (child.node == ROWPART_NO_NODE) return;
   const rp_ranked_split best =
-      rp_select_split(&growth, &child, rp_feature_bests_of(&growth, pair, which));
+      rp_select_split(&growth, &child, rp_feature_bests_of(&growth, pair, which), HasPlanes);
   if (lane_id() == 0) rp_store_pending(&growth, &child, &best);
-  rp_store_pending_lefts(&growth, rp_feature_lefts_of(&growth, pair, which, best.origin.feature),
-                         &best);
+  if (HasPlanes)
+    rp_store_pending_lefts(&growth, rp_feature_lefts_of(&growth, pair, which, best.origin.feature),
+                           &best);
   write_set(best, growth.set_words, growth.layout.set_words);
 }
 
@@ -144,6 +146,7 @@ __device__ void clear_build_buffer(const rp_growth &growth, int width, int block
 
 // In the first `select_blocks` blocks a warp selects for each child, and the last of those blocks
 // to finish chooses. The other blocks clear the build buffer meanwhile.
+template <bool HasPlanes>
 __global__ void __launch_bounds__(choose_threads)
     select_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width,
                       int select_blocks) {
@@ -155,7 +158,7 @@ __global__ void __launch_bounds__(choose_threads)
                               growth.progress->admitted_count, 0};
   const int allowed = rp_allowed_splits(&growth, &before, next_width);
   const int warp = blockIdx.x * choose_warps + warp_id();
-  if (warp / 2 < width) select_for_child(growth, warp / 2, warp % 2);
+  if (warp / 2 < width) select_for_child<HasPlanes>(growth, warp / 2, warp % 2);
   __syncthreads();
   if (select_blocks > 1 && !is_last_block(&growth.progress->arrivals, select_blocks)) return;
 
@@ -186,8 +189,9 @@ rowpart_status advance(rowpart_context *context, const rp_growth *growth, int32_
   const int threads = has_planes ? threads_of_sweep<true> : threads_of_sweep<false>;
   queue.chain(has_planes ? sweep_children<true> : sweep_children<false>,
               {2 * growth->layout.features, threads, 0, width}, *growth);
-  queue.chain(select_and_choose, {select_blocks + clear_blocks, choose_threads}, *growth, width,
-              next_width, select_blocks);
+  queue.chain(has_planes ? select_and_choose<true> : select_and_choose<false>,
+              {select_blocks + clear_blocks, choose_threads}, *growth, width, next_width,
+              select_blocks);
   return queue.status();
 }
 

@@ -18,6 +18,7 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
                                  {"total of bins", grower->growth.layout.entries},
                                  {"policy", options->policy},
                                  {"eta", bits_of(options->eta)},
+                                 {"negligible_gain", bits_of(options->negligible_gain)},
                                  {"max_depth", options->max_depth},
                                  {"max_leaves", options->max_leaves},
                                  {"histogram_bytes", (int64_t)options->histogram_bytes},
@@ -33,7 +34,8 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
                                  {"min_child_weight", bits_of(rules->min_child_weight)},
                                  {"max_delta_step", bits_of(rules->max_delta_step)},
                                  {"max_cat_to_onehot", rules->max_cat_to_onehot},
-                                 {"max_cat_threshold", rules->max_cat_threshold}};
+                                 {"max_cat_threshold", rules->max_cat_threshold},
+                                 {"plain_category_order", rules->plain_category_order}};
   enum { SETTINGS = sizeof settings / sizeof *settings };
   _Static_assert((int)SETTINGS <= RP_MOST_SETTINGS, "they are compared in one exchange");
   return rp_compare_settings(&grower->workers, settings, SETTINGS);

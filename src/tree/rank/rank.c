@@ -68,12 +68,8 @@ rowpart_status rp_check_rules(rowpart_context *context, const rowpart_split_rule
 }
 
 rowpart_status rp_check_constraints(const rowpart_layout *layout, int32_t outputs) {
-  const ptrdiff_t offset = (const char *)layout->view.traits - (const char *)layout->tables;
-  const rp_traits *traits = (const rp_traits *)((const char *)layout->host_first_entry + offset);
-  for (int32_t feature = 0; outputs > 1 && feature < layout->view.features; ++feature) {
-    RP_REQUIRE(layout->context, !traits[feature].monotone, ROWPART_ERROR_UNSUPPORTED,
-               "monotone constraints need one output, but there are %d", outputs);
-  }
+  RP_REQUIRE(layout->context, outputs == 1 || !layout->has_monotone, ROWPART_ERROR_UNSUPPORTED,
+             "monotone constraints need one output, but there are %d", outputs);
   return ROWPART_OK;
 }
 

@@ -18,8 +18,8 @@ ROWPART_INLINE uint64_t rp_candidate_key(const rowpart_candidate *candidate) {
   return node == ROWPART_NO_NODE ? RP_NO_KEY : rp_gain_key(candidate->gain, node);
 }
 
-ROWPART_INLINE bool rp_is_worth_splitting(const rowpart_candidate *winner) {
-  return winner->split.node != ROWPART_NO_NODE && winner->gain > ROWPART_NEGLIGIBLE_GAIN;
+ROWPART_INLINE bool rp_is_worth_splitting(const rowpart_candidate *winner, float negligible_gain) {
+  return winner->split.node != ROWPART_NO_NODE && winner->gain > negligible_gain;
 }
 
 /* How many more splits there are node ids for. */
@@ -59,7 +59,7 @@ ROWPART_INLINE bool rp_check_node_count(const rp_number_job *job) {
 ROWPART_INLINE void rp_number_winner(const rp_number_job *job, int32_t node_count, int32_t index,
                                      int32_t worth_splitting) {
   const rowpart_candidate *winner = &job->winners[index];
-  const bool splits = rp_is_worth_splitting(winner) &&
+  const bool splits = rp_is_worth_splitting(winner, ROWPART_NEGLIGIBLE_GAIN) &&
                       worth_splitting <= rp_room_for_splits(node_count, job->max_nodes);
   job->splits[index] = splits
                            ? rp_with_children(winner->split, node_count + 2 * (worth_splitting - 1))

@@ -17,7 +17,7 @@ static rowpart_status number(rowpart_context *context, const rp_number_job *job)
   if (!rp_check_node_count(job)) return ROWPART_OK;
   int32_t worth_splitting = 0;
   for (int32_t i = 0; i < job->count; ++i) {
-    worth_splitting += rp_is_worth_splitting(&job->winners[i]);
+    worth_splitting += rp_is_worth_splitting(&job->winners[i], ROWPART_NEGLIGIBLE_GAIN);
     rp_number_winner(job, *job->node_count, i, worth_splitting);
   }
   *job->node_count = rp_node_count_after(*job->node_count, job->max_nodes, worth_splitting);

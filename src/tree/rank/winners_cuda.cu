@@ -22,7 +22,8 @@ __global__ void __launch_bounds__(threads) number_children(const rp_number_job j
   const int node_count = *job.node_count;
   if (!__syncthreads_or(threadIdx.x == 0 && rp_check_node_count(&job))) return;
   const int worth_splitting = block_inclusive_scan<int, threads, 1>(
-      job.count, [&](int i) { return int{rp_is_worth_splitting(&job.winners[i])}; },
+      job.count,
+      [&](int i) { return int{rp_is_worth_splitting(&job.winners[i], ROWPART_NEGLIGIBLE_GAIN)}; },
       [&](int i, int through) { rp_number_winner(&job, node_count, i, through); });
   if (threadIdx.x == 0)
     *job.node_count = rp_node_count_after(node_count, job.max_nodes, worth_splitting);

@@ -12,6 +12,8 @@ static rowpart_status check_pairs(rowpart_context *context, const rowpart_gradie
              "pairs is NULL");
   RP_REQUIRE(context, !gradients->weights, ROWPART_ERROR_ARGUMENT,
              "the gradients have weights but no classes: multiply the pairs by the weights");
+  RP_REQUIRE(context, gradients->row_stride || gradients->rows <= 1, ROWPART_ERROR_ARGUMENT,
+             "the gradients' row_stride is 0, which would give every row the first one's pairs");
   /* So that no address overflows, whatever the row and the output. */
   RP_TRY(rp_check_range(context, "the gradients' row_stride", gradients->row_stride, 0, 1 << 26));
   return rp_check_range(context, "the gradients' output_stride", gradients->output_stride, 0,

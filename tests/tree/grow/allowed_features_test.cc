@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "tree/grow/allowed_features.h"
 #include "tree/vector_fixture.h"
 
 namespace rowpart_test {
@@ -90,26 +91,42 @@ TEST_P(AllowedFeaturesTest, ANodesSampleDoesNotDependOnTheOrderOfGrowth) {
   EXPECT_NE(grow(ROWPART_GROW_DEPTHWISE), depthwise);
 }
 
-// All features are alike, so the root takes the lowest of its sample. Of 2 among 5, that is feature
-// i in 4 - i of the 10 samples. The seeds count up, and a captured graph reads each.
-TEST_P(AllowedFeaturesTest, EverySampleIsAsLikelyAsAnother) {
-  VectorSet set{{Features(5, 2), {0, 0, 0, 0, 0, 1, 1, 1, 1, 1}, Pairs(2)}};
-  set.gradients = {{-1, 1}, {1, 1}};
+// The shuffle is one piece of code for both back ends.
+TEST(SampleTest, EveryFeatureAndEveryPairIsAsLikelyAsAnother) {
+  constexpr int kSeeds = 40000;
+  for (const auto &[count, kept] : {std::pair(3u, 1u), {5, 2}, {28, 5}, {70, 8}}) {
+    std::vector<int> together(size_t{count} * count);
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      const rp_sample sample = rp_sample_of(count, float(kept) / float(count), rp_mix(seed));
+      std::vector<uint32_t> chosen;
+      for (uint32_t i = 0; i < count; ++i) {
+        if (rp_place_in_sample(&sample, i) < sample.kept) chosen.push_back(i);
+      }
+      ASSERT_EQ(chosen.size(), kept);
+      for (const uint32_t a : chosen) {
+        for (const uint32_t b : chosen) ++together[a * count + b];
+      }
+    }
+    const double alone = double(kSeeds) * kept / count, paired = alone * (kept - 1) / (count - 1);
+    for (uint32_t i = 0; i < together.size(); ++i) {
+      const double expected = i / count == i % count ? alone : paired;
+      EXPECT_NEAR(together[i], expected, 4.5 * std::sqrt(expected)) << count << " features, " << i;
+    }
+  }
+}
+
+TEST_P(AllowedFeaturesTest, ACapturedGraphReadsEachNewSeed) {
+  VectorSet set = RandomVectorSet(Features(9, 4), 60, 1, random_);
   set.seed = 1;
   DeviceVectorSet device(context(), set);
-  const int trees = on_gpu() ? 250 : 4000;
-  for (const auto &options : {Sampled(Limits(1), 0.4f, 1), Sampled(Limits(1), 0.8f, 0.5f)}) {
-    ASSERT_OK(Create(set, options));
-    ASSERT_OK(GrowOn(device));
-    const auto grow = Capture([&] { EXPECT_EQ(GrowOn(device), ROWPART_OK); });
-    std::vector<int> counts(5);
-    for (int seed = 0; seed < trees; ++seed) {
-      device.seed.Write({uint64_t(seed)});
-      grow();
-      ++counts[ReadTree()[0].record.split.feature];
-    }
-    for (int i = 0; i < 5; ++i)
-      EXPECT_NEAR(counts[i], trees * (4 - i) / 10.0, 3.5 * std::sqrt(trees * (4 - i) / 10.0)) << i;
+  const rowpart_grower_options options = Sampled(Limits(3), 0.7f, 0.4f);
+  ASSERT_OK(Create(set, options));
+  ASSERT_OK(GrowOn(device));
+  const auto grow = Capture([&] { EXPECT_EQ(GrowOn(device), ROWPART_OK); });
+  for (set.seed = 2; set.seed < 6; ++set.seed) {
+    device.seed.Write({set.seed});
+    grow();
+    EXPECT_EQ(ReadTree(), GrowVectorsSerially(set, options).nodes);
   }
 }
 

@@ -140,6 +140,17 @@ TEST_P(VectorGrowTest, AnyBudgetGivesTheSameDeepTree) {
   EXPECT_TRUE(Refused(Create(set, options), ROWPART_ERROR_RANGE, "5 histograms take 14640"));
 }
 
+TEST_P(VectorGrowTest, TinyTargetsSplitOnlyIfNoGainIsNegligible) {
+  VectorSet set{{{2}, {0, 1}, Pairs(2)}};
+  set.gradients = {{-1e-5f, 1}, {1e-5f, 1}};
+  rowpart_grower_options options = Limits(1);
+  EXPECT_EQ(Grow(set, options).nodes.size(), 1u);
+  options.negligible_gain = 0;
+  EXPECT_EQ(Grow(set, options).nodes.size(), 3u);
+  options.negligible_gain = -1;
+  EXPECT_TRUE(Refused(Create(set, options), ROWPART_ERROR_RANGE, "negligible_gain"));
+}
+
 TEST_P(VectorGrowTest, EachOutputHasAScaleOfItsOwn) {
   VectorSet set = RandomVectorSet({8, 9}, 200, 3, random_);
   for (size_t row = 0; row < 200; ++row) set.gradients[3 * row + 1].gradient *= 0x1p40f;
@@ -194,6 +205,7 @@ TEST_P(VectorGrowTest, RefusesWhatDoesNotFit) {
       refused("both pairs and classes", [](auto &d) { d.gradients.classes = d.classes.data(); }));
   EXPECT_TRUE(
       refused("weights but no classes", [](auto &d) { d.gradients.weights = d.weights.data(); }));
+  EXPECT_TRUE(refused("row_stride is 0", [](auto &d) { d.gradients.row_stride = 0; }));
   EXPECT_TRUE(refused("pairs is NULL", [](auto &d) { d.gradients.pairs = nullptr; }));
 }
 
@@ -264,6 +276,8 @@ TEST_P(VectorWorkersTest, AllRefuseOptionsThatDiffer) {
   };
   static const int64_t offsets[] = {0, 0};
   using testing::EndsWith;
+  EXPECT_THAT(message_if([](auto &o) { o.negligible_gain = 0; }), EndsWith("negligible_gain"));
+  EXPECT_THAT(message_if([](auto &o) { o.rules.plain_category_order = 1; }), EndsWith("order"));
   EXPECT_THAT(message_if([](auto &o) { o.outputs = 2; }), EndsWith("outputs"));
   EXPECT_THAT(message_if([](auto &o) { o.min_samples_leaf = 2; }), EndsWith("min_samples_leaf"));
   EXPECT_THAT(message_if([](auto &o) { o.counts_rows = true; }), EndsWith("counts_rows"));
