@@ -15,7 +15,7 @@ const char *rowpart_status_name(rowpart_status status) {
     case ROWPART_ERROR_BATCH: return "bad batch";
     case ROWPART_ERROR_DATA: return "bad data";
     case ROWPART_ERROR_CUDA: return "CUDA error";
-    case ROWPART_ERROR_WORKERS: return "failure among the across_rows";
+    case ROWPART_ERROR_WORKERS: return "failure among the workers";
   }
   return "unknown status";
 }

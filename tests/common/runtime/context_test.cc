@@ -115,6 +115,15 @@ TEST(ContextOptions, TheDefaultsTakeAGpuIfThereIsOne) {
   rowpart_context_destroy(context);
 }
 
+TEST(Status, KeepsItsNames) {
+  std::vector<std::string> names;
+  for (int status = ROWPART_OK; status <= ROWPART_ERROR_WORKERS; ++status)
+    names.emplace_back(rowpart_status_name(rowpart_status(status)));
+  EXPECT_THAT(names, ElementsAre("success", "bad argument", "out of range", "out of memory",
+                                 "no usable GPU", "unsupported", "bad batch", "bad data",
+                                 "CUDA error", "failure among the workers"));
+}
+
 TEST(Version, MatchesTheBuild) { EXPECT_STREQ(rowpart_version(), ROWPART_PROJECT_VERSION); }
 
 }  // namespace
