@@ -9,7 +9,12 @@ from typing import Any
 
 APART = "†"  # marks what was measured apart, not by this project's scripts
 PARTITIONER_PEERS = {"cub": "CUB", "thrust": "Thrust", "std": "`std::stable_partition`"}
-TRAINERS = {"sklearn": "scikit-learn", "xgboost": "XGBoost", "falcata": "Falcata", "lightgbm": "LightGBM"}
+TRAINERS = {
+    "sklearn": "scikit-learn",
+    "xgboost": "XGBoost",
+    "falcata": "Falcata",
+    "lightgbm": "LightGBM",
+}
 NO_FIGURE = {"refused": "refuses", "failed": "fails"}
 LOSS_TOLERANCE = 0.005  # smaller differences between two losses count as a tie
 

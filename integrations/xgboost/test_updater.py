@@ -148,7 +148,9 @@ def test_sparse_data(matrix, density, max_bin):
 def test_tiny_targets_are_fitted_like_any_other():
     x, y = random_data()
     data = xgb.DMatrix(x, y * 1e-6)
-    np.testing.assert_allclose(fit(ROWPART, data).predict(data), fit({}, data).predict(data), atol=1e-10)
+    np.testing.assert_allclose(
+        fit(ROWPART, data).predict(data), fit({}, data).predict(data), atol=1e-10
+    )
 
 
 def test_the_model_has_xgboosts_statistics():
