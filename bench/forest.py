@@ -47,11 +47,14 @@ def fit_rowpart(features: Any, labels: Any, options: argparse.Namespace) -> Clas
         eta=1,
         max_depth=DEPTH,
         colsample_bynode=FEATURES_A_NODE / DATA.features,
+        max_trees=options.group,
     )
     forest = rowpart.Forest(DATA.features, outputs=DATA.classes, like=rows)
-    for seed in range(options.trees):
-        bag = rowpart.draw_bag(len(rows), seed, like=rows)
-        forest.append(grower.grow(bins, classes, bag=bag, seed=seed), cuts)
+    for first in range(0, options.trees, options.group):
+        seeds = range(first, min(first + options.group, options.trees))
+        bags = [rowpart.draw_bag(len(rows), seed, like=rows) for seed in seeds]
+        for tree in grower.grow_group(bins, [classes] * len(seeds), bags=bags, seeds=seeds):
+            forest.append(tree, cuts)
     len(forest)  # waits for the GPU
     return lambda new: np.array(forest.predict(arrays.asarray(new)).argmax(axis=1).tolist())
 
@@ -75,11 +78,12 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--device", choices=["cuda", "cpu"], default="cuda")
     add("--trees", type=int, default=100)
+    add("--group", type=int, default=8, help="trees that rowpart grows side by side")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--json", type=Path, help="also write the figures to this file")
     options = parser.parse_args()
-    if min(options.trees, options.threads) <= 0:
-        parser.error("--trees and --threads must be above 0")
+    if min(options.trees, options.group, options.threads) <= 0:
+        parser.error("--trees, --group and --threads must be above 0")
     return options
 
 

@@ -8,6 +8,8 @@ from sklearn.model_selection import train_test_split
 
 import rowpart
 
+GROUP = 8  # trees that are grown side by side
+
 
 def grow_forest(
     X: Any,
@@ -29,12 +31,16 @@ def grow_forest(
         outputs=outputs,
         rules=rowpart.SplitRules(reg_lambda=0, min_child_weight=0),  # a leaf is its rows' mean
         eta=unit / trees,  # so the forest's sum is the trees' mean
+        max_trees=min(GROUP, trees),
         **limits,
     )
     forest = rowpart.Forest(features, outputs=outputs)
-    for tree_seed in np.random.default_rng(seed).integers(2**63, size=trees):
-        bag = rowpart.draw_bag(rows, tree_seed)
-        forest.append(grower.grow(bins, pairs, bag=bag, seed=tree_seed), cuts)
+    all_seeds = np.random.default_rng(seed).integers(2**63, size=trees).tolist()
+    for first in range(0, trees, GROUP):
+        seeds = all_seeds[first : first + GROUP]
+        bags = [rowpart.draw_bag(rows, each) for each in seeds]
+        for tree in grower.grow_group(bins, [pairs] * len(seeds), bags=bags, seeds=seeds):
+            forest.append(tree, cuts)
     return forest
 
 

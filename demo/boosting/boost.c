@@ -133,8 +133,8 @@ static rowpart_status run_batch(booster *self, int64_t first, int64_t count) {
  * rounds of the largest possible trees as a budget allows, and has the graph captured anew. */
 static rowpart_status reserve_rounds(booster *self) {
   const learner *work = &self->work;
-  const int64_t nodes = work->trees * work->grown.max_nodes;
-  const int64_t words = work->trees * work->grown.set_word_count;
+  const int64_t nodes = work->trees * work->grown->max_nodes;
+  const int64_t words = work->trees * work->grown->set_word_count;
   const int64_t values = work->tree_outputs > 1 ? work->tree_outputs * nodes : 0;
   const int64_t bytes =
       (int64_t)(nodes * sizeof(rowpart_node) + words * sizeof(uint32_t) + values * sizeof(float));

@@ -3,6 +3,7 @@
 #include "kernels/kernels.h"
 #include "support/float_text.h"
 #include "support/heap.h"
+#include "support/smaller.h"
 
 static rowpart_status reserve_leaf_values(learner *self, int64_t nodes) {
   if (nodes > self->leaves.nodes) {
@@ -12,9 +13,9 @@ static rowpart_status reserve_leaf_values(learner *self, int64_t nodes) {
   return self->memory.status;
 }
 
-/* Stores the quantile of each leaf of the grower's partition in `leaves.values`. */
-static rowpart_status find_quantiles(learner *self, const float *values, const float *weights,
-                                     int64_t nodes) {
+/* Stores the quantile of each leaf of the partition in `leaves.values`. */
+static rowpart_status find_quantiles(learner *self, rowpart_partitioner *partition,
+                                     const float *values, const float *weights, int64_t nodes) {
   TRY(reserve_leaf_values(self, nodes));
   rowpart_quantile_options options;
   rowpart_quantile_options_init(&options);
@@ -24,8 +25,8 @@ static rowpart_status find_quantiles(learner *self, const float *values, const f
   options.weights = weights;
   options.reduce = self->options->all_reduce.reduce;
   options.reduce_state = self->options->all_reduce.state;
-  return rowpart_leaf_quantiles(rowpart_grower_partitioner(self->grower), values,
-                                self->training.job.rows, &options, self->leaves.values, nodes);
+  return rowpart_leaf_quantiles(partition, values, self->training.job.rows, &options,
+                                self->leaves.values, nodes);
 }
 
 static rowpart_status find_best_constants(learner *self, const dataset *data, float *scores) {
@@ -35,9 +36,10 @@ static rowpart_status find_best_constants(learner *self, const dataset *data, fl
     find_base_scores(job->goal, data, rowpart_context_threads(context), scores);
     return ROWPART_OK;
   }
-  TRY(rowpart_partitioner_reset(rowpart_grower_partitioner(self->grower), job->rows, 0));
+  rowpart_partitioner *partition = rowpart_grower_partitioner(self->grower);
+  TRY(rowpart_partitioner_reset(partition, job->rows, 0));
   for (int64_t k = 0; k < self->labels; ++k) {
-    TRY(find_quantiles(self, job->labels + k * job->rows, job->weights, 1));
+    TRY(find_quantiles(self, partition, job->labels + k * job->rows, job->weights, 1));
     TRY(rowpart_download(context, &scores[k], self->leaves.values, sizeof *scores));
   }
   return ROWPART_OK;
@@ -91,7 +93,21 @@ uint8_t *feature_mask_in(const learner *self, void *sampling, int64_t tree_in_ro
   return (uint8_t *)seed_in(self, sampling, self->trees) + tree_in_round * self->features;
 }
 
-/* The grower needs room for a few histograms, however large they are, and has no use for many more
+/* As many trees as the budget has room for, at two histograms for each leaf that they may have.
+ * Workers and a lone thread take the trees in turn anyway. */
+static int32_t count_group_trees(const learner *self, const rowpart_grower_options *growing,
+                                 int64_t histograms) {
+  const rowpart_context *context = self->memory.context;
+  const bool is_lone_thread = rowpart_context_device(context) == ROWPART_DEVICE_CPU &&
+                              rowpart_context_threads(context) == 1;
+  if (growing->reduce || is_lone_thread) return 1;
+  int64_t leaves = growing->max_leaves ? growing->max_leaves : INT32_MAX;
+  if (growing->max_depth) leaves = smaller(leaves, (int64_t)1 << smaller(growing->max_depth, 31));
+  const int64_t trees = smaller(smaller(self->trees, MOST_GROUP_TREES), histograms / (2 * leaves));
+  return trees > 1 ? (int32_t)trees : 1;
+}
+
+/* A tree needs room for a few histograms, however large they are, and has no use for many more
  * than there are rows. */
 static void fit_histograms(const learner *self, rowpart_grower_options *growing) {
   enum { FEWEST_HISTOGRAMS = 5 };
@@ -99,6 +115,7 @@ static void fit_histograms(const learner *self, rowpart_grower_options *growing)
   const size_t each = planes * rowpart_layout_entries(rowpart_cuts_layout(self->binned->cuts)) *
                       sizeof(rowpart_sums);
   size_t *budget = &growing->histogram_bytes;
+  growing->max_trees = count_group_trees(self, growing, (int64_t)(*budget / each));
   const size_t useful = FEWEST_HISTOGRAMS + 2 * rows_in_all(&self->data->features);
   if (*budget / each > useful) *budget = useful * each;
   if (*budget / each < FEWEST_HISTOGRAMS) *budget = FEWEST_HISTOGRAMS * each;
@@ -112,11 +129,15 @@ static rowpart_status create_grower(learner *self) {
   growing.outputs = (int32_t)self->tree_outputs;
   growing.reduce = options->all_reduce.reduce;
   growing.reduce_state = options->all_reduce.state;
-  // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does.
-  growing.lends_partition =
-      has_quantile_leaves(options->goal) ||
-      (growing.outputs == 1 && rowpart_context_device(context) == ROWPART_DEVICE_CPU);
+  growing.may_wait = true;
+  // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does. But
+  // workers that lend it make a reduction for each leaf-wise split.
+  const bool prefers_partition = growing.outputs == 1 &&
+                                 rowpart_context_device(context) == ROWPART_DEVICE_CPU &&
+                                 !(growing.reduce && growing.policy == ROWPART_GROW_LEAFWISE);
+  growing.lends_partition = has_quantile_leaves(options->goal) || prefers_partition;
   fit_histograms(self, &growing);
+  self->group_trees = growing.max_trees;
   TRY(rowpart_grower_create(rowpart_cuts_layout(self->binned->cuts), rows, &growing,
                             &self->grower));
   if (growing.outputs == 1) return ROWPART_OK;
@@ -140,7 +161,7 @@ rowpart_status create_learner(const binned_table *binned, const dataset *data,
                     .features = data->features.columns,
                     .has_validation = validation,
                     .leaves.eta = options->tree.eta};
-  rowpart_tree_init(&self->grown);
+  for (int i = 0; i < MOST_GROUP_TREES; ++i) rowpart_tree_init(&self->grown[i]);
   TRY(create_grower(self));
   TRY(create_forest(binned->context, start, self->features, &self->forest));
   self->losses = POOL_ARRAY(&self->memory, round_losses, 1);
@@ -215,30 +236,31 @@ rowpart_status queue_losses(learner *self) {
   return sum_on_device(&self->options->all_reduce, context, self->losses, sizeof *self->losses);
 }
 
-/* Gives the latest tree's leaves their quantiles, in the forest and in `leaves.values`. */
-static rowpart_status refit_leaves(learner *self, int64_t label) {
+/* Gives the forest's latest tree its leaves' quantiles, there and in `leaves.values`. */
+static rowpart_status refit_leaves(learner *self, rowpart_partitioner *partition, int64_t nodes,
+                                   int64_t label) {
   rowpart_context *context = self->memory.context;
   const loss_job job = job_of_label(self, &self->training, label);
   const shrink_job *leaves = &self->leaves;
-  TRY(find_quantiles(self, job.residuals, job.drawn_weights ? job.drawn_weights : job.weights,
-                     self->grown.max_nodes));
+  TRY(find_quantiles(self, partition, job.residuals,
+                     job.drawn_weights ? job.drawn_weights : job.weights, nodes));
   TRY(kernels_of(context)->shrink_leaves(context, leaves));
   return rowpart_forest_set_leaf_values(self->forest, -1, leaves->values, leaves->nodes, 1);
 }
 
 /* For a tree in host memory. */
-static rowpart_status copy_leaf_values(learner *self) {
-  const rowpart_tree *grown = &self->grown;
+static rowpart_status copy_leaf_values(learner *self, const rowpart_tree *grown) {
   TRY(reserve_leaf_values(self, grown->max_nodes));
   for (int32_t node = 0; node < *grown->node_count; ++node)
     self->leaves.values[node] = grown->nodes[node].value;
   return ROWPART_OK;
 }
 
-static rowpart_status add_vector_leaves(learner *self, const rowpart_matrix *bins) {
+static rowpart_status add_vector_leaves(learner *self, const rowpart_tree *grown,
+                                        const rowpart_matrix *bins) {
   rowpart_context *context = self->memory.context;
-  TRY(rowpart_apply_tree(context, &self->grown, bins, NULL, 1, self->row_leaves));
-  const add_job job = {bins->rows, self->outputs, self->row_leaves, self->grown.values,
+  TRY(rowpart_apply_tree(context, grown, bins, NULL, 1, self->row_leaves));
+  const add_job job = {bins->rows, self->outputs, self->row_leaves, grown->values,
                        self->training.margins.data};
   return kernels_of(context)->add_leaves(context, &job);
 }
@@ -253,37 +275,48 @@ rowpart_gradients gradients_of(const learner *self, int64_t tree_in_round) {
   return gradients;
 }
 
-/* A tree's first output is also its place in the round. */
-static rowpart_status queue_tree(learner *self, int32_t output) {
+/* Adds one of the latest group's trees to the forest and the margins. A tree's first output is also
+ * its place in the round. */
+static rowpart_status keep_tree(learner *self, int32_t in_group, int32_t output) {
   const loss_job *job = &self->training.job;
-  const rowpart_bins *bins = self->binned->bins;
-  const rowpart_gradients gradients = gradients_of(self, output);
-  rowpart_training_set set;
-  rowpart_training_set_init(&set, rowpart_bins_matrix(bins), NULL);
-  set.gradients = &gradients;
-  set.column_major = rowpart_bins_column_major(bins);
-  set.feature_mask = feature_mask_in(self, self->sampling, output);
-  if (self->sampling) set.seed = seed_in(self, self->sampling, output);
-  TRY(rowpart_grow_tree(self->grower, &set, &self->grown));
-
+  const rowpart_matrix *bins = rowpart_bins_matrix(self->binned->bins);
+  const rowpart_tree *grown = &self->grown[in_group];
   rowpart_append_options appending;
   rowpart_append_options_init(&appending);
   appending.output = output;
   appending.cuts = self->binned->cuts;
-  TRY(rowpart_forest_append(self->forest, &self->grown, &appending));
+  TRY(rowpart_forest_append(self->forest, grown, &appending));
 
-  if (self->tree_outputs > 1) return add_vector_leaves(self, set.matrix);
+  if (self->tree_outputs > 1) return add_vector_leaves(self, grown, bins);
   float *margins = (float *)self->training.margins.data + output * job->rows;
-  rowpart_partitioner *partition = rowpart_grower_partitioner(self->grower);
-  if (!partition)
-    return rowpart_apply_tree(self->memory.context, &self->grown, set.matrix, margins, 1, NULL);
-  TRY(has_quantile_leaves(job->goal) ? refit_leaves(self, output) : copy_leaf_values(self));
+  rowpart_partitioner *partition = rowpart_grower_partitioner_at(self->grower, in_group);
+  if (!partition) return rowpart_apply_tree(self->memory.context, grown, bins, margins, 1, NULL);
+  TRY(has_quantile_leaves(job->goal) ? refit_leaves(self, partition, grown->max_nodes, output)
+                                     : copy_leaf_values(self, grown));
   return rowpart_partitioner_add_leaf_values(partition, self->leaves.values, self->leaves.nodes,
                                              margins, job->rows, 1);
 }
 
+static rowpart_status queue_group(learner *self, int32_t first, int32_t count) {
+  const rowpart_bins *bins = self->binned->bins;
+  rowpart_gradients gradients[MOST_GROUP_TREES];
+  rowpart_training_set sets[MOST_GROUP_TREES] = {0};
+  for (int32_t i = 0; i < count; ++i) {
+    gradients[i] = gradients_of(self, first + i);
+    rowpart_training_set_init(&sets[i], rowpart_bins_matrix(bins), NULL);
+    sets[i].gradients = &gradients[i];
+    sets[i].column_major = rowpart_bins_column_major(bins);
+    sets[i].feature_mask = feature_mask_in(self, self->sampling, first + i);
+    if (self->sampling) sets[i].seed = seed_in(self, self->sampling, first + i);
+  }
+  TRY(rowpart_grow_trees(self->grower, sets, count, self->grown));
+  for (int32_t i = 0; i < count; ++i) TRY(keep_tree(self, i, first + i));
+  return ROWPART_OK;
+}
+
 rowpart_status queue_round(learner *self) {
-  for (int32_t output = 0; output < self->trees; ++output) TRY(queue_tree(self, output));
+  for (int32_t first = 0; first < self->trees; first += self->group_trees)
+    TRY(queue_group(self, first, (int32_t)smaller(self->group_trees, self->trees - first)));
   if (self->has_validation) {
     rowpart_predict_options latest;
     rowpart_predict_options_init(&latest);

@@ -7,6 +7,8 @@
 #include "boosting/bins.h"
 #include "model/predict.h"
 
+enum { MOST_GROUP_TREES = 16 };
+
 /* The training or the validation rows. Each new tree is added to their margins. */
 typedef struct scored_rows {
   rowpart_array margins;
@@ -27,7 +29,8 @@ typedef struct learner {
   int64_t labels, outputs, features;
   int64_t trees, tree_outputs; /* a round has this many trees, of this many outputs each */
   rowpart_grower *grower;
-  rowpart_tree grown; /* the latest */
+  int32_t group_trees;                  /* a round's trees are grown this many at a time */
+  rowpart_tree grown[MOST_GROUP_TREES]; /* the latest group */
   rowpart_forest *forest;
   scored_rows training, validation;
   bool has_validation;

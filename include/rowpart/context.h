@@ -131,8 +131,8 @@ ROWPART_API rowpart_status rowpart_reserve_scratch(rowpart_context *context, siz
  *   scan.h, select.h, sort.h    all
  *   partitioner.h               the splits, and rowpart_partitioner_reset_to_leaves()
  *   the training headers        rowpart_count_exponents(), _build_histograms(), _rank_splits(),
- *                               _rank_across_nodes(), _grow_tree(), _apply_tree() and
- *                               _leaf_quantiles(), and their twins for vectors
+ *                               _rank_across_nodes(), _grow_tree(), _grow_trees(),
+ *                               _apply_tree(), _leaf_quantiles(), and their twins for vectors
  *   bootstrap.h, criterion.h    rowpart_draw_bag() and rowpart_rank_gains()
  *   forest.h                    rowpart_forest_append_splits(), and both calls that predict
  *

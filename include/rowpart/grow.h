@@ -12,6 +12,8 @@
 
 typedef struct rowpart_grower rowpart_grower;
 
+#define ROWPART_MAX_GROUP_TREES 1024
+
 typedef enum rowpart_grow_policy {
   ROWPART_GROW_DEPTHWISE = 0, /* split by rising node id */
   ROWPART_GROW_LEAFWISE = 1   /* split the largest gain first, the lower id on a tie */
@@ -57,6 +59,13 @@ typedef struct rowpart_grower_options {
   int32_t interaction_groups;
   const int64_t *interaction_offsets;
   const int32_t *interaction_features;
+
+  /* The most trees of one rowpart_grow_trees(), up to ROWPART_MAX_GROUP_TREES; default 1. Each
+   * takes as much memory as a whole grower, histogram_bytes included. */
+  int32_t max_trees;
+  /* Lets a GPU with a reduce hook wait after each leaf-wise step. If no worker is a GPU without
+   * this, or lends its partition, one reduction then serves many leaves. Default false. */
+  bool may_wait;
 } rowpart_grower_options;
 
 static inline void rowpart_grower_options_init(rowpart_grower_options *options) {
@@ -66,7 +75,7 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
   options->eta = 0.3f;
   options->max_depth = 6;
   options->negligible_gain = ROWPART_NEGLIGIBLE_GAIN;
-  options->outputs = 1;
+  options->outputs = options->max_trees = 1;
   options->colsample_bylevel = options->colsample_bynode = 1;
   options->histogram_bytes = (size_t)512 << 20;
 }
@@ -87,8 +96,8 @@ ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, i
 ROWPART_API void rowpart_grower_destroy(rowpart_grower *grower);
 
 /* Whether rowpart_grow_tree() waits. It does not if the limits allow at most 65,536 leaves
- * (leaf-wise, 4,096) and 4,096 levels, and the budget holds such a tree's histograms. What a reduce
- * hook does is not counted. */
+ * (leaf-wise, 4,096) and 4,096 levels, the budget holds such a tree's histograms, and
+ * `may_wait` is false. What a reduce hook does is not counted. */
 ROWPART_API bool rowpart_grower_waits(const rowpart_grower *grower);
 
 #define ROWPART_ALL_ROWS (-1)
@@ -133,6 +142,17 @@ static inline void rowpart_training_set_init(rowpart_training_set *set,
 ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
                                              const rowpart_training_set *set, rowpart_tree *tree);
 
+/* Grows a *group* of `count` trees, from 1 to max_trees, side by side. Tree i is the one that
+ * rowpart_grow_tree() gives for sets[i]. The sets may differ in anything, and each array's elements
+ * must have one size. The views last as that call's does.
+ *
+ * Bad data in one set leaves every tree with no nodes, and the first such set gives the error. On
+ * the CPU, a grower that waits or a sparse matrix can call the allocator hooks from OpenMP's
+ * threads, one at a time. */
+ROWPART_API rowpart_status rowpart_grow_trees(rowpart_grower *grower,
+                                              const rowpart_training_set *sets, int32_t count,
+                                              rowpart_tree *trees);
+
 /* The grower's own partitioner, or NULL without `lends_partition`. After rowpart_grow_tree() its
  * nodes are the tree's, under the same ids, and each leaf holds its rows in the bag's order,
  * repeats included. It has no positions.
@@ -140,5 +160,9 @@ ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
  * Every call gives the same handle, which lasts as long as the grower: do not destroy it. Any other
  * call is allowed, since the next tree resets it. */
 ROWPART_API rowpart_partitioner *rowpart_grower_partitioner(const rowpart_grower *grower);
+
+/* The same for a group's tree; NULL unless 0 <= tree < max_trees. */
+ROWPART_API rowpart_partitioner *rowpart_grower_partitioner_at(const rowpart_grower *grower,
+                                                               int32_t tree);
 
 #endif

@@ -31,6 +31,9 @@ typedef struct rowpart_histograms {
   const int32_t *nodes;
   int32_t outputs;  /* default 1 */
   bool counts_rows; /* a repeated row counts each time, whatever its pairs. Default false */
+  /* For building, by feature: 0 leaves it out. Its bins are not checked and its sums are 0, so it
+   * has no legal split. Default NULL, all are in. */
+  const uint8_t *feature_mask;
 } rowpart_histograms;
 
 static inline void rowpart_histograms_init(rowpart_histograms *histograms,

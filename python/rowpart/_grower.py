@@ -1,18 +1,18 @@
-"""Growing a whole tree in one call."""
+"""Growing a whole tree, or a group of them, in one call."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from typing import Literal
 
 from . import _native
 from ._borrow import borrow_bag, borrow_feature_mask, borrow_seed, host_array
 from ._context import Context, errors_are_deferred
-from ._gradients import ClassLabels, borrow_gradients
+from ._gradients import ClassLabels, GradientFields, borrow_gradients
 from ._layout import Layout
-from ._matrix import Matrix, as_matrix, borrow_bins, copy_missing_codes
+from ._matrix import Matrix, MissingCodes, as_matrix, borrow_bins, copy_missing_codes
 from ._partitioner import LentPartitioner, RowPartitioner
 from ._ranking import SplitRules, rule_fields
 from ._reduce import Reduce, native_hook
@@ -37,6 +37,12 @@ def _borrow_groups(groups: Iterable[Iterable[int]]) -> tuple[object, object]:
     return HOST.export(offsets), HOST.export(features)
 
 
+def _for_each_tree(items: Sequence[Array] | None, name: str, count: int) -> Sequence[Array]:
+    if items is not None and len(items) != count:
+        raise ValueError(f"{name} has {len(items)} items, but pairs has {count}")
+    return [None] * count if items is None else items
+
+
 class Grower:
     """Grows trees on up to `max_rows` rows, from arrays of the kind and device of `like`.
 
@@ -56,6 +62,9 @@ class Grower:
     `reduce` makes this one of several workers, which hold different rows and grow the same tree.
     reduce(values, "sum" or "max") is an all-reduce of an int64 vector, in place and in the order of
     the current stream. All workers must create their growers and grow their trees together.
+    `may_wait` lets a GPU wait after each leaf-wise step, so that one reduction serves many leaves.
+
+    `max_trees` is the most trees of one grow_group(). Each takes as much memory as a whole grower.
 
     `lends_partition` is for partition(). Growth is then a little slower, and the tree the same.
     """
@@ -80,6 +89,8 @@ class Grower:
         interaction_constraints: Iterable[Iterable[int]] = (),
         histogram_bytes: int | None = None,
         reduce: Reduce | None = None,
+        may_wait: bool = False,
+        max_trees: int = 1,
         lends_partition: bool = False,
     ) -> None:
         if policy not in ("depthwise", "leafwise"):
@@ -104,32 +115,38 @@ class Grower:
                 *options,
                 histogram_bytes,
                 self._hook,
+                may_wait,
+                max_trees,
                 lends_partition,
                 (outputs, min_samples_leaf, counts_rows, negligible_gain),
                 (colsample_bylevel, colsample_bynode, *groups),
             )
             self._context.children["grower"] = self._handle
             # Kept, because a handle may be destroyed only when nothing else uses its context.
-            if lends_partition:
-                self._context.children["partitioner"] = _native.grower_partitioner(self._handle)
-        self._max_rows = max_rows
-        self._lent: LentPartitioner | None = None
+            for tree in range(max_trees if lends_partition else 0):
+                lent = _native.grower_partitioner(self._handle, tree)
+                self._context.children["partitioner", tree] = lent
+        self._max_rows, self._lends_partition = max_rows, lends_partition
+        self._lent: dict[int, LentPartitioner] = {}
 
     @property
     def waits(self) -> bool:
         """Whether it allows trees so large that grow() must wait, even in deferred_errors()."""
         return _native.grower_waits(self._handle)
 
-    def partition(self) -> RowPartitioner:
+    def partition(self, tree: int = 0) -> RowPartitioner:
         """The rows of the latest tree by node, under the tree's ids. It needs `lends_partition`.
 
-        It is a partitioner without positions, which raises RuntimeError after the next grow().
+        `tree` is its place in the latest group. The result is a partitioner without positions,
+        which raises RuntimeError once more trees are grown.
         """
-        if "partitioner" not in self._context.children:
+        if not self._lends_partition:
             raise ValueError("this grower was made without lends_partition")
-        if self._lent is None:
+        if not self._lent:
             raise RuntimeError("there is no partition, as the grower has no finished tree")
-        return self._lent
+        if tree not in self._lent:
+            raise IndexError(f"tree is {tree}, but the latest group has {len(self._lent)}")
+        return self._lent[tree]
 
     def grow(
         self,
@@ -150,43 +167,89 @@ class Grower:
 
         A grower that samples features needs a `seed`: a number, or an int64 array of one element.
         """
-        if seed is None and self._samples_features:
-            raise TypeError("this grower samples features, so each tree needs its own seed")
+        return self.grow_group(
+            matrix,
+            [pairs],
+            bags=[bag],
+            feature_masks=[feature_mask],
+            column_major=column_major,
+            seeds=[seed],
+        )[0]
+
+    def grow_group(
+        self,
+        matrix: Matrix | Array,
+        pairs: Sequence[Array | ClassLabels],
+        *,
+        bags: Sequence[Array | None] | None = None,
+        feature_masks: Sequence[Array | None] | None = None,
+        column_major: Matrix | Array | None = None,
+        seeds: Sequence[int | Array | None] | None = None,
+    ) -> list[Tree]:
+        """Grows up to `max_trees` trees side by side, each as grow() would.
+
+        `pairs`, `bags`, `feature_masks` and `seeds` have an item for each tree.
+        """
         space, matrix = self._space, as_matrix(matrix)
         bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)
         if column_major is None:
             column_major = matrix._by_column
-        training_set = (
-            bins,
-            None if column_major is None else borrow_bins(space, column_major, missing_codes),
-            borrow_gradients(space, pairs, bins.shape[0]),
+        columns = None if column_major is None else borrow_bins(space, column_major, missing_codes)
+        rows, count = bins.shape[0], len(pairs)
+        sets = tuple(
+            self._borrow_set(rows, *fields)
+            for fields in zip(
+                pairs,
+                _for_each_tree(bags, "bags", count),
+                _for_each_tree(feature_masks, "feature_masks", count),
+                _for_each_tree(seeds, "seeds", count),
+                strict=True,
+            )
+        )
+        with self._context.call(checks_data=True):
+            while self._lent:
+                self._lent.popitem()[1]._expire()
+            grown = _native.grow_trees(self._handle, bins, columns, sets)
+            return [self._take_tree(*each, rows, missing_codes) for each in enumerate(grown)]
+
+    def _borrow_set(
+        self,
+        rows: int,
+        pairs: Array | ClassLabels,
+        bag: Array | None,
+        feature_mask: Array | None,
+        seed: int | Array | None,
+    ) -> tuple[GradientFields, object, object, object]:
+        if seed is None and self._samples_features:
+            raise TypeError("this grower samples features, so each tree needs its own seed")
+        space = self._space
+        return (
+            borrow_gradients(space, pairs, rows),
             None if bag is None else borrow_bag(space, bag),
             borrow_feature_mask(space, feature_mask, (self._features,)),
             None if seed is None else borrow_seed(space, seed),
         )
+
+    def _take_tree(
+        self, place: int, grown: _native.GrownTree, rows: int, missing_codes: MissingCodes
+    ) -> Tree:
+        """Copies a tree out of the grower, and notes its partition. Call this inside call()."""
         context = self._context
-        with context.call(checks_data=True):
-            if self._lent is not None:
-                self._lent._expire()
-                self._lent = None
-            counter, (nodes, capacity), (words, word_count), by_node = _native.grow_tree(
-                self._handle, *training_set
-            )
-            node_count = context.copy_out(counter, (1,), "int32")
-            # If the call waits anyway, read the node count and copy only the nodes in use.
-            if self.waits or not errors_are_deferred():
-                capacity = int(space.download(node_count)[0])
-            if capacity and "partitioner" in context.children:  # a failed tree has no nodes
-                self._lent = LentPartitioner(context, self._max_rows, bins.shape[0], capacity)
-            length = max(1, capacity)
-            values, weights, row_counts = by_node
-            vectors = (length, self._outputs), "float32"
-            return Tree(
-                context.copy_out(nodes, (length, Tree._WORDS), "int64"),
-                context.copy_out(words, (word_count,), "int32"),
-                node_count,
-                missing_codes,
-                context.copy_out(values, *vectors) if values else None,
-                context.copy_out(weights, *vectors) if weights else None,
-                context.copy_out(row_counts, (length,), "int64") if row_counts else None,
-            )
+        counter, (nodes, capacity), (words, word_count), (values, weights, row_counts) = grown
+        node_count = context.copy_out(counter, (1,), "int32")
+        # If the call waits anyway, read the node count and copy only the nodes in use.
+        if self.waits or not errors_are_deferred():
+            capacity = int(self._space.download(node_count)[0])
+        if capacity and self._lends_partition:  # a failed tree has no nodes
+            self._lent[place] = LentPartitioner(context, place, self._max_rows, rows, capacity)
+        length = max(1, capacity)
+        vectors = (length, self._outputs), "float32"
+        return Tree(
+            context.copy_out(nodes, (length, Tree._WORDS), "int64"),
+            context.copy_out(words, (word_count,), "int32"),
+            node_count,
+            missing_codes,
+            context.copy_out(values, *vectors) if values else None,
+            context.copy_out(weights, *vectors) if weights else None,
+            context.copy_out(row_counts, (length,), "int64") if row_counts else None,
+        )

@@ -6,7 +6,13 @@ import math
 from dataclasses import dataclass, field, replace
 
 from . import _native
-from ._borrow import contiguous_capsule, count_axes, optional_capsule, small_array
+from ._borrow import (
+    borrow_feature_mask,
+    contiguous_capsule,
+    count_axes,
+    optional_capsule,
+    small_array,
+)
 from ._context import thread_context
 from ._gradients import ClassLabels, borrow_gradients, output_axis
 from ._layout import Layout
@@ -118,11 +124,13 @@ def build_histograms(
     nodes: Array = (0,),
     *,
     counts_rows: bool = False,
+    feature_mask: Array | None = None,
 ) -> Histograms:
     """Sums the pairs of each of these leaves. The matrix holds uint8 or uint16 bins.
 
     The scale must have been chosen for these pairs. With another, the sums can overflow unnoticed.
     `counts_rows` also counts the rows, with a bag's repeats, whatever their pairs.
+    `feature_mask` is false for features to leave out, whose sums are then 0.
     """
     space, context, matrix = partitioner._space, partitioner._context, as_matrix(matrix)
     bins = borrow_bins(space, matrix)
@@ -130,10 +138,10 @@ def build_histograms(
     scale = small_array(space, scale, "scale", ("int32",), (*output_axis(pairs), 2))
     codes = copy_missing_codes(space, matrix)
     built = Histograms(layout, scale, None, None, counts_rows, codes)._zeros_for(space, nodes)
-    batch = built._borrow(space)
+    batch, mask = built._borrow(space), borrow_feature_mask(space, feature_mask, (layout.features,))
     with context.call(checks_data=True):
         _native.build_histograms(
-            (layout._handle_on(context), *batch), partitioner._handle, bins, gradients
+            (layout._handle_on(context), *batch), partitioner._handle, bins, gradients, mask
         )
     return built
 

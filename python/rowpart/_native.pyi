@@ -17,6 +17,9 @@ _Batch: TypeAlias = tuple[_Capsule, _Capsule, bool]  # splits, set words, on the
 _Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule, int, bool]
 _Rules: TypeAlias = tuple[float, ...]
 _Tree: TypeAlias = tuple[_Capsule, _Capsule, _Capsule, _Capsule]  # nodes, count, set words, values
+_TrainingSet: TypeAlias = tuple[GradientFields, _Capsule, _Capsule, _Capsule]  # bag, mask, seed
+# The addresses of the node count, nodes and set words, and of the values, weights and row counts.
+GrownTree: TypeAlias = tuple[int, _Span, _Span, tuple[int, int, int]]
 _Append: TypeAlias = tuple[int, Handle | None]  # output, cuts
 _Table: TypeAlias = tuple[_Capsule, ...]  # trees, nodes, set words, values
 _Bootstrap: TypeAlias = tuple[int, int, _Capsule, int, int]  # rows, draws, seed, first row, count
@@ -128,7 +131,12 @@ def choose_scale(
     /,
 ) -> None: ...
 def build_histograms(
-    built: _Histograms, partitioner: Handle, matrix: MatrixFields, pairs: GradientFields, /
+    built: _Histograms,
+    partitioner: Handle,
+    matrix: MatrixFields,
+    pairs: GradientFields,
+    feature_mask: _Capsule,
+    /,
 ) -> None: ...
 def subtract_histograms(
     siblings: _Histograms, parents: _Capsule, parent_indices: _Capsule, children: _Capsule, /
@@ -173,23 +181,22 @@ def create_grower(
     max_leaves: int,
     histogram_bytes: int,
     hook: Hook,
+    may_wait: bool,
+    max_trees: int,
     lends_partition: bool,
     leaves: tuple[int, int, bool, float],  # outputs, min_samples_leaf, counts_rows, negligible_gain
     features: tuple[float, float, _Capsule, _Capsule],  # by level, by node, the groups as CSR
     /,
 ) -> Handle: ...
 def grower_waits(grower: Handle, /) -> bool: ...
-def grower_partitioner(grower: Handle, /) -> Handle: ...
-def grow_tree(
+def grower_partitioner(grower: Handle, tree: int, /) -> Handle: ...
+def grow_trees(
     grower: Handle,
     matrix: MatrixFields,
     columns: MatrixFields | None,
-    pairs: GradientFields,
-    bag: _Capsule,
-    feature_mask: _Capsule,
-    seed: _Capsule,
+    sets: tuple[_TrainingSet, ...],
     /,
-) -> tuple[int, _Span, _Span, tuple[int, int, int]]: ...
+) -> list[GrownTree]: ...
 def apply_tree(
     context: Handle, tree: _Tree, matrix: MatrixFields, predictions: _Capsule, leaves: _Capsule, /
 ) -> None: ...

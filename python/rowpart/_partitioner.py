@@ -287,8 +287,11 @@ class RowPartitioner:
 class LentPartitioner(RowPartitioner):
     """A grower's own partitioner, for the time of one tree. Its context keeps the grower alive."""
 
-    def __init__(self, context: Context, max_rows: int, rows: int, node_count: int) -> None:
+    def __init__(
+        self, context: Context, tree: int, max_rows: int, rows: int, node_count: int
+    ) -> None:
         self._set_up(context, max_rows)
+        self._tree = tree
         self._rows, self._node_count = rows, node_count
         self._has_expired = False
 
@@ -300,7 +303,7 @@ class LentPartitioner(RowPartitioner):
     def _handle(self) -> _native.Handle:
         if self._has_expired:
             raise RuntimeError("this partition is of an earlier tree; call partition() again")
-        return self._context.children["partitioner"]
+        return self._context.children["partitioner", self._tree]
 
     def _default_node_count(self) -> int:
         return self._node_count

@@ -233,6 +233,22 @@ TEST_P(BoostingTest, GivesTheBytesOfOneThreadWithVectorLeavesAndFeaturesByNode) 
   }
 }
 
+// One thread grows its trees one by one, and the others in a full group and a short one.
+TEST_P(BoostingTest, GivesTheBytesOfOneThreadWithMoreClassesThanAGroupHolds) {
+  boost_options options = default_boost_options();
+  options.goal = SOFTMAX;
+  options.rounds = 3;
+  options.tree.max_depth = 3;
+  options.tree.rules.min_child_weight = 0;
+  options.colsample = options.tree.colsample_bynode = 0.8f;
+  const std::string text = NoisyRows(1000, 21);
+  const Trained trained(context(), text, options);
+  ASSERT_EQ(trained.error, "");
+  ASSERT_GT(trained.outputs, 17);
+  EXPECT_GT(trained.Tree(17).count, 1);
+  EXPECT_EQ(trained.Json(), Trained(Context(kCpuOneThread), text, options).Json());
+}
+
 TEST_P(BoostingTest, EachRoundDrawsItsOwnFeaturesByLevelAndNode) {
   for (float rowpart_grower_options::*share :
        {&rowpart_grower_options::colsample_bylevel, &rowpart_grower_options::colsample_bynode}) {

@@ -65,7 +65,8 @@ void CorruptSet(Referee &r, TrainingSet &set) {
   const uint32_t row = set.bag.empty() ? uint32_t(r.Below(set.pairs.size())) : set.bag[0];
   const std::string named = "row " + std::to_string(row);
   if (r.Corrupts(ROWPART_ERROR_DATA, named + " is NaN")) set.pairs[row].gradient = NAN;
-  if (r.Corrupts(ROWPART_ERROR_DATA, named + ": feature 0 has a bin"))
+  const bool reads_first = set.mask.empty() || set.mask[0];
+  if (reads_first && r.Corrupts(ROWPART_ERROR_DATA, named + ": feature 0 has a bin"))
     set.bins[row * set.features.size()] = uint16_t(set.features[0].bins);
   if (!set.bag.empty() && r.Corrupts(ROWPART_ERROR_DATA, "outside their count"))
     set.bag.back() = r.AnyOf({uint32_t(set.pairs.size()), UINT32_MAX});

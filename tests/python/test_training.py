@@ -45,6 +45,20 @@ def real(kind, histograms):
     return kind.get(histograms.sums) * 2.0 ** -kind.get(histograms.scale)
 
 
+def test_masked_features_have_sums_of_zero_and_no_split(kind):
+    bins, host_pairs = sample()
+    expected = histogram_of(bins, host_pairs)
+    expected[1 + COUNTS[0] : -COUNTS[2]] = 0
+    partitioner, whole = root_histogram(kind, *place(kind, bins, host_pairs))
+    bins[7, 1] = COUNTS[1]  # no such bin
+    arguments = partitioner, LAYOUT, *place(kind, bins, host_pairs), whole.scale
+    masked = rowpart.build_histograms(*arguments, feature_mask=[True, False, True])
+    assert_array_equal(real(kind, masked)[0], expected)
+    assert 1 not in kind.get(rowpart.rank_splits(masked, k=50).feature)
+    with pytest.raises(ValueError, match="feature_mask has the shape"):
+        rowpart.build_histograms(*arguments, feature_mask=[True])
+
+
 @given(SEEDS, st.integers(0, 200))
 def test_histograms_are_exact_sums(kind, seed, rows):
     bins, host_pairs = sample(seed, rows)

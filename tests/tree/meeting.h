@@ -27,6 +27,8 @@ class Meeting {
     return 0;
   }
 
+  int rounds() const { return rounds_; }
+
  private:
   void Copy(int64_t *to, const int64_t *from, int64_t count, [[maybe_unused]] void *stream) const {
     if (!on_gpu_) std::copy_n(from, count, to);

@@ -64,5 +64,5 @@ static bool is_capturing(rowpart_context *context) {
   return false;
 }
 
-const rp_device_backend rp_device_cpu = {open_cpu, close_cpu, allocate,    release,
-                                         copy,     fill,      synchronize, is_capturing};
+const rp_device_backend rp_device_cpu = {open_cpu, close_cpu,   allocate,     release, copy,
+                                         fill,     synchronize, is_capturing, NULL,    NULL};

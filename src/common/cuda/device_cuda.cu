@@ -68,6 +68,10 @@ rowpart_status open_gpu(rowpart_context *context, const rowpart_context_options 
 void close_gpu(rowpart_context *context) {
   rp::queue queue(context);
   queue.check(cudaFreeHost(context->latch.fault));
+  if (context->fork_event) queue.check(cudaEventDestroy(cudaEvent_t(context->fork_event)));
+  for (void *stream : context->forked_streams) {
+    if (stream) queue.check(cudaStreamDestroy(cudaStream_t(stream)));
+  }
 }
 
 void *allocate(rowpart_context *context, size_t bytes) {
@@ -113,7 +117,36 @@ bool is_capturing(rowpart_context *context) {
   return capture != cudaStreamCaptureStatusNone;
 }
 
+// A wait takes the event as it was last recorded, so one event serves them all.
+void order_streams(rp::queue &queue, void *event, void *earlier, void *later) {
+  queue.check(cudaEventRecord(cudaEvent_t(event), cudaStream_t(earlier)));
+  queue.check(cudaStreamWaitEvent(cudaStream_t(later), cudaEvent_t(event)));
+}
+
+rowpart_status fork_streams(rowpart_context *context, int count) {
+  rp::queue queue(context);
+  cudaEvent_t event;
+  if (!context->fork_event && queue.check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming)))
+    context->fork_event = event;
+  for (int i = 0; i < count && queue.is_live(); ++i) {
+    void *&forked = context->forked_streams[i];
+    cudaStream_t stream;
+    if (!forked && queue.check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking)))
+      forked = stream;
+    if (forked) order_streams(queue, context->fork_event, context->stream, forked);
+  }
+  return queue.status();
+}
+
+rowpart_status join_streams(rowpart_context *context, int count) {
+  rp::queue queue(context);
+  for (int i = 0; i < count; ++i)
+    order_streams(queue, context->fork_event, context->forked_streams[i], context->stream);
+  return queue.status();
+}
+
 }  // namespace
 
-const rp_device_backend rp_device_cuda = {open_gpu, close_gpu, allocate,    release,
-                                          copy,     fill,      synchronize, is_capturing};
+const rp_device_backend rp_device_cuda = {open_gpu,     close_gpu,   allocate,    release,
+                                          copy,         fill,        synchronize, is_capturing,
+                                          fork_streams, join_streams};

@@ -35,8 +35,10 @@ typedef struct rp_device_block rp_device_block;
 typedef struct rp_scratch_block {
   void *memory;
   size_t bytes;
-  bool captured; /* a graph points into it, so it must outlive any growth */
+  bool must_stay; /* when it is outgrown: a graph points into it, or it is part of a larger block */
 } rp_scratch_block;
+
+enum { RP_MOST_FORKED_STREAMS = 8 };
 
 struct rowpart_context {
   rowpart_device device;
@@ -48,6 +50,10 @@ struct rowpart_context {
   rp_scratch_block scratch;
   size_t *measured_scratch; /* see rowpart_measure_scratch() */
   rp_device_block *blocks;  /* all device memory that is allocated, newest first */
+  /* See fork.h. A fork has a parent, and an omp_lock_t for it. Streams are made at first use. */
+  rowpart_context *parent;
+  void *parent_lock;
+  void *forked_streams[RP_MOST_FORKED_STREAMS], *fork_event;
   char device_name[64];
   char message[ROWPART_MESSAGE_SIZE];
 };
@@ -64,6 +70,9 @@ typedef struct rp_device_backend {
   rowpart_status (*fill)(rowpart_context *context, void *device, uint8_t byte, size_t bytes);
   rowpart_status (*synchronize)(rowpart_context *context);
   bool (*is_capturing)(rowpart_context *context);
+  /* GPU only. The first `count` forked streams go on after the context's, or it after them. */
+  rowpart_status (*fork_streams)(rowpart_context *context, int count);
+  rowpart_status (*join_streams)(rowpart_context *context, int count);
 } rp_device_backend;
 
 RP_EXTERN const rp_device_backend rp_device_cpu, rp_device_cuda;

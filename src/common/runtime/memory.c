@@ -1,5 +1,6 @@
 #include "common/runtime/memory.h"
 
+#include <omp.h>
 #include <stdlib.h>
 
 #include "common/runtime/error.h"
@@ -57,14 +58,27 @@ static void release_device(rowpart_context *context, rp_device_block **link) {
   release_host(context, block);
 }
 
+/* A fork's memory belongs to its parent, whose hooks one thread at a time may call. */
+static rowpart_context *lock_owner(rowpart_context *context) {
+  if (!context->parent) return context;
+  omp_set_lock(context->parent_lock);
+  return context->parent;
+}
+
+static void unlock_owner(rowpart_context *context) {
+  if (context->parent) omp_unset_lock(context->parent_lock);
+}
+
 rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size_t bytes,
                            void **block) {
   *block = NULL;
   if (bytes == 0) return ROWPART_OK;
   const bool on_device = memory == ROWPART_MEMORY_DEVICE;
   if (on_device) RP_TRY(rp_refuse_capture(context, "allocate"));
-  if (bytes <= PTRDIFF_MAX / 2)
-    *block = (on_device ? allocate_device : allocate_host)(context, bytes);
+  if (bytes <= PTRDIFF_MAX / 2) {
+    *block = (on_device ? allocate_device : allocate_host)(lock_owner(context), bytes);
+    unlock_owner(context);
+  }
   RP_REQUIRE(context, *block, ROWPART_ERROR_MEMORY, "cannot allocate %zu bytes of %s memory", bytes,
              on_device ? context->device_name : "host");
   return ROWPART_OK;
@@ -72,13 +86,15 @@ rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size
 
 void rp_release(rowpart_context *context, rowpart_memory memory, void *block) {
   if (!block) return;
+  rowpart_context *owner = lock_owner(context);
   if (memory == ROWPART_MEMORY_HOST) {
-    release_host(context, block);
-  } else if (!RP_BACKEND(context, device)->is_capturing(context)) {
-    rp_device_block **link = &context->blocks;
+    release_host(owner, block);
+  } else if (!RP_BACKEND(owner, device)->is_capturing(owner)) {
+    rp_device_block **link = &owner->blocks;
     while (*link && (*link)->memory != block) link = &(*link)->next;
-    if (*link) release_device(context, link);
+    if (*link) release_device(owner, link);
   }
+  unlock_owner(context);
 }
 
 void rp_release_all_device_memory(rowpart_context *context) {
@@ -93,7 +109,7 @@ rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes) {
   RP_TRY(rp_refuse_capture(context, "grow the scratch memory (run the call once beforehand)"));
   void *grown;
   RP_TRY(rp_allocate(context, ROWPART_MEMORY_DEVICE, bytes, &grown));
-  if (!scratch->captured) rp_release(context, ROWPART_MEMORY_DEVICE, scratch->memory);
+  if (!scratch->must_stay) rp_release(context, ROWPART_MEMORY_DEVICE, scratch->memory);
   *scratch = (rp_scratch_block){grown, bytes, false};
   return ROWPART_OK;
 }
@@ -101,7 +117,7 @@ rowpart_status rowpart_reserve_scratch(rowpart_context *context, size_t bytes) {
 rowpart_status rp_scratch(rowpart_context *context, size_t bytes, void **block) {
   if (bytes > context->scratch.bytes) RP_TRY(rowpart_reserve_scratch(context, bytes));
   if (bytes > 0 && RP_BACKEND(context, device)->is_capturing(context)) {
-    context->scratch.captured = true;
+    context->scratch.must_stay = true;
   }
   *block = context->scratch.memory;
   return ROWPART_OK;

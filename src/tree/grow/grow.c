@@ -1,26 +1,17 @@
 /* The host's side of growing a tree: it queues the steps that step.h describes. If the limits allow
  * too many to queue, growth is *host-synced*: the host waits after each step, and sizes
  * the next. */
+#include "tree/grow/grow.h"
+
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"
 #include "tree/grow/small_pairs_cpu.h"
 #include "tree/grow/sparse_pairs_cpu.h"
 #include "tree/grow/workers.h"
-#include "tree/histogram/histogram.h"
 
-_Static_assert(sizeof(rowpart_node) == 56, "the layout of a node never changes");
-
-typedef struct tree_job {
-  rowpart_training_set set;
-  rp_histogram_job histograms;
-  rowpart_matrix columns;
-  bool builds_root; /* otherwise the tree has no histograms at all */
-  int32_t widest_step;
-} tree_job;
-
-static rowpart_status read_job(const rowpart_grower *grower, const rowpart_training_set *given,
-                               tree_job *job) {
+rowpart_status rp_read_tree_job(rowpart_grower *grower, const rowpart_training_set *given) {
+  rp_tree_job *job = &grower->job;
   rowpart_context *context = grower->context;
   rowpart_training_set *set = &job->set;
   rowpart_training_set_init(set, NULL, NULL);
@@ -28,6 +19,7 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   rowpart_histograms root;
   rowpart_histograms_init(&root, grower->layout, grower->growth.scale, NULL, 0);
   root.outputs = grower->growth.outputs;
+  root.feature_mask = set->feature_mask;
   root.counts_rows = grower->growth.planes > root.outputs;
   RP_REQUIRE(context, !set->pairs || !set->gradients, ROWPART_ERROR_ARGUMENT,
              "the training set has both pairs and gradients");
@@ -43,7 +35,6 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
              columns->rows, columns->features, matrix->rows, matrix->features);
   RP_REQUIRE(context, columns->encoding != ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
              "column_major holds floats, not bins");
-  job->histograms.feature_mask = set->feature_mask;
   job->histograms.likely_rows = set->bag ? set->bag_count : matrix->rows;
   if (!set->bag && set->bag_count == ROWPART_ALL_ROWS) {
     return rp_check_range(context, "the matrix's row count", matrix->rows, 0, grower->max_rows);
@@ -52,7 +43,8 @@ static rowpart_status read_job(const rowpart_grower *grower, const rowpart_train
   return rp_check_range(context, "bag_count", set->bag_count, 0, grower->max_rows);
 }
 
-static rowpart_status choose_route(rowpart_grower *grower, tree_job *job) {
+rowpart_status rp_choose_route(rowpart_grower *grower) {
+  rp_tree_job *job = &grower->job;
   rp_growth *growth = &grower->growth;
   rp_histogram_job *root = &job->histograms;
   growth->fewest_built_rows = 0;
@@ -61,6 +53,8 @@ static rowpart_status choose_route(rowpart_grower *grower, tree_job *job) {
   job->builds_root = root->likely_rows >= growth->fewest_built_rows;
   if (job->builds_root) RP_TRY(rp_reserve_histograms(grower));
   job->widest_step = job->builds_root ? grower->widest_step : grower->widest_unbuilt_step;
+  growth->feature_mask = job->set.feature_mask;
+  growth->limits.seed = job->set.seed;
   root->batch.sums = growth->build_buffer;
   root->batch.count = 1;
   root->most_nodes = 2 * job->widest_step;
@@ -87,8 +81,19 @@ static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job
   return rp_sum_over_workers(grower, job->batch.sums, bytes);
 }
 
-static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
+/* The calls of a tree that use scratch memory need as much for the root as for any later step. */
+static rowpart_status measure_scratch(const rowpart_grower *grower) {
+  const rp_histogram_job *root = &grower->job.histograms;
+  RP_TRY(rowpart_count_vector_exponents(grower->partitioner, &root->source.gradients,
+                                        grower->exponents));
+  RP_TRY(sweep_small_pairs(grower, root, 1));
+  return grower->job.builds_root ? rp_build_histograms(grower->context, root) : ROWPART_OK;
+}
+
+rowpart_status rp_grow_root(rowpart_grower *grower) {
   rowpart_context *context = grower->context;
+  if (context->measured_scratch) return measure_scratch(grower);
+  const rp_tree_job *job = &grower->job;
   const rowpart_training_set *set = &job->set;
   const int64_t rows = job->columns.rows;
   RP_TRY(set->bag_count == ROWPART_ALL_ROWS
@@ -108,25 +113,24 @@ static rowpart_status start_root(rowpart_grower *grower, const tree_job *job) {
   return RP_BACKEND(context, step)->start(context, &grower->growth);
 }
 
-static rowpart_status partition(rowpart_grower *grower, const tree_job *job, int32_t width) {
+static rowpart_status partition(rowpart_grower *grower, int32_t width) {
   const rp_growth *growth = &grower->growth;
   rowpart_batch batch;
   rowpart_batch_init(&batch, growth->splits, width, ROWPART_MEMORY_DEVICE);
   batch.set_words = growth->set_words;
   batch.set_word_count = (int64_t)grower->node_capacity * growth->layout.set_words;
-  return rowpart_partitioner_split(grower->partitioner, &batch, &job->columns);
+  return rowpart_partitioner_split(grower->partitioner, &batch, &grower->job.columns);
 }
 
 /* No step follows the last to partition its splits. */
-static rowpart_status finish_partition(rowpart_grower *grower, const tree_job *job, int32_t width) {
-  return grower->growth.lends_partition ? partition(grower, job, width) : ROWPART_OK;
+static rowpart_status finish_partition(rowpart_grower *grower, int32_t width) {
+  return grower->growth.lends_partition ? partition(grower, width) : ROWPART_OK;
 }
 
-static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job *job,
-                                          int32_t width) {
+static rowpart_status partition_and_build(rowpart_grower *grower, int32_t width) {
   const rp_growth *growth = &grower->growth;
-  RP_TRY(partition(grower, job, width));
-  rp_histogram_job children = job->histograms;
+  RP_TRY(partition(grower, width));
+  rp_histogram_job children = grower->job.histograms;
   children.batch.nodes = growth->built_nodes;
   children.batch.count = width * growth->builds_per_split;
   children.nodes_are_leaves = children.rows_are_checked = children.skips_totals = true;
@@ -134,110 +138,47 @@ static rowpart_status partition_and_build(rowpart_grower *grower, const tree_job
   /* Room for more nodes moves the partitioner's table. */
   RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
   RP_TRY(sweep_small_pairs(grower, &children, width));
-  return job->builds_root ? build(grower, &children) : ROWPART_OK;
+  return grower->job.builds_root ? build(grower, &children) : ROWPART_OK;
 }
 
 /* Queues every step that the limits allow, and never waits. */
-static rowpart_status grow_queued(rowpart_grower *grower, const tree_job *job) {
+static rowpart_status grow_queued(rowpart_grower *grower) {
   const rp_step_backend *backend = RP_BACKEND(grower->context, step);
   int32_t width = 1;
   for (int32_t step = 0; step < grower->steps; ++step) {
     const int32_t next_width =
         step < grower->wide_steps ? rp_level_width(step, grower->widest_step) : 1;
-    if (step > 0) RP_TRY(partition_and_build(grower, job, width));
+    if (step > 0) RP_TRY(partition_and_build(grower, width));
     RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
     width = next_width;
   }
-  return finish_partition(grower, job, width);
+  return finish_partition(grower, width);
 }
 
 /* Waits after each step, to learn whether the tree is finished and how wide the next step is. */
-static rowpart_status grow_host_synced(rowpart_grower *grower, const tree_job *job) {
+static rowpart_status grow_host_synced(rowpart_grower *grower) {
   rowpart_context *context = grower->context;
+  const int32_t widest = grower->job.widest_step;
   rp_progress seen = {.node_count = 1};
   for (int32_t width = 1;;) {
-    const int32_t next_width =
-        grower->growth.is_leafwise ? 1 : rp_nodes_due(&seen, job->widest_step);
+    const int32_t next_width = grower->growth.is_leafwise ? widest : rp_nodes_due(&seen, widest);
     RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
     const int32_t earlier_count = seen.node_count;
-    RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
+    if (rowpart_grower_waits(grower)) {
+      RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
+    } else {
+      seen = *grower->growth.progress;
+    }
     const int32_t splits = (seen.node_count - earlier_count) / 2;
-    if (seen.is_finished) return finish_partition(grower, job, splits);
+    if (seen.is_finished) return finish_partition(grower, splits);
 
-    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)job->widest_step));
+    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)widest));
     width = splits ? splits : 1;
-    RP_TRY(partition_and_build(grower, job, width));
+    RP_TRY(partition_and_build(grower, width));
   }
 }
 
-/* Leaves a tree of no nodes, and no sums in the build buffer. The failure in hand is the one to
- * report. */
-static void abandon_tree(const rowpart_grower *grower) {
-  rowpart_fill(grower->context, grower->growth.progress, 0, sizeof(rp_progress));
-  rowpart_fill(grower->context, grower->growth.build_buffer, 0, grower->build_buffer_bytes);
-}
-
-static rowpart_status grow(rowpart_grower *grower, const tree_job *job) {
-  grower->growth.feature_mask = job->set.feature_mask;
-  grower->growth.limits.seed = job->set.seed;
-  rowpart_status status = start_root(grower, job);
-  if (status == ROWPART_OK) status = (grower->steps ? grow_queued : grow_host_synced)(grower, job);
-  if (status != ROWPART_OK) abandon_tree(grower);
-  return status;
-}
-
-/* The calls of a tree that use scratch memory need as much for the root as for any later step. */
-static rowpart_status measure_scratch(rowpart_grower *grower, const tree_job *job) {
-  RP_TRY(rowpart_count_vector_exponents(grower->partitioner, &job->histograms.source.gradients,
-                                        grower->exponents));
-  RP_TRY(sweep_small_pairs(grower, &job->histograms, 1));
-  return job->builds_root ? rp_build_histograms(grower->context, &job->histograms) : ROWPART_OK;
-}
-
-static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
-  const rp_growth *growth = &grower->growth;
-  const rp_final_tree *final_tree = &growth->final_tree;
-  const rp_node_outputs *by_node = final_tree->max_nodes ? &final_tree->by_node : &growth->by_node;
-  rowpart_tree view = {.size = size,
-                       .nodes = growth->nodes,
-                       .node_count = &growth->progress->node_count,
-                       .max_nodes = grower->node_capacity,
-                       .set_words = growth->set_words,
-                       .outputs = growth->outputs,
-                       .values = by_node->values,
-                       .weights = by_node->weights,
-                       .row_counts = by_node->row_counts};
-  if (final_tree->max_nodes) {  // the growth's own tree is only a draft
-    view.nodes = final_tree->nodes;
-    view.node_count = &growth->progress->published_count;
-    view.max_nodes = final_tree->max_nodes;
-    view.set_words = final_tree->set_words;
-  }
-  view.set_word_count = view.max_nodes * growth->layout.set_words;
-  return view;
-}
-
-rowpart_status rowpart_grow_tree(rowpart_grower *grower, const rowpart_training_set *set,
-                                 rowpart_tree *tree) {
-  RP_TRACE_CALL();
-  RP_REQUIRE_HANDLE(grower);
-  rowpart_context *context = grower->context;
-  RP_REQUIRE_POINTER(context, set);
-  RP_REQUIRE_POINTER(context, tree);
-  rowpart_tree checked;
-  rowpart_tree_init(&checked);
-  RP_TRY(RP_READ_SIZED(context, rowpart_tree, &checked, tree, set_word_count));
-  tree_job job;
-  RP_TRY(read_job(grower, set, &job));
-  if (rowpart_grower_waits(grower) && !context->measured_scratch) {
-    RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
-  }
-
-  RP_TRY(choose_route(grower, &job));
-
-  const rowpart_status status = (context->measured_scratch ? measure_scratch : grow)(grower, &job);
-  /* Even after a failure, since the nodes may have moved. */
-  const rowpart_tree grown = view_of(grower, tree->size);
-  memcpy(tree, &grown, grown.size);
-  return status;
+rowpart_status rp_grow_from_root(rowpart_grower *grower) {
+  if (grower->context->measured_scratch) return measure_scratch(grower);
+  return (rp_is_host_synced(grower) ? grow_host_synced : grow_queued)(grower);
 }

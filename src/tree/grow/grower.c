@@ -254,7 +254,6 @@ rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
 }
 
 static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_options *options) {
-  RP_TRY(rp_compare_options(grower, options));
   plan_steps(grower, options);
   if (!grower->layout->is_sparse || !rp_is_lone_cpu(grower)) RP_TRY(rp_reserve_histograms(grower));
   RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
@@ -287,6 +286,7 @@ static rowpart_status check_options(const rowpart_layout *layout,
              ROWPART_ERROR_ARGUMENT, "policy %d is no rowpart_grow_policy", (int)options->policy);
   RP_TRY(rp_check_magnitude(context, "eta", options->eta));
   RP_TRY(rp_check_magnitude(context, "negligible_gain", options->negligible_gain));
+  RP_TRY(rp_check_range(context, "max_trees", options->max_trees, 1, ROWPART_MAX_GROUP_TREES));
   RP_TRY(rp_check_range(context, "max_depth", options->max_depth, 0, INT32_MAX));
   return rp_check_range(context, "max_leaves", options->max_leaves, 0, INT32_MAX);
 }
@@ -305,33 +305,39 @@ rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
   RP_TRY(rp_read_feature_limits(layout, &chosen, &limits));
   RP_TRY(rp_check_range(context, "max_rows", max_rows, 0, ROWPART_MAX_ROWS));
 
-  void *block;
-  RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, sizeof(rowpart_grower), &block));
-  rowpart_grower *made = block;
   const int32_t planes = chosen.outputs + counts_rows(&chosen);
-  *made = (rowpart_grower){
-      .context = context,
-      .layout = layout,
-      .max_rows = max_rows,
-      /* Workers must take the same steps whatever their devices, and a lent
-       * partition must be the tree's own, not a draft's. */
-      .may_look_ahead = may_look_ahead && !chosen.reduce && !chosen.lends_partition,
-      .workers = {layout->context, chosen.reduce, chosen.reduce_state},
-      .growth = {.latch = context->latch,
-                 .failed_elsewhere = &failed_elsewhere,
-                 .layout = layout->view,
-                 .outputs = chosen.outputs,
-                 .planes = planes,
-                 .histogram_length = planes * layout->view.entries,
-                 .rules = chosen.rules,
-                 .min_samples_leaf = chosen.min_samples_leaf,
-                 .limits = limits,
-                 .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
-                 .lends_partition = chosen.lends_partition,
-                 .eta = chosen.eta,
-                 .negligible_gain = chosen.negligible_gain,
-                 .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
-  const rowpart_status status = set_up(made, &chosen);
+  rowpart_grower blank = {.context = context,
+                          .layout = layout,
+                          .max_rows = max_rows,
+                          .max_trees = chosen.max_trees,
+                          /* A lent partition must be the tree's own, not a draft's. */
+                          .may_look_ahead = may_look_ahead && !chosen.lends_partition,
+                          .workers = {layout->context, chosen.reduce, chosen.reduce_state},
+                          .growth = {.latch = context->latch,
+                                     .failed_elsewhere = &failed_elsewhere,
+                                     .layout = layout->view,
+                                     .outputs = chosen.outputs,
+                                     .planes = planes,
+                                     .histogram_length = planes * layout->view.entries,
+                                     .rules = chosen.rules,
+                                     .min_samples_leaf = chosen.min_samples_leaf,
+                                     .limits = limits,
+                                     .is_leafwise = chosen.policy == ROWPART_GROW_LEAFWISE,
+                                     .lends_partition = chosen.lends_partition,
+                                     .eta = chosen.eta,
+                                     .negligible_gain = chosen.negligible_gain,
+                                     .max_depth = chosen.max_depth ? chosen.max_depth : INT32_MAX}};
+  RP_TRY(rp_compare_options(&blank, &chosen));
+  RP_TRY(rp_agree_on_lookahead(&blank, &chosen));
+
+  void *block;
+  RP_TRY(rp_allocate(context, ROWPART_MEMORY_HOST, chosen.max_trees * sizeof blank, &block));
+  rowpart_grower *made = block;
+  rowpart_status status = ROWPART_OK;
+  for (int32_t tree = 0; tree < chosen.max_trees; ++tree) {
+    made[tree] = blank;
+    if (status == ROWPART_OK) status = set_up(&made[tree], &chosen);
+  }
   if (status == ROWPART_OK) {
     *grower = made;
   } else {
@@ -351,15 +357,26 @@ rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_r
 
 void rowpart_grower_destroy(rowpart_grower *grower) {
   if (!grower) return;
-  rowpart_partitioner_destroy(grower->partitioner);
-  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->node_block);
-  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->step_block);
-  rp_release(grower->context, ROWPART_MEMORY_DEVICE, grower->histogram_block);
+  for (rowpart_grower *each = grower; each < grower + grower->max_trees; ++each) {
+    rowpart_partitioner_destroy(each->partitioner);
+    rp_release(each->context, ROWPART_MEMORY_DEVICE, each->node_block);
+    rp_release(each->context, ROWPART_MEMORY_DEVICE, each->step_block);
+    rp_release(each->context, ROWPART_MEMORY_DEVICE, each->histogram_block);
+  }
   rp_release(grower->context, ROWPART_MEMORY_HOST, grower);
 }
 
-bool rowpart_grower_waits(const rowpart_grower *grower) { return grower && grower->steps == 0; }
+/* The CPU reads its progress without a wait, unless it may have to make room for more nodes. */
+bool rowpart_grower_waits(const rowpart_grower *grower) {
+  if (!grower) return false;
+  return grower->context->device == ROWPART_DEVICE_CPU ? !grower->steps : rp_is_host_synced(grower);
+}
+
+rowpart_partitioner *rowpart_grower_partitioner_at(const rowpart_grower *grower, int32_t tree) {
+  const bool lends = grower && grower->growth.lends_partition;
+  return lends && 0 <= tree && tree < grower->max_trees ? grower[tree].partitioner : NULL;
+}
 
 rowpart_partitioner *rowpart_grower_partitioner(const rowpart_grower *grower) {
-  return grower && grower->growth.lends_partition ? grower->partitioner : NULL;
+  return rowpart_grower_partitioner_at(grower, 0);
 }

@@ -1,15 +1,27 @@
-/* The inside of a grower. */
+/* The inside of a grower. One for a group of trees is an array of these, one for each tree. */
 #ifndef RP_TREE_GROW_GROWER_H
 #define RP_TREE_GROW_GROWER_H
 
 #include "common/runtime/workers.h"
 #include "tree/grow/step.h"
+#include "tree/histogram/histogram.h"
+
+/* The tree in hand. */
+typedef struct rp_tree_job {
+  rowpart_training_set set;
+  rp_histogram_job histograms;
+  rowpart_matrix columns;
+  bool builds_root; /* otherwise the tree has no histograms at all */
+  int32_t widest_step;
+} rp_tree_job;
 
 struct rowpart_grower {
   rowpart_context *context;
   const rowpart_layout *layout;
   rowpart_partitioner *partitioner;
   int64_t max_rows;
+  int32_t max_trees;
+  rp_tree_job job;
   rp_growth growth;
   rowpart_exponent_counts *exponents;
   rp_workers workers;
@@ -28,10 +40,17 @@ struct rowpart_grower {
   void *histogram_block, *step_block, *node_block;
 };
 
-/* rowpart_grower_create(). Only a GPU gains by the look-ahead, but tests run it on the CPU too. */
+/* rowpart_grower_create(). A lone worker gains by the look-ahead only on a GPU, but tests run it on
+ * the CPU too. */
 RP_EXTERN rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t max_rows,
                                           const rowpart_grower_options *options,
                                           bool may_look_ahead, rowpart_grower **grower);
+
+/* Workers that look ahead learn after each step whether to stop, since an idle step would still
+ * cost a reduction. */
+static inline bool rp_is_host_synced(const rowpart_grower *grower) {
+  return !grower->steps || (grower->workers.hook && grower->growth.final_tree.max_nodes);
+}
 
 /* Only such a worker sweeps pairs without building them: see small_pairs_cpu.h and
  * sparse_pairs_cpu.h. */

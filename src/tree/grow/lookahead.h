@@ -1,6 +1,6 @@
 /* Leaf-wise growth with many splits a step. A step costs a GPU the same tens of microseconds
- * whether it splits one small leaf or a dozen, and how a leaf splits does not depend on when it
- * does.
+ * whether it splits one small leaf or a dozen, and costs several workers one reduction. And how a
+ * leaf splits does not depend on when it does.
  *
  * Terms
  *   draft        the tree that the steps grow. It splits the leaves that will probably be wanted.

@@ -21,6 +21,7 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
                                  {"negligible_gain", bits_of(options->negligible_gain)},
                                  {"max_depth", options->max_depth},
                                  {"max_leaves", options->max_leaves},
+                                 {"max_trees", options->max_trees},
                                  {"histogram_bytes", (int64_t)options->histogram_bytes},
                                  {"outputs", options->outputs},
                                  {"min_samples_leaf", options->min_samples_leaf},
@@ -39,6 +40,16 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
   enum { SETTINGS = sizeof settings / sizeof *settings };
   _Static_assert((int)SETTINGS <= RP_MOST_SETTINGS, "they are compared in one exchange");
   return rp_compare_settings(&grower->workers, settings, SETTINGS);
+}
+
+rowpart_status rp_agree_on_lookahead(rowpart_grower *grower,
+                                     const rowpart_grower_options *options) {
+  if (!grower->workers.hook || !grower->growth.is_leafwise) return ROWPART_OK;
+  const bool may_wait = options->may_wait || grower->context->device == ROWPART_DEVICE_CPU;
+  int64_t any_cannot = options->lends_partition || !may_wait;
+  RP_TRY(rp_reduce_from_host(&grower->workers, &any_cannot, sizeof any_cannot, ROWPART_REDUCE_MAX));
+  grower->may_look_ahead = !any_cannot;
+  return ROWPART_OK;
 }
 
 rowpart_status rp_clear_for_sum(const rowpart_grower *grower, void *values, size_t bytes) {

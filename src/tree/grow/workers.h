@@ -12,6 +12,9 @@
 rowpart_status rp_compare_options(const rowpart_grower *grower,
                                   const rowpart_grower_options *options);
 
+/* Waits. Workers must take the same steps, so they look ahead only if all of them can. */
+rowpart_status rp_agree_on_lookahead(rowpart_grower *grower, const rowpart_grower_options *options);
+
 /* Zeroes a buffer before work that a latched error may skip, so that old sums are not reduced
  * again. */
 rowpart_status rp_clear_for_sum(const rowpart_grower *grower, void *values, size_t bytes);

@@ -23,6 +23,7 @@ rowpart_status rp_read_histograms(const rowpart_histograms *histograms, rowpart_
                            checked.scale,
                            checked.sums,
                            checked.nodes,
+                           checked.feature_mask,
                            (int32_t)checked.count,
                            checked.outputs,
                            checked.outputs + checked.counts_rows};

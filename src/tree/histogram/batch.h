@@ -12,6 +12,7 @@ typedef struct rp_histograms {
   const rowpart_scale *scale;
   rowpart_sums *sums;
   const int32_t *nodes;
+  const uint8_t *feature_mask;
   int32_t count;
   int32_t outputs, planes; /* a plane past the outputs counts rows */
 } rp_histograms;

@@ -239,9 +239,9 @@ static uint64_t sort_tile(const rp_buckets *buckets, int64_t tile_number,
     *run = (rp_span){begin, begin};
   }
   rp_histogram_job job = *buckets->job;
-  if (job.feature_mask || job.matrix.missing_bins || job.matrix.absent_is_zero)
+  if (job.batch.feature_mask || job.matrix.missing_bins || job.matrix.absent_is_zero)
     return write_runs(buckets, &job, tile, runs);
-  job.feature_mask = NULL;
+  job.batch.feature_mask = NULL;
   job.matrix.missing_bins = NULL;
   job.matrix.absent_is_zero = false;
   return write_runs(buckets, &job, tile, runs);

@@ -16,9 +16,8 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
-  const uint8_t *feature_mask; /* the bins of a masked feature may be left as they are */
-  int64_t likely_rows;         /* in all the nodes together; it only sizes a launch */
-  int32_t most_nodes; /* in any of the caller's batches, or 0; it only sizes scratch memory */
+  int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
+  int32_t most_nodes;  /* in any of the caller's batches, or 0; it only sizes scratch memory */
   /* What the caller knows or does not need. Each lets a back end skip some work. */
   bool nodes_are_leaves;
   bool rows_are_checked; /* their pairs and bins have been summed before, without an error */
@@ -46,6 +45,10 @@ static inline rowpart_gradients rp_pairs_of_matrix(const rowpart_pair *pairs,
 ROWPART_INLINE bool rp_is_scalar(const rp_histogram_job *job) {
   const rowpart_gradients *gradients = &job->source.gradients;
   return job->batch.planes == 1 && !gradients->classes && gradients->row_stride == 1;
+}
+
+ROWPART_INLINE bool rp_leaves_out(const rp_histogram_job *job, int32_t feature) {
+  return rp_is_masked(job->batch.feature_mask, feature);
 }
 
 /* -1, which no bin equals, if the feature has no missing code. */

@@ -22,9 +22,13 @@ static void write_out(const rp_histogram_job *job, rp_padded padded, int32_t ind
   rowpart_sums *histogram = rp_plane_at(&job->batch, index, padded.first_plane);
   histogram[0] = padded.sums[0];
   for (int32_t feature = 0; feature < layout->features; ++feature) {
-    if (rp_is_masked(job->feature_mask, feature)) continue;
-    memcpy(histogram + layout->first_entry[feature], rp_padded_bins(layout, padded, feature),
-           rp_bin_count(layout, feature) * sizeof *histogram);
+    rowpart_sums *bins = histogram + layout->first_entry[feature];
+    const size_t bytes = rp_bin_count(layout, feature) * sizeof *bins;
+    if (rp_leaves_out(job, feature)) {
+      memset(bins, 0, bytes);
+    } else {
+      memcpy(bins, rp_padded_bins(layout, padded, feature), bytes);
+    }
   }
 }
 
@@ -33,7 +37,7 @@ static void add_kept(const rp_histogram_job *job, rp_padded padded, int32_t inde
   const rp_layout *layout = &job->batch.layout;
   rowpart_sums *histogram = rp_plane_at(&job->batch, index, padded.first_plane);
   if (feature == 0) histogram[0] = rp_plus(histogram[0], padded.sums[0]);
-  if (rp_is_masked(job->feature_mask, feature)) return;
+  if (rp_leaves_out(job, feature)) return;
   rowpart_sums *bins = histogram + layout->first_entry[feature];
   const rowpart_sums *kept = rp_padded_bins(layout, padded, feature);
   for (int32_t bin = 0, count = rp_bin_count(layout, feature); bin < count; ++bin) {

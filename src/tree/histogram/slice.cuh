@@ -148,12 +148,17 @@ class slice {
     return bounds_.first_feature + lane_id() % row_lanes * lane_features;
   }
 
+  __device__ bool sums_feature(int feature) const {
+    return feature < job_.batch.layout.features && !rp_leaves_out(&job_, feature);
+  }
+
   __device__ lane_limits limits_of_lane() const {
     lane_limits limits{};
 #pragma unroll
     for (int step = 0; step < lane_features; ++step) {
       const int feature = bounds_.first_feature + bank_in_step(step) % Features;
-      if (feature >= job_.batch.layout.features) continue;
+      limits.end[step] = ROWPART_MAX_BINS;
+      if (!sums_feature(feature)) continue;
       limits.end[step] =
           min(bounds_.first_bin + bounds_.bins, rp_bin_count(&job_.batch.layout, feature));
       limits.missing[step] = rp_missing_code(&job_.matrix, feature);
@@ -209,7 +214,7 @@ class slice {
       const uint32_t row = __shfl_sync(all_lanes, mine.row, owner);
       const rowpart_sums value{__shfl_sync(all_lanes, mine.value.gradient, owner),
                                __shfl_sync(all_lanes, mine.value.hessian, owner)};
-      if (lane_id() >= Features || feature >= layout.features) continue;
+      if (lane_id() >= Features || !sums_feature(feature)) continue;
       const int bin = static_cast<const typename Loader::bin_type *>(
           matrix.elements)[row * matrix.row_stride + feature * matrix.feature_stride];
       if (bin == rp_missing_code(&matrix, feature)) continue;
@@ -234,13 +239,14 @@ class slice {
   // neighbours the next sums, so a warp's adds reach global memory in whole sectors.
   __device__ void flush(rowpart_sums *histogram) const {
     const rp_layout &layout = job_.batch.layout;
-    int entries[lane_features + 1], missing[lane_features];
+    int entries[lane_features] = {}, bins[lane_features] = {}, missing[lane_features] = {};
 #pragma unroll
-    for (int i = 0; i <= lane_features; ++i) {
+    for (int i = 0; i < lane_features; ++i) {
       const int feature = first_feature_of_lane() + i;
-      entries[i] = layout.first_entry[min(feature, layout.features)];
-      if (i < lane_features)
-        missing[i] = rp_missing_code(&job_.matrix, min(feature, layout.features - 1));
+      if (!sums_feature(feature)) continue;
+      entries[i] = layout.first_entry[feature];
+      bins[i] = rp_bin_count(&layout, feature);
+      missing[i] = rp_missing_code(&job_.matrix, feature);
     }
     for (int sum = threadIdx.x / row_lanes; sum < 2 * bounds_.bins;
          sum += slice_threads / row_lanes) {
@@ -252,7 +258,7 @@ class slice {
       const int bin = bounds_.first_bin + sum / 2;
 #pragma unroll
       for (int i = 0; i < lane_features; ++i) {
-        if (bin == missing[i] || entries[i] + bin >= entries[i + 1]) continue;
+        if (bin == missing[i] || bin >= bins[i]) continue;
         rowpart_sums &entry = histogram[entries[i] + bin];
         atomic_add(sum % 2 ? entry.hessian : entry.gradient, sums[i]);
       }

@@ -45,7 +45,7 @@ static uint64_t find_near_constant(const rp_histogram_job *job, int32_t first, i
   }
   uint64_t near_constant = 0;
   for (int32_t feature = first; feature < end; ++feature) {
-    const int32_t code = rp_is_masked(job->feature_mask, feature) ? -1 : common_code(job, feature);
+    const int32_t code = rp_leaves_out(job, feature) ? -1 : common_code(job, feature);
     near_constant |= (uint64_t)(code >= 0) << (feature - first);
     if (rp_bin_bytes(matrix) == 1) {
       ((uint8_t *)common_codes)[feature] = (uint8_t)code;
@@ -74,10 +74,10 @@ static rp_group group_of(const rp_histogram_job *job, const int32_t *features, i
                                                        : features[rp_min(lane, count - 1)];
     const int32_t bins = rp_bin_count(&job->batch.layout, feature);
     const int32_t missing = rp_missing_code(&job->matrix, feature);
-    group.last_bin[lane] = (uint16_t)(bins - 1);
+    const bool is_summed = group.first_summed <= lane && lane < group.end_summed;
+    group.last_bin[lane] = is_summed ? (uint16_t)(bins - 1) : UINT16_MAX;
     group.missing[lane] = missing < 0 ? group.last_bin[lane] : (uint16_t)missing;
-    if (group.first_summed <= lane && lane < group.end_summed)
-      group.needs_no_clamp &= !may_be_bad(job, feature) && missing <= bins;
+    if (is_summed) group.needs_no_clamp &= !may_be_bad(job, feature) && missing <= bins;
   }
   return group;
 }
@@ -94,23 +94,6 @@ static void group_varied(const rp_histogram_job *job, rp_slice *slice) {
   }
 }
 
-/* A bad bin is an error whatever the mask, so these get groups that sum nothing. */
-static void group_masked(const rp_histogram_job *job, rp_slice *slice) {
-  for (int32_t first = slice->first; first < slice->end; first += RP_GROUP_FEATURES) {
-    const int count = (int)rp_min(slice->end - first, RP_GROUP_FEATURES);
-    int32_t features[RP_GROUP_FEATURES];
-    bool needs_check = false;
-    for (int lane = 0; lane < count; ++lane) {
-      const int32_t feature = features[lane] = first + lane;
-      needs_check |= rp_is_masked(job->feature_mask, feature) && may_be_bad(job, feature);
-    }
-    if (!needs_check) continue;
-    rp_group *group = &slice->groups[slice->group_count++];
-    *group = group_of(job, features, count);
-    group->end_summed = group->first_summed;
-  }
-}
-
 const rp_slice *rp_plan_slices(const rp_histogram_job *job, rp_arena *scratch) {
   const rp_layout *layout = &job->batch.layout;
   rp_slice *slices = RP_TAKE(scratch, rp_slice, rp_slice_count(&job->batch));
@@ -121,12 +104,11 @@ const rp_slice *rp_plan_slices(const rp_histogram_job *job, rp_arena *scratch) {
     slice->end = (int32_t)rp_min(slice->first + rp_slice_width(&job->batch), layout->features);
     slice->summed = 0;
     for (int32_t at = slice->first; at < slice->end; ++at)
-      slice->summed |= (uint64_t)!rp_is_masked(job->feature_mask, at) << (at - slice->first);
+      slice->summed |= (uint64_t)!rp_leaves_out(job, at) << (at - slice->first);
     if (job->matrix.row_offsets) continue; /* it is read by entry */
     slice->near_constant = find_near_constant(job, slice->first, slice->end, common_codes);
     slice->common_codes = common_codes;
     group_varied(job, slice);
-    group_masked(job, slice);
   }
   return slices;
 }

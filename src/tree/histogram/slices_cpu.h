@@ -4,7 +4,7 @@
  *   varied          is summed for every row, in a *group* of up to eight features
  *   near-constant   has one *common* code in most rows, as one-hot and mostly missing columns do.
  *                   Only its other rows are summed, and that code gets the rest of the total
- *   masked          is not summed
+ *   masked          is neither summed nor checked
  *
  * A sample of the rows tells the first two apart, so a wrong guess costs only time. */
 #ifndef RP_TREE_HISTOGRAM_SLICES_CPU_H
@@ -19,7 +19,7 @@ typedef uint16_t rp_bin_vector __attribute__((vector_size(2 * RP_GROUP_FEATURES)
 /* Features that are loaded and checked together, a lane each. */
 typedef struct rp_group {
   int32_t features[RP_GROUP_FEATURES];
-  int first_summed, end_summed; /* lanes; the others are only checked */
+  int first_summed, end_summed; /* lanes; any code is legal in the others */
   bool is_one_load;             /* the lanes are neighbours in memory */
   bool needs_no_clamp;          /* every code that can occur is legal, and is its own padded bin */
   rp_bin_vector last_bin;
@@ -31,7 +31,7 @@ typedef struct rp_slice {
   uint64_t summed, near_constant; /* a bit for each of them */
   const char *common_codes;       /* of all the job's features, laid out as a row of the matrix */
   int group_count;
-  rp_group groups[2 * RP_SLICE_FEATURES / RP_GROUP_FEATURES];
+  rp_group groups[RP_SLICE_FEATURES / RP_GROUP_FEATURES];
 } rp_slice;
 
 static inline int32_t rp_slice_width(const rp_histograms *batch) {

@@ -17,13 +17,13 @@ ROWPART_INLINE bool rp_is_bin(const rp_histogram_job *job, int32_t feature, uint
 }
 
 ROWPART_INLINE bool rp_is_bad_code(const rp_histogram_job *job, int32_t feature, uint32_t code) {
-  return (code >= (uint32_t)rp_bin_count(&job->batch.layout, feature)) &
-         ((int64_t)code != rp_missing_code(&job->matrix, feature));
+  return code >= (uint32_t)rp_bin_count(&job->batch.layout, feature) &&
+         (int64_t)code != rp_missing_code(&job->matrix, feature) && !rp_leaves_out(job, feature);
 }
 
-/* RP_NOT_SUMMED if the feature's absent entries are missing. */
+/* RP_NOT_SUMMED if the feature's absent entries are missing, or it is masked. */
 ROWPART_INLINE int32_t rp_zero_bin(const rp_histogram_job *job, int32_t feature) {
-  if (!job->matrix.absent_is_zero) return RP_NOT_SUMMED;
+  if (!job->matrix.absent_is_zero || rp_leaves_out(job, feature)) return RP_NOT_SUMMED;
   const uint32_t code = rp_code_of_zero(&job->matrix, feature);
   return rp_is_bin(job, feature, code) ? (int32_t)code : RP_NOT_SUMMED;
 }
@@ -42,7 +42,7 @@ ROWPART_INLINE uint32_t rp_entry_code(const rowpart_matrix *matrix, int64_t entr
 /* The bin that an entry is added to, or RP_NOT_SUMMED. A bad code counts as missing. */
 ROWPART_INLINE int32_t rp_summed_bin(const rp_histogram_job *job, int32_t feature, uint32_t code) {
   const int32_t zero_bin = rp_zero_bin(job, feature);
-  if (rp_is_masked(job->feature_mask, feature) || (int32_t)code == zero_bin) return RP_NOT_SUMMED;
+  if (rp_leaves_out(job, feature) || (int32_t)code == zero_bin) return RP_NOT_SUMMED;
   return rp_is_bin(job, feature, code) ? (int32_t)code : zero_bin;
 }
 

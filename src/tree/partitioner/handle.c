@@ -152,6 +152,10 @@ void rowpart_partitioner_destroy(rowpart_partitioner *partitioner) {
   rp_release(partitioner->context, ROWPART_MEMORY_HOST, partitioner);
 }
 
+void rp_move_partitioner(rowpart_partitioner *partitioner, rowpart_context *context) {
+  partitioner->context = context;
+}
+
 rowpart_context *rowpart_partitioner_context(const rowpart_partitioner *partitioner) {
   return partitioner ? partitioner->context : NULL;
 }

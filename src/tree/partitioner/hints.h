@@ -9,4 +9,7 @@
  * launch, but must not decide a result. */
 RP_EXTERN int64_t rp_likely_root_rows(const rowpart_partitioner *partitioner);
 
+/* For a fork of its context, and then for the context again. */
+RP_EXTERN void rp_move_partitioner(rowpart_partitioner *partitioner, rowpart_context *context);
+
 #endif

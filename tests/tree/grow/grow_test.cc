@@ -216,14 +216,14 @@ TEST_P(GrowTest, EqualsASerialGrowerOnWideNearConstantDataWithAnyMask) {
   }
 }
 
-TEST_P(GrowTest, ABadBinIsAnErrorInAMaskedFeatureToo) {
+TEST_P(GrowTest, AMaskedFeatureMayHoldAnyCode) {
   TrainingSet set = RandomSet(Features(21, 5), 100);
-  set.mask.assign(21, 0);
-  set.mask[0] = 1;
-  set.bins[40 * 21 + 19] = 5;
-  ASSERT_OK(Create(set, Limits(3)));
-  EXPECT_TRUE(
-      Refused(Finished(GrowOn({context(), set})), ROWPART_ERROR_DATA, "row 40: feature 19"));
+  set.mask.assign(21, 1);
+  set.mask[19] = 0;
+  const Nodes expected = GrowSerially(set, Limits(3));
+  set.bins[40 * 21 + 19] = 200;
+  Fit(set, Limits(3));
+  EXPECT_EQ(tree_, expected);
 }
 
 TEST_P(GrowTest, FindsTheBestLeafAmongSeveralThousandNodes) {

@@ -1,5 +1,5 @@
-// The look-ahead is one piece of code for both back ends. Only a GPU's grower uses it, so these
-// tests reach inside the library to turn it on for the CPU too.
+// The look-ahead is one piece of code for both back ends. A lone worker on the CPU does not use
+// it, so these tests reach inside the library to turn it on.
 #include "tree/grow/grower.h"
 #include "tree/grow_fixture.h"
 

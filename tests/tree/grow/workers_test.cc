@@ -61,8 +61,11 @@ class WorkersTest : public GrowingTest {
       threads.emplace_back([&, i] { outcomes[i] = Work(GetParam(), shifts[i], meeting); });
     }
     for (std::thread &thread : threads) thread.join();
+    reductions_ = meeting.rounds();
     return outcomes;
   }
+
+  int reductions_ = 0;
 };
 RUN_ON(WorkersTest, kCpuOneThread, kCuda);
 
@@ -86,6 +89,25 @@ TEST_P(WorkersTest, UnevenShardsGrowTheTreeOfAllTheRows) {
   }
 }
 
+TEST_P(WorkersTest, LeafwiseOneReductionServesManyLeavesUnlessAWorkerCannotLookAhead) {
+  const TrainingSet set = RandomSet(kMixed, 1000);
+  rowpart_grower_options options = Limits(0, 127, ROWPART_GROW_LEAFWISE);
+  options.may_wait = on_gpu();
+  const Nodes expected = GrowSerially(set, options);
+  ASSERT_EQ(expected.size(), 253u);
+  const auto reductions_beside = [&](const rowpart_grower_options &other) {
+    for (const auto &worker :
+         Together({{options, {Rows(set, 0, 300)}}, {other, {Rows(set, 300, 1000)}}})) {
+      EXPECT_EQ(worker[0].tree, expected);
+    }
+    return reductions_;
+  };
+  EXPECT_LT(reductions_beside(options), 40);
+  rowpart_grower_options other = options;
+  (on_gpu() ? other.may_wait : other.lends_partition) ^= true;
+  EXPECT_EQ(reductions_beside(other), 5 + 125);
+}
+
 TEST_P(WorkersTest, OneWorkersHugeGradientsSetTheScaleOfAll) {
   TrainingSet set = RandomSet(kMixed, 200);
   for (size_t row = 100; row < 200; ++row) set.pairs[row].gradient *= 1e12f;
@@ -102,7 +124,9 @@ TEST_P(WorkersTest, BadDataOnOneFailsTheTreeOnAllAndTheyStayInStep) {
   TrainingSet bad_pair = rest, bad_bin = rest;
   bad_pair.pairs[7].hessian = INFINITY;
   bad_bin.bins[9 * kMixed.size()] = 20;
-  for (const auto &options : {Limits(3), Limits(0)}) {
+  rowpart_grower_options looking_ahead = Limits(0, 12, ROWPART_GROW_LEAFWISE);
+  looking_ahead.may_wait = true;
+  for (const auto &options : {Limits(3), Limits(0), looking_ahead}) {
     const auto outcomes =
         Together({{options, {first, first, first}}, {options, {bad_pair, bad_bin, rest}}});
     for (int tree = 0; tree < 2; ++tree) {

@@ -17,6 +17,7 @@ struct Problem {
   std::vector<int64_t> missing_bins = std::vector<int64_t>(bin_counts.size(), -1);
   rowpart_scale scale = {0, 0};
   uint32_t base_row = 0;
+  std::vector<uint8_t> mask = {};  // empty for all features
 
   int64_t rows() const { return int64_t(pairs.size()); }
   int64_t features() const { return int64_t(bin_counts.size()); }
@@ -37,7 +38,8 @@ void AddRow(const Problem &problem, uint32_t row, rowpart_sums *histogram) {
   add(0);
   for (int feature = 0, first = 1; feature < problem.features(); ++feature) {
     const int bin = problem.bins[row * problem.features() + feature];
-    if (bin != problem.missing_bins[feature]) add(first + bin);
+    const bool is_in = problem.mask.empty() || problem.mask[feature];
+    if (is_in && bin != problem.missing_bins[feature]) add(first + bin);
     first += problem.bin_counts[feature];
   }
 }
@@ -109,6 +111,8 @@ class HistogramTest : public GradientTest {
     rowpart_histograms batch;
     rowpart_histograms_init(&batch, layout.get(), scale.data(), sums.data(), int64_t(ids.size()));
     batch.nodes = ids.data();
+    const Buffer<uint8_t> mask(context(), problem.mask);
+    if (!problem.mask.empty()) batch.feature_mask = mask.data();
     const rowpart_status status =
         Finished(rowpart_build_histograms(&batch, partitioner, &matrix, pairs.data()));
     built_ = sums.Read();
@@ -166,6 +170,19 @@ TEST_P(HistogramTest, PutsTheTotalFirstAndGivesMissingNoBin) {
   EXPECT_EQ(rowpart_layout_entries(layout.get()), 6);
   EXPECT_EQ(rowpart_layout_first_entry(layout.get(), 1), 4);
   EXPECT_EQ(rowpart_layout_first_entry(layout.get(), 2), -1);
+}
+
+TEST_P(HistogramTest, MaskedFeaturesGetZerosWhateverTheirCodes) {
+  for (const int percent_in : {0, 15, 85}) {
+    Problem problem = RandomProblem(3000, std::vector<int32_t>(72, 120), 255);
+    MakeNearConstant(problem, 20, 30);
+    for (int feature = 0; feature < problem.features(); ++feature) {
+      problem.mask.push_back(Below(100) < percent_in);
+      if (!problem.mask.back()) problem.bins[Below(3000) * problem.features() + feature] = 200;
+    }
+    ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+    ExpectExactOnATree<uint16_t>(problem, Storage::kColumnMajor);
+  }
 }
 
 TEST_P(HistogramTest, IsExactForEightBitBinsInAnyStorage) {

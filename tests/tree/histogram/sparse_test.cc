@@ -28,6 +28,7 @@ class SparseHistogramTest : public GradientTest {
     batch.nodes = ids.data();
     batch.outputs = set.outputs;
     batch.counts_rows = counts_rows_;
+    batch.feature_mask = twins.view.feature_mask;
     const rowpart_status status =
         Finished(rowpart_build_vector_histograms(&batch, partitioner, &matrix, &twins.gradients));
     return {status ? context().error() : "", sums.Read()};
@@ -98,6 +99,18 @@ TEST_P(SparseHistogramTest, BadDataIsLeftOutAndNamedAsInTheDenseTwin) {
     set.gradients[90].hessian = NAN;
     EXPECT_THAT(ExpectTheTwinsSums(set, {1, 4}), HasSubstr("row 90 is NaN"));
     EXPECT_THAT(ExpectTheTwinsSums(set, {1, 2}), HasSubstr("node 2 is not a leaf"));
+  }
+}
+
+TEST_P(SparseHistogramTest, MaskedFeaturesAreLeftOutAsInTheDenseTwin) {
+  for (const Features &features : {kUnconstrained, WithAMillionBins(kUnconstrained)}) {
+    for (const bool absent_is_zero : {false, true}) {
+      SparseSet set = RandomSet(features, 300, absent_is_zero);
+      for (size_t feature = 0; feature < features.size(); ++feature)
+        set.mask.push_back(feature % 3);
+      set.bins[90 * features.size() + 3] = 40;
+      EXPECT_EQ(ExpectTheTwinsSums(set, {1, 4}), "");
+    }
   }
 }
 
