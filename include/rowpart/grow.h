@@ -30,12 +30,12 @@ typedef struct rowpart_grower_options {
    * for. It changes the speed, never the tree. */
   size_t histogram_bytes;
   /* Makes this one of several workers, each with its own rows. All must create their growers and
-   * grow their trees in step, with the same layout, options, feature masks and seeds. Default NULL.
-   */
+   * grow their trees in step, in the same groups, with the same layout, feature masks and seeds.
+   * Their options may differ only in `lends_partition` and `may_wait`. Default NULL. */
   rowpart_reduce_hook reduce;
   void *reduce_state; /* must outlive the grower */
   /* For rowpart_grower_partitioner(). Growth then also partitions the rows of its last splits, and
-   * leaf-wise a GPU makes one split at a time. The tree is the same. Default false. */
+   * leaf-wise it makes one split at a time. The tree is the same. Default false. */
   bool lends_partition;
 
   /* A node splits only for more than this; 0 or more. Default ROWPART_NEGLIGIBLE_GAIN. */
@@ -63,8 +63,9 @@ typedef struct rowpart_grower_options {
   /* The most trees of one rowpart_grow_trees(), up to ROWPART_MAX_GROUP_TREES; default 1. Each
    * takes as much memory as a whole grower, histogram_bytes included. */
   int32_t max_trees;
-  /* Lets a GPU with a reduce hook wait after each leaf-wise step. If no worker is a GPU without
-   * this, or lends its partition, one reduction then serves many leaves. Default false. */
+  /* For leaf-wise growth with a reduce hook. If every worker on a GPU sets it, and no worker lends
+   * its partition, one reduction serves many leaves. A GPU then waits after each step, so its trees
+   * cannot be captured. Default false: only large limits make a grower wait. */
   bool may_wait;
 } rowpart_grower_options;
 
@@ -135,20 +136,24 @@ static inline void rowpart_training_set_init(rowpart_training_set *set,
  * It lasts until the next call or the grower's end; if the grower never waits, every call gives the
  * same view.
  *
- * A pair that is NaN or infinite, a bin past its feature's count or a row outside the matrix
- * latches ROWPART_ERROR_DATA, which a grower that waits then returns at once, and leaves a tree of
- * no nodes. If one worker has a latched error, the others latch ROWPART_ERROR_WORKERS and all stay
- * in step. After any other failure they are out of step, and the caller must end them all. */
+ * A pair that is NaN or infinite, an unmasked feature's bin past its count or a row outside the
+ * matrix latches ROWPART_ERROR_DATA, which a grower that waits then returns at once, and leaves a
+ * tree of no nodes. If one worker has a latched error, the others latch ROWPART_ERROR_WORKERS and
+ * all stay in step. After any other failure they are out of step, and the caller must end them all.
+ */
 ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
                                              const rowpart_training_set *set, rowpart_tree *tree);
 
-/* Grows a *group* of `count` trees, from 1 to max_trees, side by side. Tree i is the one that
- * rowpart_grow_tree() gives for sets[i]. The sets may differ in anything, and each array's elements
- * must have one size. The views last as that call's does.
+/* Grows a *group* of `count` trees, from 1 to max_trees. Tree i is the one that rowpart_grow_tree()
+ * gives for sets[i], and its view lasts as that call's does. The sets may differ in anything. Call
+ * the _init function on every set and tree.
  *
- * Bad data in one set leaves every tree with no nodes, and the first such set gives the error. On
- * the CPU, a grower that waits or a sparse matrix can call the allocator hooks from OpenMP's
- * threads, one at a time. */
+ * The trees grow side by side, unless there is a reduce hook or a GPU's grower waits: they then
+ * take turns, and a group gains nothing. On the CPU, a grower that waits or a sparse matrix can
+ * call the allocator hooks from OpenMP's threads, one at a time.
+ *
+ * Bad data in one set leaves every tree with no nodes. The first such set gives the error, which
+ * names the row but not the set. */
 ROWPART_API rowpart_status rowpart_grow_trees(rowpart_grower *grower,
                                               const rowpart_training_set *sets, int32_t count,
                                               rowpart_tree *trees);

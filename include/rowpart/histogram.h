@@ -31,8 +31,8 @@ typedef struct rowpart_histograms {
   const int32_t *nodes;
   int32_t outputs;  /* default 1 */
   bool counts_rows; /* a repeated row counts each time, whatever its pairs. Default false */
-  /* For building, by feature: 0 leaves it out. Its bins are not checked and its sums are 0, so it
-   * has no legal split. Default NULL, all are in. */
+  /* By feature: 0 leaves it out. Building does not check its bins. Building and subtracting give it
+   * sums of 0, so it has no legal split. Default NULL, all are in. */
   const uint8_t *feature_mask;
 } rowpart_histograms;
 
@@ -70,7 +70,8 @@ ROWPART_API rowpart_status rowpart_build_vector_histograms(const rowpart_histogr
                                                            const rowpart_gradients *gradients);
 
 /* Sets each histogram i of `siblings` to histogram parent_indices[i] of `parents`, less histogram i
- * of `children`. So only the smaller child of a split has to be built.
+ * of `children`. So only the smaller child of a split has to be built. The siblings' feature mask
+ * must leave out every feature that the parents' or the children's does.
  *
  * A NULL `parent_indices` means 0, 1, 2..., and then the siblings may replace the parents. They may
  * always replace the children. Any other overlap is refused. An index that is not below

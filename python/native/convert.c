@@ -55,13 +55,15 @@ int to_histograms(PyObject *tuple, void *batch) {
   const rowpart_scale *scale;
   rowpart_array sums;
   const int32_t *nodes;
+  const uint8_t *feature_mask;
   int outputs, counts_rows;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&O&ip", to_handle, &to->layout, to_data, &scale, to_array,
-                        &sums, to_data, &nodes, &outputs, &counts_rows)) {
+  if (!PyArg_ParseTuple(tuple, "O&O&O&O&O&ip", to_handle, &to->layout, to_data, &scale, to_array,
+                        &sums, to_data, &nodes, to_data, &feature_mask, &outputs, &counts_rows)) {
     return false;
   }
   rowpart_histograms_init(&to->histograms, to->layout->object, scale, sums.data, sums.shape[0]);
   to->histograms.nodes = nodes;
+  to->histograms.feature_mask = feature_mask;
   to->histograms.outputs = outputs;
   to->histograms.counts_rows = counts_rows;
   return true;

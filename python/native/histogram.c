@@ -77,9 +77,8 @@ BINDING(build_histograms) {
   handle *partitioner;
   rowpart_matrix matrix;
   rowpart_gradients gradients;
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&", to_histograms, &built, to_handle, &partitioner,
-                        to_matrix, &matrix, to_gradients, &gradients, to_data,
-                        &built.histograms.feature_mask)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_histograms, &built, to_handle, &partitioner,
+                        to_matrix, &matrix, to_gradients, &gradients)) {
     return NULL;
   }
   RETURN_NONE_OR_RAISE(

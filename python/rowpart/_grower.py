@@ -186,9 +186,10 @@ class Grower:
         column_major: Matrix | Array | None = None,
         seeds: Sequence[int | Array | None] | None = None,
     ) -> list[Tree]:
-        """Grows up to `max_trees` trees side by side, each as grow() would.
+        """Grows up to `max_trees` trees, each as grow() would.
 
-        `pairs`, `bags`, `feature_masks` and `seeds` have an item for each tree.
+        `pairs`, `bags`, `feature_masks` and `seeds` have an item for each tree. The trees grow side
+        by side, unless there is a reduce hook or a GPU's grower waits.
         """
         space, matrix = self._space, as_matrix(matrix)
         bins, missing_codes = borrow_bins(space, matrix), copy_missing_codes(space, matrix)

@@ -43,6 +43,7 @@ class Histograms:
     counts_rows: bool = False
     # Those of the matrix that was summed, passed on to candidates and then to a batch.
     _missing_codes: MissingCodes = field(default=None, repr=False)
+    _feature_mask: Array | None = field(default=None, repr=False)
 
     @property
     def outputs(self) -> int:
@@ -72,12 +73,13 @@ class Histograms:
         """Of these histograms, or of others that must be like them."""
         return contiguous_capsule(space, sums, name, ("int64",), (count, *self._shape_of_one))
 
-    def _borrow(self, space: Space) -> tuple[object, object, object | None, int, bool]:
+    def _borrow(self, space: Space) -> tuple[object, object, object, object, int, bool]:
         """A rowpart_histograms, but for its layout."""
         scale = space.export(self._scale_in(space))
         sums = self._borrow_sums(space, self.sums, "sums", None)
         nodes = optional_capsule(space, self.nodes, "nodes", ("int32",), (len(self.sums),))
-        return scale, sums, nodes, self.outputs, self.counts_rows
+        mask = borrow_feature_mask(space, self._feature_mask, (self.layout.features,))
+        return scale, sums, nodes, mask, self.outputs, self.counts_rows
 
     def _zeros_for(self, space: Space, nodes: Array) -> Histograms:
         nodes = small_array(space, nodes, "nodes", ("int32",), (None,))
@@ -137,11 +139,17 @@ def build_histograms(
     gradients = borrow_gradients(space, pairs, bins.shape[0])
     scale = small_array(space, scale, "scale", ("int32",), (*output_axis(pairs), 2))
     codes = copy_missing_codes(space, matrix)
-    built = Histograms(layout, scale, None, None, counts_rows, codes)._zeros_for(space, nodes)
-    batch, mask = built._borrow(space), borrow_feature_mask(space, feature_mask, (layout.features,))
+    if feature_mask is not None:
+        mask = small_array(
+            space, feature_mask, "feature_mask", ("bool", "uint8"), (layout.features,)
+        )
+        feature_mask = space.copy(mask, "bool")
+    built = Histograms(layout, scale, None, None, counts_rows, codes, feature_mask)
+    built = built._zeros_for(space, nodes)
+    batch = built._borrow(space)
     with context.call(checks_data=True):
         _native.build_histograms(
-            (layout._handle_on(context), *batch), partitioner._handle, bins, gradients, mask
+            (layout._handle_on(context), *batch), partitioner._handle, bins, gradients
         )
     return built
 
@@ -159,6 +167,14 @@ def _check_subtractable(space: Space, parents: Histograms, children: Histograms)
             raise ValueError(f"parents has the scale {parent_scale}, but children {child_scale}")
 
 
+def _mask_of_both(space: Space, parents: Histograms, children: Histograms) -> Array | None:
+    first, second = parents._feature_mask, children._feature_mask
+    if first is None or second is None:
+        return second if first is None else first
+    with space.current():
+        return first & second
+
+
 def subtract_histograms(
     parents: Histograms, children: Histograms, nodes: Array, parent_indices: Array | None = None
 ) -> Histograms:
@@ -166,17 +182,19 @@ def subtract_histograms(
 
     Histogram i is parents[parent_indices[i]] - children[i]; the indices default to 0, 1, 2...
     Both must have the same bin counts, planes and scale. Comparing the scales waits for the GPU,
-    unless they are the same array.
+    unless they are the same array. A feature that is masked in either is masked in the result.
     """
     space, layout = space_of(children.sums, "children"), children.layout
     siblings = children._zeros_for(space, nodes)
-    count, batch = len(siblings.sums), siblings._borrow(space)
+    count = len(siblings.sums)
     operands = (
         siblings._borrow_sums(space, parents.sums, "parents", None),
         optional_capsule(space, parent_indices, "parent_indices", ("int32",), (count,)),
         siblings._borrow_sums(space, children.sums, "children", count),
     )
     _check_subtractable(space, parents, children)
+    siblings = replace(siblings, _feature_mask=_mask_of_both(space, parents, children))
+    batch = siblings._borrow(space)
     context = thread_context(space)
     with context.call(checks_data=True):
         _native.subtract_histograms((layout._handle_on(context), *batch), *operands)

@@ -14,7 +14,7 @@ _Span: TypeAlias = tuple[int, int]  # an address and a length
 _Ragged: TypeAlias = tuple[_Capsule, _Capsule, int]  # elements, offsets, longest
 _Batch: TypeAlias = tuple[_Capsule, _Capsule, bool]  # splits, set words, on the device
 # The layout, scale, sums, nodes and outputs, and whether rows are counted.
-_Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule, int, bool]
+_Histograms: TypeAlias = tuple[Handle, _Capsule, _Capsule, _Capsule, _Capsule, int, bool]
 _Rules: TypeAlias = tuple[float, ...]
 _Tree: TypeAlias = tuple[_Capsule, _Capsule, _Capsule, _Capsule]  # nodes, count, set words, values
 _TrainingSet: TypeAlias = tuple[GradientFields, _Capsule, _Capsule, _Capsule]  # bag, mask, seed
@@ -131,12 +131,7 @@ def choose_scale(
     /,
 ) -> None: ...
 def build_histograms(
-    built: _Histograms,
-    partitioner: Handle,
-    matrix: MatrixFields,
-    pairs: GradientFields,
-    feature_mask: _Capsule,
-    /,
+    built: _Histograms, partitioner: Handle, matrix: MatrixFields, pairs: GradientFields, /
 ) -> None: ...
 def subtract_histograms(
     siblings: _Histograms, parents: _Capsule, parent_indices: _Capsule, children: _Capsule, /

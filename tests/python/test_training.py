@@ -58,6 +58,10 @@ def test_masked_features_have_sums_of_zero_and_no_split(kind):
     with pytest.raises(ValueError, match="feature_mask has the shape"):
         rowpart.build_histograms(*arguments, feature_mask=[True])
 
+    last_only = rowpart.build_histograms(*arguments, feature_mask=[False, False, True])
+    for pair in (whole, masked), (masked, whole), (masked, last_only), (last_only, masked):
+        assert not kind.get(rowpart.subtract_histograms(*pair, [1]).sums).any()
+
 
 @given(SEEDS, st.integers(0, 200))
 def test_histograms_are_exact_sums(kind, seed, rows):

@@ -79,6 +79,12 @@ static rowpart_tree view_of(const rowpart_grower *grower, size_t size) {
   return view;
 }
 
+static rowpart_status blame_set(rowpart_context *context, rowpart_status status, int32_t set) {
+  char cause[sizeof context->message];
+  memcpy(cause, context->message, sizeof cause);
+  return RP_FAIL(context, status, "set %d: %s", set, cause);
+}
+
 /* The caller's structs may be those of an earlier release, so their own size is the stride. */
 static rowpart_status read_group(rowpart_grower *group, const rowpart_training_set *sets,
                                  int32_t count, const rowpart_tree *trees) {
@@ -92,7 +98,8 @@ static rowpart_status read_group(rowpart_grower *group, const rowpart_training_s
     rowpart_tree checked;
     rowpart_tree_init(&checked);
     RP_TRY(RP_READ_SIZED(context, rowpart_tree, &checked, tree, set_word_count));
-    RP_TRY(rp_read_tree_job(&group[i], set));
+    const rowpart_status status = rp_read_tree_job(&group[i], set);
+    if (status != ROWPART_OK) return count > 1 ? blame_set(context, status, i) : status;
   }
   return ROWPART_OK;
 }
@@ -107,7 +114,8 @@ rowpart_status rowpart_grow_trees(rowpart_grower *grower, const rowpart_training
   RP_REQUIRE_POINTER(context, trees);
   RP_TRY(read_group(grower, sets, count, trees));
   if (rowpart_grower_waits(grower) && !context->measured_scratch) {
-    RP_TRY(rp_refuse_capture(context, "grow a tree that needs waits (lower its limits)"));
+    RP_TRY(rp_refuse_capture(context,
+                             "grow a tree that needs waits (lower its limits, or clear may_wait)"));
   }
   for (int32_t i = 0; i < count; ++i) RP_TRY(rp_choose_route(&grower[i]));
 

@@ -30,12 +30,21 @@ ROWPART_INLINE void rp_raise_bad_parent(const rp_subtract_job *job, int32_t firs
            job->parent_count);
 }
 
+ROWPART_INLINE bool rp_is_entry_masked(const rp_histograms *batch, int32_t entry) {
+  if (!batch->feature_mask) return false;
+  const int32_t feature = batch->layout.entry_feature[entry % batch->layout.entries];
+  return feature >= 0 && !batch->feature_mask[feature];
+}
+
 ROWPART_INLINE void rp_subtract_entry(const rp_subtract_job *job, int64_t index, int32_t entry) {
   if (rp_is_skipped(&job->siblings, index)) return;
   const int64_t entries = rp_histogram_length(&job->siblings);
+  const rowpart_sums none = {0, 0};
   job->siblings.sums[index * entries + entry] =
-      rp_minus(job->parents[rp_parent_index(job, index) * entries + entry],
-               job->children[index * entries + entry]);
+      rp_is_entry_masked(&job->siblings, entry)
+          ? none
+          : rp_minus(job->parents[rp_parent_index(job, index) * entries + entry],
+                     job->children[index * entries + entry]);
 }
 
 typedef struct rp_subtract_backend {

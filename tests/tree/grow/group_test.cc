@@ -190,7 +190,8 @@ TEST_P(GroupTest, ARefusedCallKeepsTheTrees) {
                 ROWPART_ERROR_RANGE, "but must be from 1 to 2"));
   }
   other.sets[1].bag_count = 201;
-  EXPECT_TRUE(Refused(other.GrowWith(grower_.get()), ROWPART_ERROR_RANGE, "bag_count is 201"));
+  EXPECT_TRUE(
+      Refused(other.GrowWith(grower_.get()), ROWPART_ERROR_RANGE, "set 1: bag_count is 201"));
   other.trees[1].size = 0;
   EXPECT_TRUE(Refused(other.GrowWith(grower_.get()), ROWPART_ERROR_ARGUMENT, "tree 1 has another"));
   ExpectSerialTrees(group, sets);

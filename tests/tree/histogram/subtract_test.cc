@@ -46,6 +46,20 @@ TEST_P(SubtractTest, FindsParentsByIndexAndSkipsInactiveHistograms) {
   EXPECT_EQ(siblings_, (Sums{{49, 58}, {48, 58}, {0, 0}, {0, 0}, {5, 14}, {4, 14}}));
 }
 
+TEST_P(SubtractTest, AMaskedFeatureGetsZerosInEveryPlane) {
+  const auto layout = MakeLayout({2, 1});
+  const Buffer<rowpart_sums> parents(context(), Sums(8, {5, 7})),
+      children(context(), Sums(8, {1, 2}));
+  const Buffer<rowpart_scale> scale(context(), 2);
+  const Buffer<uint8_t> mask(context(), std::vector<uint8_t>{0, 1});
+  rowpart_histograms batch;
+  rowpart_histograms_init(&batch, layout.get(), scale.data(), parents.data(), 1);
+  batch.outputs = 2;
+  batch.feature_mask = mask.data();
+  ASSERT_OK(rowpart_subtract_histograms(&batch, parents.data(), 1, nullptr, children.data()));
+  EXPECT_EQ(parents.Read(), (Sums{{4, 5}, {0, 0}, {0, 0}, {4, 5}, {4, 5}, {0, 0}, {0, 0}, {4, 5}}));
+}
+
 TEST_P(SubtractTest, NamesTheFirstBadIndexAndWritesNothing) {
   for (const int32_t bad : {3, -1}) {
     EXPECT_TRUE(Refused(Subtract(kApart, {0, bad, 99}), ROWPART_ERROR_BATCH,
