@@ -78,10 +78,12 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--device", choices=["cuda", "cpu"], default="cuda")
     add("--trees", type=int, default=100)
-    add("--group", type=int, default=8, help="trees that rowpart grows side by side")
+    add("--group", type=int, help="trees grown side by side; by default 8 on a GPU, else 1")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--json", type=Path, help="also write the figures to this file")
     options = parser.parse_args()
+    if options.group is None:
+        options.group = 8 if options.device == "cuda" else 1
     if min(options.trees, options.group, options.threads) <= 0:
         parser.error("--trees, --group and --threads must be above 0")
     return options

@@ -1,5 +1,6 @@
 """A random forest, for classes or for one or more targets: python examples/random_forest.py"""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import rowpart
 
-GROUP = 8  # trees that are grown side by side
+GROUP = min(8, os.cpu_count() or 1)  # trees grown side by side, each with its own memory
 
 
 def grow_forest(
