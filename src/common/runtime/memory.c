@@ -65,8 +65,8 @@ static rowpart_context *lock_owner(rowpart_context *context) {
   return context->parent;
 }
 
-static void unlock_owner(rowpart_context *context) {
-  if (context->parent) omp_unset_lock(context->parent_lock);
+static void unlock_owner(omp_lock_t *parent_lock) {
+  if (parent_lock) omp_unset_lock(parent_lock);
 }
 
 rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size_t bytes,
@@ -77,7 +77,7 @@ rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size
   if (on_device) RP_TRY(rp_refuse_capture(context, "allocate"));
   if (bytes <= PTRDIFF_MAX / 2) {
     *block = (on_device ? allocate_device : allocate_host)(lock_owner(context), bytes);
-    unlock_owner(context);
+    unlock_owner(context->parent_lock);
   }
   RP_REQUIRE(context, *block, ROWPART_ERROR_MEMORY, "cannot allocate %zu bytes of %s memory", bytes,
              on_device ? context->device_name : "host");
@@ -86,6 +86,7 @@ rowpart_status rp_allocate(rowpart_context *context, rowpart_memory memory, size
 
 void rp_release(rowpart_context *context, rowpart_memory memory, void *block) {
   if (!block) return;
+  omp_lock_t *lock = context->parent_lock;  // the block may be the context itself
   rowpart_context *owner = lock_owner(context);
   if (memory == ROWPART_MEMORY_HOST) {
     release_host(owner, block);
@@ -94,7 +95,7 @@ void rp_release(rowpart_context *context, rowpart_memory memory, void *block) {
     while (*link && (*link)->memory != block) link = &(*link)->next;
     if (*link) release_device(owner, link);
   }
-  unlock_owner(context);
+  unlock_owner(lock);
 }
 
 void rp_release_all_device_memory(rowpart_context *context) {
