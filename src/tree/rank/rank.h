@@ -85,8 +85,10 @@ ROWPART_INLINE rp_scored_split *rp_scored_splits_at(const rp_rank_job *job, int6
 ROWPART_INLINE bool rp_exceeds_total(const rp_rank_job *job, const rp_ranked_node *node,
                                      const rowpart_sums *present) {
   bool exceeds = false;
-  for (int32_t output = 0; output < node->planes.outputs; ++output)
+  for (int32_t output = 0; output < node->planes.outputs; ++output) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): each output has a plane
     exceeds |= present[output].hessian > rp_total_in_plane(node, output).hessian;
+  }
   return exceeds && !job->options.negative_hessians;
 }
 
