@@ -57,6 +57,7 @@ rowpart_status rp_choose_route(rowpart_grower *grower) {
   growth->limits.seed = job->set.seed;
   root->batch.sums = growth->build_buffer;
   root->batch.count = 1;
+  root->skips_masked = true;
   root->most_nodes = 2 * job->widest_step;
   return ROWPART_OK;
 }

@@ -23,6 +23,7 @@ typedef struct rp_histogram_job {
   bool rows_are_checked; /* their pairs and bins have been summed before, without an error */
   bool sums_are_zero;
   bool skips_totals;
+  bool skips_masked; /* their bins may be left as they are */
 } rp_histogram_job;
 
 /* rowpart_build_vector_histograms() in two halves, for a caller that checks once and builds often.

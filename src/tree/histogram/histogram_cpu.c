@@ -24,10 +24,10 @@ static void write_out(const rp_histogram_job *job, rp_padded padded, int32_t ind
   for (int32_t feature = 0; feature < layout->features; ++feature) {
     rowpart_sums *bins = histogram + layout->first_entry[feature];
     const size_t bytes = rp_bin_count(layout, feature) * sizeof *bins;
-    if (rp_leaves_out(job, feature)) {
-      memset(bins, 0, bytes);
-    } else {
+    if (!rp_leaves_out(job, feature)) {
       memcpy(bins, rp_padded_bins(layout, padded, feature), bytes);
+    } else if (!job->skips_masked) {
+      memset(bins, 0, bytes);
     }
   }
 }
