@@ -1,6 +1,6 @@
 /* Appending a tree to a forest, and changing its leaves. Compiles as C and CUDA.
  *
- * An append checks every node, stores them past the forest's end, and only then raises the size. */
+ * An append stores the nodes past the forest's end, and raises the size only if all are good. */
 #ifndef RP_TREE_PREDICT_APPEND_H
 #define RP_TREE_PREDICT_APPEND_H
 

@@ -26,6 +26,7 @@ static bool fits(rp_forest_size size, rp_forest_size capacity) {
 
 static void lay_out(rp_forest *view, rp_arena *arena) {
   view->size = RP_TAKE(arena, rp_forest_size, 1);
+  view->surveys = RP_TAKE(arena, rp_node_survey, RP_MOST_SURVEYS);
   view->trees = RP_TAKE(arena, rowpart_tree_entry, view->capacity.trees);
   view->nodes = RP_TAKE(arena, rowpart_node, view->capacity.nodes);
   view->compact_nodes = RP_TAKE(arena, rp_compact_node, view->capacity.nodes);

@@ -10,6 +10,14 @@ typedef struct rp_forest_size {
   int64_t trees, nodes, set_words, values;
 } rp_forest_size;
 
+/* What one block of a GPU found in its part of a tree that is being appended. */
+typedef struct rp_node_survey {
+  int32_t first_bad;
+  uint32_t set_words;
+} rp_node_survey;
+
+enum { RP_MOST_UNSURVEYED_NODES = 1024, RP_MOST_SURVEYS = 128 };
+
 /* What a back end reads. The arrays are in device memory, tree after tree. */
 typedef struct rp_forest {
   int32_t features, outputs;
@@ -19,6 +27,7 @@ typedef struct rp_forest {
   bool borrows_tree;
   rp_forest_size capacity;
   rp_forest_size *size;
+  rp_node_survey *surveys;
   rowpart_tree_entry *trees;
   rowpart_node *nodes;
   rp_compact_node *compact_nodes; /* in step with `nodes` */

@@ -155,6 +155,8 @@ static rowpart_status append_and_predict(rowpart_context *context, const void *c
     rowpart_tree_entry entry;
     rp_compact_node nodes[];
   } *block = rp_arena_take(scratch, 1, sizeof *block + tree->max_nodes * sizeof *block->nodes);
+  if (tree->max_nodes > RP_MOST_UNSURVEYED_NODES)
+    forest.surveys = RP_TAKE(scratch, rp_node_survey, RP_MOST_SURVEYS);
   if (!block) return ROWPART_OK;
   forest.size = &block->size;
   forest.trees = &block->entry;

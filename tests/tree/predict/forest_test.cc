@@ -120,6 +120,11 @@ TEST_P(ForestTest, NamesABadTreeAndStaysAsItWas) {
     t.nodes[0].split.flags = ROWPART_SPLIT_CATEGORICAL, t.nodes[0].split.set = {0, 1};
   });
 
+  // A GPU checks a large tree with many blocks.
+  while (good.nodes.size() < 5000) good.Split(int32_t(good.nodes.size() / 2));
+  expect("tree node 1700: feature 2",
+         [](auto &t) { t.nodes[1700].split.feature = t.nodes[2400].split.feature = 2; });
+
   // A latched error also stops the appends after it, even through growth.
   DeviceTree empty(context(), good, true), next(context(), RandomTree(500), true);
   empty.count.Write({0});
