@@ -27,7 +27,7 @@ rowpart_add_tests(rowpart-tests library
   tree tree/binning tree/partitioner tree/bootstrap tree/scale tree/histogram tree/rank
   tree/criterion tree/predict tree/quantile tree/grow model)
 set_source_files_properties(common/select/select_cpu_test.cc tree/grow/lookahead_test.cc
-                            tree/grow/allowed_features_test.cc
+                            tree/grow/allowed_features_test.cc tree/small_gpu.cc
                             PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
 

@@ -61,7 +61,10 @@ struct DeviceTwins : DeviceVectorSet {
     sparse.missing_bin = matrix.missing_bin;
     if (!set.missing_bins.empty())
       sparse.missing_bins = matrix.missing_bins = columns.missing_bins = missing_bins.data();
-    sparse.entries = -1;
+    // Growth does not need the count, but a GPU has a use for it if all features are numeric.
+    if (std::any_of(set.features.begin(), set.features.end(),
+                    [](auto &f) { return f.categorical; }))
+      sparse.entries = -1;
     sparse_view.matrix = &sparse;
     sparse_view.column_major = nullptr;
   }

@@ -5,6 +5,8 @@
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
 
+enum { FORKS_THAT_FILL_GPU = 3 }; /* as measured on an H100 */
+
 typedef struct forking {
   rp_task task;
   void *state;
@@ -72,6 +74,12 @@ rowpart_status rp_run_forked(rowpart_context *context, int32_t count, rp_task ta
                   .first_failed = count};
   omp_lock_t lock;
   self.blank.threads = 1;
+  /* A launch then pays its fixed costs on fewer multiprocessors. And a kernel that started early
+   * would hold those that another fork could use. */
+  self.blank.gpu.multiprocessors /=
+      self.forks < FORKS_THAT_FILL_GPU ? self.forks : FORKS_THAT_FILL_GPU;
+  self.blank.gpu.multiprocessors += self.blank.gpu.multiprocessors == 0;
+  self.blank.gpu.has_dependent_launch = false;
   self.blank.parent = context;
   self.blank.parent_lock = &lock;
   self.blank.measured_scratch = NULL;

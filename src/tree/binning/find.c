@@ -337,7 +337,10 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
       find->cuts,        find->options.categorical,   find->options.monotone,
       find->has_missing, find->options.missing_value};
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &table, cuts);
-  if (status == ROWPART_OK) (*cuts)->layout->is_sparse = is_sparse(find);
+  if (status == ROWPART_OK && is_sparse(find)) {
+    (*cuts)->layout->is_sparse = true;
+    (*cuts)->layout->sparse_entries = find->batch.sparse.entries;
+  }
   rp_release(context, ROWPART_MEMORY_HOST, find->bin_counts);
   rp_release(context, ROWPART_MEMORY_HOST, find->has_missing);
   rp_release(context, ROWPART_MEMORY_HOST, find->cuts);

@@ -25,13 +25,23 @@ struct rowpart_layout {
   rowpart_context *context;
   rp_layout view;
   bool has_monotone;
-  bool is_sparse; /* that of cuts which were found from a sparse matrix */
+  bool is_sparse;         /* that of cuts which were found from a sparse matrix */
+  int64_t sparse_entries; /* that matrix's */
   void *tables;
   int32_t *host_first_entry;
 };
 
 ROWPART_INLINE int32_t rp_bin_count(const rp_layout *layout, int32_t feature) {
   return layout->first_entry[feature + 1] - layout->first_entry[feature];
+}
+
+/* A bit for each bin, in 32-bit words, with each feature starting a new word. */
+ROWPART_INLINE int32_t rp_first_bit_word(const rp_layout *layout, int32_t feature) {
+  return layout->first_entry[feature] / 32 + feature;
+}
+
+ROWPART_INLINE int32_t rp_bit_words(const rp_layout *layout) {
+  return layout->entries / 32 + layout->features;
 }
 
 ROWPART_INLINE bool rp_is_masked(const uint8_t *feature_mask, int64_t place) {

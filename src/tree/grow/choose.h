@@ -49,8 +49,8 @@ ROWPART_INLINE bool rp_split_planes(const rp_growth *growth, const rowpart_split
 }
 
 ROWPART_INLINE rp_sibling_pair rp_idle_pair(void) {
-  const rp_child none = {{0, 0}, {0, 0}, ROWPART_NO_NODE, 0};
-  const rp_sibling_pair idle = {{none, none}, false, true};
+  const rp_child none = {{0, 0}, {0, 0}, ROWPART_NO_NODE, 0, false, 0};
+  const rp_sibling_pair idle = {{none, none}, false};
   return idle;
 }
 
@@ -59,11 +59,7 @@ ROWPART_INLINE void rp_store_pair(const rp_growth *growth, int32_t pair,
                                   const rp_sibling_pair *siblings, rowpart_split split) {
   growth->siblings[pair] = *siblings;
   growth->splits[pair] = split;
-  int32_t *built = growth->built_nodes + (int64_t)pair * growth->builds_per_split;
-  built[0] = siblings->children[0].node;
-  if (growth->builds_per_split == 2) {
-    built[1] = siblings->subtracts ? ROWPART_NO_NODE : siblings->children[1].node;
-  }
+  rp_list_built_nodes(growth, pair, siblings);
 }
 
 ROWPART_INLINE void rp_leave_idle(const rp_growth *growth, int32_t pair) {
@@ -76,8 +72,8 @@ ROWPART_INLINE void rp_start_root(const rp_growth *growth, const rowpart_sums *t
                                   int64_t plane_stride) {
   if (*growth->has_any_latched)
     rp_raise(growth->latch, growth->failed_elsewhere, RP_OMITTED, RP_OMITTED, RP_OMITTED);
-  const rp_progress start = {1, 0, false, 0, 0, 0};
-  const rp_child root = {totals[0], rp_unbounded(), 0, 0};
+  const rp_progress start = {1, 0, false, 0, 0, 0, 0};
+  const rp_child root = {totals[0], rp_unbounded(), 0, 0, growth->kept_slots > 0, 0};
   rp_sibling_pair siblings = rp_idle_pair();
   siblings.children[0] = root;
   growth->siblings[0] = siblings;
@@ -116,17 +112,19 @@ ROWPART_INLINE void rp_split_node(const rp_growth *growth, const rp_progress *be
     return;
   }
 
-  rp_child left = {best->left_sums, parent.interval, split.left, 0};
-  rp_child right = {best->right_sums, parent.interval, split.right, 0};
+  rp_child left = {best->left_sums, parent.interval, split.left, 0, false, 0};
+  rp_child right = {best->right_sums, parent.interval, split.right, 0, false, 0};
   rowpart_narrow_intervals(best, monotone, &left.interval, &right.interval);
   rp_sibling_pair siblings = {{left_is_smaller ? left : right, left_is_smaller ? right : left},
-                              parent.histogram_slot != RP_NO_SLOT,
-                              parent.depth + 2 != growth->max_depth};
+                              parent.histogram_slot != RP_NO_SLOT};
   /* The tree's nth split takes slot n. */
   const int32_t free_slot = split.right / 2, temporary_slot = growth->kept_slots + 2 * pair;
   siblings.children[0].histogram_slot = free_slot < growth->kept_slots ? free_slot : temporary_slot;
   siblings.children[1].histogram_slot =
       siblings.subtracts ? parent.histogram_slot : temporary_slot + 1;
+  const bool has_swept_children = parent.depth + 2 != growth->max_depth;
+  siblings.children[0].is_kept = has_swept_children && free_slot < growth->kept_slots;
+  siblings.children[1].is_kept = has_swept_children && siblings.subtracts;
   rp_store_pair(growth, pair, &siblings, split);
 }
 
@@ -185,19 +183,16 @@ ROWPART_INLINE int32_t rp_nodes_due(const rp_progress *before, int32_t width) {
   return width < waiting ? width : waiting;
 }
 
-/* For a whole block, once `splits` of the next step's `width` pairs are chosen. */
+/* For one thread, once `splits` of the next step's `width` pairs are chosen. */
 ROWPART_INLINE void rp_end_step(const rp_growth *growth, const rp_progress *before, int32_t width,
                                 int32_t splits) {
-  for (int32_t pair = splits + RP_THREAD; pair < width; pair += RP_THREADS)
-    rp_leave_idle(growth, pair);
-  if (RP_THREAD != RP_THREADS - 1) return; /* the first threads are busy with the splits */
-
   const bool has_failed = rp_is_latched(growth->latch);
   const int32_t node_count = has_failed ? 0 : before->node_count + 2 * splits;
   const int32_t next_node = has_failed ? 0 : before->next_node + rp_nodes_due(before, width);
   rp_progress *after = growth->progress;
   after->node_count = node_count;
   after->next_node = next_node;
+  after->splits = splits;
   after->is_finished = rp_room_for_splits(node_count, growth->max_nodes) == 0 ||
                        (growth->is_leafwise ? splits == 0 : next_node == node_count);
 }

@@ -6,7 +6,6 @@
 #include "common/runtime/error.h"
 #include "tree/data/matrix.h"
 #include "tree/grow/choose.h"
-#include "tree/grow/small_pairs_cpu.h"
 #include "tree/grow/sparse_pairs_cpu.h"
 #include "tree/grow/workers.h"
 
@@ -35,6 +34,13 @@ rowpart_status rp_read_tree_job(rowpart_grower *grower, const rowpart_training_s
              columns->rows, columns->features, matrix->rows, matrix->features);
   RP_REQUIRE(context, columns->encoding != ROWPART_FLOAT_32, ROWPART_ERROR_ARGUMENT,
              "column_major holds floats, not bins");
+  const bool has_same_codes = columns->encoding == matrix->encoding &&
+                              columns->missing_bins == matrix->missing_bins &&
+                              columns->missing_bin == matrix->missing_bin;
+  if (has_same_codes && !columns->row_offsets && columns->row_stride == 1) {
+    job->histograms.column_major = columns->elements;
+    job->histograms.column_stride = columns->feature_stride;
+  }
   job->histograms.likely_rows = set->bag ? set->bag_count : matrix->rows;
   if (!set->bag && set->bag_count == ROWPART_ALL_ROWS) {
     return rp_check_range(context, "the matrix's row count", matrix->rows, 0, grower->max_rows);
@@ -43,41 +49,42 @@ rowpart_status rp_read_tree_job(rowpart_grower *grower, const rowpart_training_s
   return rp_check_range(context, "bag_count", set->bag_count, 0, grower->max_rows);
 }
 
+static bool sweeps_clear_build_buffer(const rowpart_grower *grower) {
+  return grower->context->device == ROWPART_DEVICE_CUDA && grower->growth.planes == 1;
+}
+
 rowpart_status rp_choose_route(rowpart_grower *grower) {
   rp_tree_job *job = &grower->job;
   rp_growth *growth = &grower->growth;
   rp_histogram_job *root = &job->histograms;
   growth->fewest_built_rows = 0;
-  if (root->matrix.row_offsets && rp_is_lone_cpu(grower))
+  if (root->matrix.row_offsets && rp_is_lone(grower, ROWPART_DEVICE_CPU))
     growth->fewest_built_rows = grower->fits_budget ? rp_fewest_built_rows(root) : INT64_MAX;
   job->builds_root = root->likely_rows >= growth->fewest_built_rows;
   if (job->builds_root) RP_TRY(rp_reserve_histograms(grower));
   job->widest_step = job->builds_root ? grower->widest_step : grower->widest_unbuilt_step;
   growth->feature_mask = job->set.feature_mask;
+  growth->unmasked = root->unmasked = growth->feature_mask ? grower->unmasked : NULL;
   growth->limits.seed = job->set.seed;
   root->batch.sums = growth->build_buffer;
   root->batch.count = 1;
   root->skips_masked = true;
+  root->sums_are_zero = sweeps_clear_build_buffer(grower);
   root->most_nodes = 2 * job->widest_step;
   return ROWPART_OK;
 }
 
-/* A GPU has idle blocks to do that while it chooses the next splits. */
-static bool steps_clear_build_buffer(const rowpart_grower *grower) {
-  return grower->context->device == ROWPART_DEVICE_CUDA;
-}
-
 static rowpart_status sweep_small_pairs(const rowpart_grower *grower, const rp_histogram_job *job,
-                                        int32_t width) {
-  if (!rp_is_lone_cpu(grower)) return ROWPART_OK;
-  return (job->matrix.row_offsets ? rp_sweep_sparse_pairs : rp_sweep_small_pairs)(
-      grower->context, &grower->growth, job, width);
+                                        rp_wave *built) {
+  if (grower->workers.hook) return ROWPART_OK;
+  return RP_BACKEND(grower->context, step)
+      ->sweep_small(grower->context, &grower->growth, job, built->count, built);
 }
 
 static rowpart_status build(const rowpart_grower *grower, const rp_histogram_job *job) {
   const size_t bytes =
       (size_t)job->batch.count * rp_histogram_length(&job->batch) * sizeof(rowpart_sums);
-  if (!steps_clear_build_buffer(grower)) RP_TRY(rp_clear_for_sum(grower, job->batch.sums, bytes));
+  if (!sweeps_clear_build_buffer(grower)) RP_TRY(rp_clear_for_sum(grower, job->batch.sums, bytes));
   RP_TRY(rp_build_histograms(grower->context, job));
   return rp_sum_over_workers(grower, job->batch.sums, bytes);
 }
@@ -87,7 +94,7 @@ static rowpart_status measure_scratch(const rowpart_grower *grower) {
   const rp_histogram_job *root = &grower->job.histograms;
   RP_TRY(rowpart_count_vector_exponents(grower->partitioner, &root->source.gradients,
                                         grower->exponents));
-  RP_TRY(sweep_small_pairs(grower, root, 1));
+  RP_TRY(sweep_small_pairs(grower, root, &(rp_wave){.count = 1}));
   return grower->job.builds_root ? rp_build_histograms(grower->context, root) : ROWPART_OK;
 }
 
@@ -128,29 +135,44 @@ static rowpart_status finish_partition(rowpart_grower *grower, int32_t width) {
   return grower->growth.lends_partition ? partition(grower, width) : ROWPART_OK;
 }
 
-static rowpart_status partition_and_build(rowpart_grower *grower, int32_t width) {
+static rowpart_status partition_and_sweep(rowpart_grower *grower, int32_t width) {
   const rp_growth *growth = &grower->growth;
   RP_TRY(partition(grower, width));
   rp_histogram_job children = grower->job.histograms;
-  children.batch.nodes = growth->built_nodes;
-  children.batch.count = width * growth->builds_per_split;
-  children.nodes_are_leaves = children.rows_are_checked = children.skips_totals = true;
-  children.sums_are_zero = steps_clear_build_buffer(grower);
+  children.nodes_are_leaves = children.rows_are_checked = true;
+  children.has_listed_unmasked = children.skips_totals = true;
   /* Room for more nodes moves the partitioner's table. */
   RP_TRY(rowpart_partitioner_device_view(grower->partitioner, &children.source.tree));
-  RP_TRY(sweep_small_pairs(grower, &children, width));
-  return grower->job.builds_root ? build(grower, &children) : ROWPART_OK;
+  children.batch.nodes = growth->built_nodes;
+  children.batch.count = width * growth->builds_per_split;
+  rp_wave built = {.count = width};
+  RP_TRY(sweep_small_pairs(grower, &children, &built));
+
+  const int32_t widest = (int32_t)(grower->built_histograms / growth->builds_per_split);
+  for (rp_wave wave = built; grower->job.builds_root && wave.first < built.count;
+       wave.first += widest) {
+    wave.count = built.count - wave.first < widest ? built.count - wave.first : widest;
+    children.batch.nodes = growth->built_nodes + (int64_t)wave.first * growth->builds_per_split;
+    children.batch.count = wave.count * growth->builds_per_split;
+    RP_TRY(build(grower, &children));
+    RP_TRY(RP_BACKEND(grower->context, step)->sweep_built(grower->context, growth, wave));
+  }
+  return ROWPART_OK;
+}
+
+static rowpart_status select_and_choose(rowpart_grower *grower, int32_t width, int32_t next_width) {
+  return RP_BACKEND(grower->context, step)
+      ->select_and_choose(grower->context, &grower->growth, width, next_width);
 }
 
 /* Queues every step that the limits allow, and never waits. */
 static rowpart_status grow_queued(rowpart_grower *grower) {
-  const rp_step_backend *backend = RP_BACKEND(grower->context, step);
   int32_t width = 1;
   for (int32_t step = 0; step < grower->steps; ++step) {
     const int32_t next_width =
         step < grower->wide_steps ? rp_level_width(step, grower->widest_step) : 1;
-    if (step > 0) RP_TRY(partition_and_build(grower, width));
-    RP_TRY(backend->advance(grower->context, &grower->growth, width, next_width));
+    if (step > 0) RP_TRY(partition_and_sweep(grower, width));
+    RP_TRY(select_and_choose(grower, width, next_width));
     width = next_width;
   }
   return finish_partition(grower, width);
@@ -158,28 +180,29 @@ static rowpart_status grow_queued(rowpart_grower *grower) {
 
 /* Waits after each step, to learn whether the tree is finished and how wide the next step is. */
 static rowpart_status grow_host_synced(rowpart_grower *grower) {
-  rowpart_context *context = grower->context;
   const int32_t widest = grower->job.widest_step;
   rp_progress seen = {.node_count = 1};
-  for (int32_t width = 1;;) {
-    const int32_t next_width = grower->growth.is_leafwise ? widest : rp_nodes_due(&seen, widest);
-    RP_TRY(RP_BACKEND(context, step)->advance(context, &grower->growth, width, next_width));
-    const int32_t earlier_count = seen.node_count;
-    if (rowpart_grower_waits(grower)) {
-      RP_TRY(rowpart_download(context, &seen, grower->growth.progress, sizeof seen));
+  for (int32_t step = 0, width = 1;; ++step) {
+    const int32_t next_width =
+        grower->growth.is_leafwise ? rp_level_width(step, widest) : rp_nodes_due(&seen, widest);
+    if (!grower->steps) RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)next_width));
+    if (step > 0) RP_TRY(partition_and_sweep(grower, width));
+    RP_TRY(select_and_choose(grower, width, next_width));
+    if (step < grower->unwatched_steps) {
+      seen.splits = next_width;
+    } else if (rowpart_grower_waits(grower)) {
+      RP_TRY(rowpart_download(grower->context, &seen, grower->growth.progress, sizeof seen));
     } else {
       seen = *grower->growth.progress;
     }
-    const int32_t splits = (seen.node_count - earlier_count) / 2;
-    if (seen.is_finished) return finish_partition(grower, splits);
-
-    RP_TRY(rp_reserve_nodes(grower, seen.node_count + 2 * (int64_t)widest));
-    width = splits ? splits : 1;
-    RP_TRY(partition_and_build(grower, width));
+    if (seen.is_finished) return finish_partition(grower, seen.splits);
+    width = seen.splits ? seen.splits : 1;
   }
 }
 
 rowpart_status rp_grow_from_root(rowpart_grower *grower) {
   if (grower->context->measured_scratch) return measure_scratch(grower);
+  const rp_wave root = {.count = grower->job.builds_root};
+  RP_TRY(RP_BACKEND(grower->context, step)->sweep_built(grower->context, &grower->growth, root));
   return (rp_is_host_synced(grower) ? grow_host_synced : grow_queued)(grower);
 }

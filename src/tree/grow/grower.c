@@ -1,131 +1,29 @@
-/* Creating a grower: planning its steps within the histogram budget, and allocating. */
+/* Creating a grower, and allocating what plan.c finds that it needs. */
 #include "tree/grow/grower.h"
 
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
 #include "tree/grow/feature_limits.h"
+#include "tree/grow/plan.h"
 #include "tree/grow/tuning.h"
 #include "tree/grow/workers.h"
 #include "tree/rank/rank.h"
 
-_Static_assert(RP_GROW_MOST_QUEUED_LEAVES - 1 <= 65535, "a step's width is the height of a grid");
-
-/* A split of a host-synced step takes two places in the build buffer, and two temporary slots. */
-enum { HISTOGRAMS_PER_SPLIT = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_PER_SPLIT + 1 };
-
 static const rp_fault_kind failed_elsewhere = {ROWPART_ERROR_WORKERS, "growing a tree",
                                                "another worker", "has latched an error"};
 
-typedef struct histogram_counts {
-  int64_t in_build_buffer, slots;
-} histogram_counts;
-
-static int32_t lower(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
-
-static int32_t most_leaves(const rowpart_grower_options *options, const rp_layout *layout) {
-  int32_t leaves = ROWPART_MAX_NODES / 2;
-  if (layout->set_words) leaves = lower(leaves, UINT32_MAX / 2 / layout->set_words);
-  if (options->max_leaves) leaves = lower(leaves, options->max_leaves);
-  return options->max_depth ? rp_level_width(options->max_depth, leaves) : leaves;
-}
-
-/* Plans to keep every leaf's histogram, and to queue every step without a wait. False if the tree
- * can be too large for that. `budget` counts histograms. */
-static bool plan_queued(rowpart_grower *grower, int32_t leaves, int64_t budget,
-                        histogram_counts *counts) {
-  rp_growth *growth = &grower->growth;
-  int32_t steps = leaves > 1 ? leaves - 1 : 1, widest = 1;
-  *counts = (histogram_counts){1, steps};
-  if (!growth->is_leafwise) {
-    steps = lower(steps, growth->max_depth);
-    widest = rp_level_width(steps - 1, leaves - 1 + (leaves == 1));
-    /* The children of the last step are never swept. */
-    *counts = (histogram_counts){rp_level_width(steps > 1 ? steps - 2 : 0, widest), widest};
-  }
-  if (leaves > RP_GROW_MOST_QUEUED_LEAVES || steps > RP_GROW_MOST_QUEUED_STEPS ||
-      counts->in_build_buffer + counts->slots > budget) {
-    return false;
-  }
-  grower->steps = grower->wide_steps = steps;
-  grower->widest_step = widest;
-  growth->builds_per_split = 1;
-  growth->kept_slots = (int32_t)counts->slots;
-  return true;
-}
-
-/* The draft has room for 1.5 times the tree's leaves. The wide steps have room for twice its
- * splits, and any later step splits only the needed leaf. */
-static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budget,
-                           histogram_counts *counts) {
-  rp_growth *growth = &grower->growth;
-  const int32_t draft_leaves = leaves + leaves / 2,
-                width = lower(RP_GROW_WIDEST_LOOKAHEAD_STEP, 1 + leaves / RP_GROW_SPLITS_PER_GUESS);
-  if (!growth->is_leafwise || !grower->may_look_ahead || leaves < RP_GROW_FEWEST_LOOKAHEAD_LEAVES ||
-      width + draft_leaves > budget) {
-    return;
-  }
-  *counts = (histogram_counts){width, draft_leaves};
-  growth->kept_slots = draft_leaves;
-  growth->final_tree.max_nodes = growth->max_nodes;
-  growth->max_nodes = 2 * draft_leaves - 1;
-  grower->widest_step = width;
-  grower->wide_steps = RP_GROW_NARROW_FIRST_STEPS + 2 * leaves / width;
-}
-
-/* At most half of the budget goes to the step under way, and the rest to kept histograms. */
-static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves, int64_t budget) {
-  rp_growth *growth = &grower->growth;
-  /* Every leaf has a row. Workers do not know each other's, and must all make the same plan. */
-  if (!grower->workers.hook) leaves = lower(leaves, grower->max_rows + 1);
-  const int64_t splits =
-      lower(budget / 2 / HISTOGRAMS_PER_SPLIT, lower(leaves, RP_GROW_WIDEST_SYNCED_STEP));
-  const int32_t width = growth->is_leafwise || splits == 0 ? 1 : (int32_t)splits;
-  grower->widest_step = width;
-  growth->builds_per_split = 2;
-  growth->kept_slots = lower(budget - HISTOGRAMS_PER_SPLIT * width, leaves);
-  return (histogram_counts){2 * width, growth->kept_slots + 2 * width};
-}
-
-static size_t bytes_of_histogram(const rp_growth *growth) {
-  return growth->histogram_length * sizeof(rowpart_sums);
-}
-
-static void plan_steps(rowpart_grower *grower, const rowpart_grower_options *options) {
-  rp_growth *growth = &grower->growth;
-  const int64_t budget = (int64_t)(options->histogram_bytes / bytes_of_histogram(growth));
-  const int32_t leaves = most_leaves(options, &growth->layout);
-  growth->max_nodes = 2 * leaves - 1;
-
-  histogram_counts counts;
-  if (plan_queued(grower, leaves, budget, &counts)) {
-    plan_lookahead(grower, leaves, budget, &counts);
-  } else {
-    counts =
-        plan_host_synced(grower, leaves, budget < FEWEST_HISTOGRAMS ? FEWEST_HISTOGRAMS : budget);
-  }
-  grower->histogram_bytes = options->histogram_bytes;
-  grower->fits_budget = grower->steps || budget >= FEWEST_HISTOGRAMS;
-  grower->built_histograms = counts.in_build_buffer;
-  grower->histogram_slots = counts.slots;
-  const bool may_widen = rp_is_lone_cpu(grower) && !grower->steps && !growth->is_leafwise;
-  grower->widest_unbuilt_step =
-      may_widen ? lower(leaves, RP_GROW_WIDEST_SYNCED_STEP) : grower->widest_step;
-}
-
 typedef void (*lay_out)(rowpart_grower *grower, rp_arena *arena);
-
-/* The sums of a lone plane are all in the records. */
-static int64_t planes_beside(const rp_growth *growth) {
-  return growth->planes > 1 ? growth->planes : 0;
-}
 
 static void lay_out_histograms(rowpart_grower *grower, rp_arena *arena) {
   rp_growth *growth = &grower->growth;
   const int64_t bests = 2 * (int64_t)grower->widest_step * growth->layout.features;
-  growth->build_buffer = rp_arena_take(arena, grower->built_histograms, bytes_of_histogram(growth));
-  growth->histograms = rp_arena_take(arena, grower->histogram_slots, bytes_of_histogram(growth));
+  growth->build_buffer =
+      rp_arena_take(arena, grower->built_histograms, rp_bytes_of_histogram(growth));
+  growth->histograms = rp_arena_take(arena, grower->histogram_slots, rp_bytes_of_histogram(growth));
   growth->feature_bests = RP_TAKE(arena, rp_scored_split, bests);
-  growth->feature_lefts = RP_TAKE(arena, rowpart_sums, bests * planes_beside(growth));
+  growth->feature_lefts = RP_TAKE(arena, rowpart_sums, bests * rp_planes_beside(growth));
+  growth->feature_sets =
+      RP_TAKE(arena, uint32_t, 2 * grower->widest_step * rp_set_words_of_child(grower));
 }
 
 static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
@@ -139,6 +37,11 @@ static void lay_out_step(rowpart_grower *grower, rp_arena *arena) {
   growth->splits = RP_TAKE(arena, rowpart_split, width);
   growth->built_nodes = RP_TAKE(arena, int32_t, growth->builds_per_split * width);
   growth->swept_nodes = RP_TAKE(arena, int32_t, 2 * width);
+  if (grower->context->device == ROWPART_DEVICE_CUDA) {
+    growth->ordered_pairs = RP_TAKE(arena, int32_t, width);
+    growth->order = RP_TAKE(arena, rp_pair_order, 1);
+    grower->unmasked = RP_TAKE(arena, int32_t, 1 + features);
+  }
   rp_feature_limits *limits = &growth->limits;
   limits->tree_numbers = RP_TAKE(arena, int32_t, limits->is_sampled * (features + 1));
   limits->groups = RP_TAKE(arena, uint32_t, limits->group_words * features);
@@ -161,8 +64,8 @@ static void lay_out_nodes(rowpart_grower *grower, rp_arena *arena) {
   growth->pending = RP_TAKE(arena, rp_pending_split, count);
   growth->gains = RP_TAKE(arena, float, count);
   growth->group_keys = RP_TAKE(arena, uint64_t, count / RP_GROUP_NODES);
-  growth->totals = RP_TAKE(arena, rowpart_sums, count * planes_beside(growth));
-  growth->pending_lefts = RP_TAKE(arena, rowpart_sums, count * planes_beside(growth));
+  growth->totals = RP_TAKE(arena, rowpart_sums, count * rp_planes_beside(growth));
+  growth->pending_lefts = RP_TAKE(arena, rowpart_sums, count * rp_planes_beside(growth));
   growth->limits.paths = RP_TAKE(arena, uint64_t, count * growth->limits.is_sampled);
   growth->limits.open_groups = RP_TAKE(arena, uint32_t, count * growth->limits.group_words);
   growth->by_node = lay_out_outputs(growth, count, arena);
@@ -197,10 +100,10 @@ static rowpart_status allocate_zeroed(rowpart_grower *grower, lay_out arrays, vo
 
 rowpart_status rp_reserve_histograms(rowpart_grower *grower) {
   if (grower->histogram_block) return ROWPART_OK;
-  const size_t bytes_each = bytes_of_histogram(&grower->growth);
+  const size_t bytes_each = rp_bytes_of_histogram(&grower->growth);
   RP_REQUIRE(grower->context, grower->fits_budget, ROWPART_ERROR_RANGE,
              "histogram_bytes is %zu, but %d histograms take %zu", grower->histogram_bytes,
-             FEWEST_HISTOGRAMS, FEWEST_HISTOGRAMS * bytes_each);
+             rp_fewest_histograms(grower), rp_fewest_histograms(grower) * bytes_each);
   size_t bytes;
   RP_TRY(allocate(grower, lay_out_histograms, &grower->histogram_block, &bytes));
   grower->build_buffer_bytes = grower->built_histograms * bytes_each;
@@ -211,7 +114,7 @@ static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from)
   RP_TRY(allocate_zeroed(to, lay_out_nodes, &to->node_block));
   const rp_growth *old = &from->growth, *moved = &to->growth;
   const size_t count = from->node_capacity;
-  const size_t sums = count * planes_beside(old) * sizeof(rowpart_sums);
+  const size_t sums = count * rp_planes_beside(old) * sizeof(rowpart_sums);
   const size_t floats = count * old->outputs * sizeof(float);
   const struct {
     void *to;
@@ -240,9 +143,9 @@ static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from)
 
 rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
   const int64_t limit = grower->growth.max_nodes, doubled = 2 * (int64_t)grower->node_capacity;
-  if (lower(count, limit) <= grower->node_capacity) return ROWPART_OK;
+  if (rp_lower(count, limit) <= grower->node_capacity) return ROWPART_OK;
   rowpart_grower grown = *grower;
-  grown.node_capacity = lower(count > doubled ? count : doubled, limit);
+  grown.node_capacity = rp_lower(count > doubled ? count : doubled, limit);
   grown.node_block = NULL;
   RP_TRY(rowpart_partitioner_reserve(grower->partitioner, grown.node_capacity));
 
@@ -254,8 +157,9 @@ rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
 }
 
 static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_options *options) {
-  plan_steps(grower, options);
-  if (!grower->layout->is_sparse || !rp_is_lone_cpu(grower)) RP_TRY(rp_reserve_histograms(grower));
+  rp_plan_steps(grower, options);
+  if (!grower->layout->is_sparse || !rp_is_lone(grower, ROWPART_DEVICE_CPU))
+    RP_TRY(rp_reserve_histograms(grower));
   RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
   RP_TRY(rp_upload_groups(grower, options));
   rowpart_partitioner_options partitioning;
@@ -263,8 +167,9 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   partitioning.positions = false;
   partitioning.test_order = ROWPART_TEST_BY_SLOT; /* a column-major copy is faster still */
   /* All its room at once: a later reserve would wait, and so clear a latched error. */
-  const int32_t limit = grower->growth.max_nodes;
-  partitioning.max_nodes = grower->steps ? limit : lower(RP_GROW_FIRST_NODE_CAPACITY, limit);
+  int32_t limit = grower->growth.max_nodes;
+  if (rp_is_lone(grower, ROWPART_DEVICE_CUDA)) limit = rp_lower(limit, 2 * grower->max_rows + 3);
+  partitioning.max_nodes = grower->steps ? limit : rp_lower(RP_GROW_FIRST_NODE_CAPACITY, limit);
   RP_TRY(rowpart_partitioner_create(grower->context, grower->max_rows, &partitioning,
                                     &grower->partitioner));
   return rp_reserve_nodes(grower, partitioning.max_nodes);

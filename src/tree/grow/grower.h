@@ -33,7 +33,10 @@ struct rowpart_grower {
   int32_t widest_step;
   int32_t widest_unbuilt_step; /* for a tree that builds no histogram */
   int32_t wide_steps;          /* the steps after these split one leaf at most */
+  int32_t unwatched_steps;     /* host-synced growth does not wait after these first ones */
+  bool waits_to_stop;          /* it looks ahead, and is host-synced although `steps` is known */
   int32_t node_capacity;
+  int32_t *unmasked;
   size_t histogram_bytes, build_buffer_bytes;
   int64_t built_histograms, histogram_slots;
   bool fits_budget;
@@ -46,16 +49,13 @@ RP_EXTERN rowpart_status rp_create_grower(const rowpart_layout *layout, int64_t 
                                           const rowpart_grower_options *options,
                                           bool may_look_ahead, rowpart_grower **grower);
 
-/* Workers that look ahead learn after each step whether to stop, since an idle step would still
- * cost a reduction. */
 static inline bool rp_is_host_synced(const rowpart_grower *grower) {
-  return !grower->steps || (grower->workers.hook && grower->growth.final_tree.max_nodes);
+  return !grower->steps || grower->waits_to_stop;
 }
 
-/* Only such a worker sweeps pairs without building them: see small_pairs_cpu.h and
- * sparse_pairs_cpu.h. */
-static inline bool rp_is_lone_cpu(const rowpart_grower *grower) {
-  return grower->context->device == ROWPART_DEVICE_CPU && !grower->workers.hook;
+/* Only a lone worker has small pairs, since their histograms are never whole. */
+static inline bool rp_is_lone(const rowpart_grower *grower, rowpart_device device) {
+  return grower->context->device == device && !grower->workers.hook;
 }
 
 /* Allocates the histograms, unless that is done. With a sparse layout a lone worker on the CPU puts

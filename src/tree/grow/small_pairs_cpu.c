@@ -58,18 +58,14 @@ static child_slice start_child(const step *self, int32_t pair, int which, const 
       .child = &siblings->children[which],
       .leaf = leaf_of(self, pair, which),
       .sweep = rp_start_sweep(growth, pair, which, (rp_span){slice->first, slice->end})};
-  /* Below 2, as each side's sum may round up. */
-  const double least_hessian = 1.999 * growth->rules.min_child_weight * growth->outputs;
-  part.may_split = part.leaf.count > 1 && part.leaf.count / 2 >= growth->min_samples_leaf &&
-                   growth->nodes[part.child->node].hessian >= (float)least_hessian;
+  part.may_split = rp_may_split(growth, part.child, part.leaf.count);
   part.allowed = slice->summed;
   for (uint64_t left = slice->summed;
        part.may_split && rp_limits_features(&growth->limits) && left;) {
     const int32_t at = rp_pop_feature(slice, &left);
     part.allowed ^= (uint64_t)!rp_is_allowed(&part.sweep.allowed, at) << (at - slice->first);
   }
-  part.is_stored = siblings->keeps_histograms && part.child->histogram_slot < growth->kept_slots &&
-                   part.leaf.count >= self->fewest_stored_rows;
+  part.is_stored = part.child->is_kept && part.leaf.count >= self->fewest_stored_rows;
   return part;
 }
 

@@ -6,6 +6,8 @@
  *   pending split    the best split of a leaf, kept until the leaf is chosen
  *   histogram slot   where a leaf's histogram is kept, so that its children can subtract from it
  *   build buffer     where new histograms are summed, side by side for one call of the reduce hook
+ *   wave             as many of a step's built pairs as the build buffer holds; usually all
+ *   small pair       one that a lone worker sums and sweeps in one go, without the build buffer
  *
  * The stages
  *   partition   the rows of the leaves that the step before chose
@@ -14,7 +16,7 @@
  *   select      each child's best split over the features, which becomes its pending split
  *   choose      the leaves to split next: add their children to the tree, and list the next pairs
  *
- * The first two are the public operations, and step_cpu.c and step_cuda.cu do the other three. An
+ * The first two are the public operations, and the back ends below do the other three. An
  * example, in which the step before split node 0, whose histogram is in slot 0:
  *
  *         0            partition   node 0's rows go to nodes 1 and 2
@@ -25,7 +27,8 @@
  *
  * Invariants
  * - The larger child reuses its parent's histogram slot, and the smaller child gets a free one. If
- *   none is free it gets a temporary slot for this step, and both of its own children are built.
+ *   none is free it gets a temporary slot for this step, which a GPU never uses. Both children of a
+ *   node whose histogram is not *kept* are summed from their rows.
  * - The host sizes a step for the most pairs that it can have, its *width*. The pairs left over are
  *   idle, so the host need not learn how many there are.
  * - With several planes, a record's sums and weights are those of plane 0. Those of every plane lie
@@ -36,6 +39,7 @@
 
 #include "rowpart/grow.h"
 #include "tree/grow/allowed_features.h"
+#include "tree/histogram/histogram.h"
 #include "tree/rank/winners.h"
 
 #define RP_NO_SLOT (-1)
@@ -48,12 +52,13 @@ typedef struct rp_child {
   rowpart_interval interval;
   int32_t node; /* ROWPART_NO_NODE in an idle pair, and for the root's sibling */
   int32_t histogram_slot;
+  bool is_kept;      /* its children will subtract from its histogram */
+  float gain_so_far; /* on a GPU: see best_threshold() */
 } rp_child;
 
 typedef struct rp_sibling_pair {
-  rp_child children[2];  /* the smaller, then the larger */
-  bool subtracts;        /* the parent's histogram was kept, so only the smaller child is built */
-  bool keeps_histograms; /* false if the next level is the last, and needs none */
+  rp_child children[2]; /* the smaller, then the larger */
+  bool subtracts;       /* the parent's histogram was kept, so only the smaller child is built */
 } rp_sibling_pair;
 
 typedef struct rp_pending_split {
@@ -70,7 +75,14 @@ typedef struct rp_progress {
   uint32_t arrivals;       /* for rp::is_last_block() */
   int32_t admitted_count;  /* with the look-ahead: the final tree's nodes so far */
   int32_t published_count; /* the same, but 0 until it is finished */
+  int32_t splits;          /* that the latest step chose */
 } rp_progress;
+
+/* See small_pairs_cuda.cu. */
+typedef struct rp_pair_order {
+  int32_t built_end, small_end, few_end;
+  uint32_t items_taken; /* for the kernel that takes the small pairs */
+} rp_pair_order;
 
 /* What a tree has beside its nodes, as in rowpart_tree. An array that is not needed is NULL. */
 typedef struct rp_node_outputs {
@@ -110,6 +122,7 @@ typedef struct rp_growth {
   int32_t builds_per_split;  /* 2 if a pair might need both children built */
   int64_t fewest_built_rows; /* 0, unless smaller pairs are swept from a sparse matrix's entries */
   const uint8_t *feature_mask;
+  const int32_t *unmasked; /* on a GPU: see rp_unmasked_feature() */
   rp_feature_limits limits;
 
   rowpart_scale *scale; /* by output */
@@ -134,6 +147,11 @@ typedef struct rp_growth {
   rp_scored_split *feature_bests; /* then by child, then by feature */
   rowpart_sums *feature_lefts;    /* likewise, and then by plane, if there are several */
 
+  /* Only on a GPU. */
+  uint32_t *feature_sets; /* by pair, then child, then as rp_first_bit_word() says */
+  int32_t *ordered_pairs;
+  rp_pair_order *order;
+
   rp_final_tree final_tree;
 } rp_growth;
 
@@ -141,8 +159,9 @@ ROWPART_INLINE rowpart_sums *rp_histogram_of(const rp_growth *growth, const rp_c
   return growth->histograms + (int64_t)child->histogram_slot * growth->histogram_length;
 }
 
-ROWPART_INLINE rowpart_sums *rp_build_buffer_of(const rp_growth *growth, int32_t pair) {
-  return growth->build_buffer + (int64_t)pair * growth->builds_per_split * growth->histogram_length;
+ROWPART_INLINE rowpart_sums *rp_build_buffer_of(const rp_growth *growth, int32_t place) {
+  return growth->build_buffer +
+         (int64_t)place * growth->builds_per_split * growth->histogram_length;
 }
 
 ROWPART_INLINE rp_scored_split *rp_feature_bests_of(const rp_growth *growth, int32_t pair,
@@ -162,12 +181,8 @@ ROWPART_INLINE rowpart_sums *rp_by_plane(const rp_growth *growth, rowpart_sums *
   return by_node + (int64_t)node * growth->planes;
 }
 
-/* `has_planes` is passed apart, so that a constant folds the rest away. */
-ROWPART_INLINE rp_ranked_node rp_ranked_child(const rp_growth *growth, const rp_child *child,
-                                              bool has_planes) {
-  rp_ranked_node node =
-      rp_ranked_node_of(&growth->rules, *growth->scale, child->total, child->interval);
-  if (!has_planes) return node;
+/* Without their score. */
+ROWPART_INLINE rp_planes rp_planes_of_child(const rp_growth *growth, const rp_child *child) {
   const rp_planes planes = {growth->planes,
                             growth->outputs,
                             growth->min_samples_leaf,
@@ -175,7 +190,15 @@ ROWPART_INLINE rp_ranked_node rp_ranked_child(const rp_growth *growth, const rp_
                             rp_by_plane(growth, growth->totals, child->node),
                             1,
                             0};
-  rp_set_planes(&node, planes);
+  return planes;
+}
+
+/* `has_planes` is passed apart, so that a constant folds the rest away. */
+ROWPART_INLINE rp_ranked_node rp_ranked_child(const rp_growth *growth, const rp_child *child,
+                                              bool has_planes) {
+  rp_ranked_node node =
+      rp_ranked_node_of(&growth->rules, *growth->scale, child->total, child->interval);
+  if (has_planes) rp_set_planes(&node, rp_planes_of_child(growth, child));
   return node;
 }
 
@@ -189,7 +212,24 @@ ROWPART_INLINE rp_feature rp_feature_of_child(const rp_growth *growth, const rp_
   return rp_feature_of(&growth->layout, &growth->rules, rp_histogram_of(growth, child), feature);
 }
 
-/* ---- Sweep ---- */
+/* ---- Build and sweep ---- */
+
+/* `place` is the pair's number, unless the pairs are ordered. */
+ROWPART_INLINE void rp_list_built_nodes(const rp_growth *growth, int32_t place,
+                                        const rp_sibling_pair *siblings) {
+  int32_t *built = growth->built_nodes + (int64_t)place * growth->builds_per_split;
+  built[0] = siblings->children[0].node;
+  if (growth->builds_per_split == 2)
+    built[1] = siblings->subtracts ? ROWPART_NO_NODE : siblings->children[1].node;
+}
+
+/* False if a lone worker's child surely has no legal split. */
+ROWPART_INLINE bool rp_may_split(const rp_growth *growth, const rp_child *child, uint32_t rows) {
+  /* Below 2, as each side's sum may round up. */
+  const double least_hessian = 1.999 * growth->rules.min_child_weight * growth->outputs;
+  return rows > 1 && rows / 2 >= growth->min_samples_leaf &&
+         growth->nodes[child->node].hessian >= (float)least_hessian;
+}
 
 /* How one child's histogram gets from the build buffer into its slot. */
 typedef struct rp_histogram_update {
@@ -198,11 +238,12 @@ typedef struct rp_histogram_update {
   bool subtracts; /* the slot holds the parent's histogram, and `built` is the sibling's */
 } rp_histogram_update;
 
-ROWPART_INLINE rp_histogram_update rp_update_of(const rp_growth *growth, int32_t pair, int child) {
+ROWPART_INLINE rp_histogram_update rp_update_of(const rp_growth *growth, int32_t pair, int child,
+                                                int32_t place) {
   const rp_sibling_pair *siblings = &growth->siblings[pair];
   const bool subtracts = child == 1 && siblings->subtracts;
   const rp_histogram_update update = {
-      rp_build_buffer_of(growth, pair) + (subtracts ? 0 : child * growth->histogram_length),
+      rp_build_buffer_of(growth, place) + (subtracts ? 0 : child * growth->histogram_length),
       rp_histogram_of(growth, &siblings->children[child]), subtracts};
   return update;
 }
@@ -214,20 +255,26 @@ ROWPART_INLINE rowpart_sums rp_updated_entry(const rp_histogram_update *update, 
 
 /* ---- Select ---- */
 
-ROWPART_INLINE uint64_t rp_feature_key(const void *feature_bests, int32_t feature) {
-  return rp_gain_key(((const rp_scored_split *)feature_bests)[feature].gain, feature);
+typedef struct rp_swept_features {
+  const rp_scored_split *bests;
+  const int32_t *unmasked;
+} rp_swept_features;
+
+ROWPART_INLINE uint64_t rp_feature_key(const void *swept_features, int32_t nth) {
+  const rp_swept_features *swept = (const rp_swept_features *)swept_features;
+  const int32_t feature = rp_unmasked_feature(swept->unmasked, nth);
+  return rp_gain_key(swept->bests[feature].gain, feature);
 }
 
-/* A child's best split over the features. On a GPU the whole warp must call this. */
-ROWPART_INLINE rp_ranked_split rp_select_split(const rp_growth *growth, const rp_child *child,
-                                               const rp_scored_split *feature_bests,
-                                               bool has_planes) {
-  const int32_t feature = rp_index_of_key(
-      rp_select_best_in_warp(rp_feature_key, feature_bests, 0, growth->layout.features));
+/* A child's best split, from the lowest of its features' keys. */
+ROWPART_INLINE rp_ranked_split rp_selected_split(const rp_growth *growth, const rp_child *child,
+                                                 const rp_scored_split *feature_bests, uint64_t key,
+                                                 bool has_planes) {
+  const int32_t feature = key == RP_NO_KEY ? 0 : rp_index_of_key(key);
   const rp_ranked_split best = {
       rp_ranked_child(growth, child, has_planes),
       rp_feature_of_child(growth, child, feature),
-      feature_bests[feature],
+      key == RP_NO_KEY ? rp_no_split() : feature_bests[feature],
       {child->node, feature, (uint32_t)child->node * (uint32_t)growth->layout.set_words}};
   return best;
 }
@@ -238,8 +285,7 @@ ROWPART_INLINE void rp_store_pending(const rp_growth *growth, const rp_child *ch
   rp_pending_split *pending = &growth->pending[child->node];
   pending->best = best;
   pending->interval = child->interval;
-  pending->histogram_slot =
-      child->histogram_slot < growth->kept_slots ? child->histogram_slot : RP_NO_SLOT;
+  pending->histogram_slot = child->is_kept ? child->histogram_slot : RP_NO_SLOT;
   if (rp_is_worth_splitting(&best, growth->negligible_gain)) growth->gains[child->node] = best.gain;
 }
 
@@ -253,12 +299,24 @@ ROWPART_INLINE void rp_store_pending_lefts(const rp_growth *growth, const rowpar
 
 /* ---- Choose: see choose.h ---- */
 
+/* Built pairs, by their places in `built_nodes`. */
+typedef struct rp_wave {
+  int32_t first, count;
+  bool is_ordered; /* so the places are those of `ordered_pairs` */
+} rp_wave;
+
 typedef struct rp_step_backend {
   /* rp_start_root(), and the limits' `tree_numbers` if features are sampled. */
   rowpart_status (*start)(rowpart_context *context, const rp_growth *growth);
-  /* Sweeps and selects for `width` pairs, and chooses up to `next_width` splits. */
-  rowpart_status (*advance)(rowpart_context *context, const rp_growth *growth, int32_t width,
-                            int32_t next_width);
+  /* Sweeps the small ones of `width` pairs, and takes them off `built_nodes`. It may narrow
+   * `built`, which starts as all of them. `rows` gives the matrix and the gradients. */
+  rowpart_status (*sweep_small)(rowpart_context *context, const rp_growth *growth,
+                                const rp_histogram_job *rows, int32_t width, rp_wave *built);
+  /* With one plane, a GPU leaves zeros in the build buffer. */
+  rowpart_status (*sweep_built)(rowpart_context *context, const rp_growth *growth, rp_wave wave);
+  /* Selects for `width` pairs, and chooses up to `next_width` splits. */
+  rowpart_status (*select_and_choose)(rowpart_context *context, const rp_growth *growth,
+                                      int32_t width, int32_t next_width);
 } rp_step_backend;
 
 RP_EXTERN const rp_step_backend rp_step_cpu, rp_step_cuda;

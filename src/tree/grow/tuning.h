@@ -14,10 +14,38 @@ enum {
   /* The look-ahead: the smallest tree that gains by it, its most splits a step, and the first
    * steps, in which the draft has too few leaves to fill one. */
   RP_GROW_FEWEST_LOOKAHEAD_LEAVES = 8,
-  RP_GROW_WIDEST_LOOKAHEAD_STEP = 16,
+  RP_GROW_WIDEST_LOOKAHEAD_STEP = 32,
   RP_GROW_NARROW_FIRST_STEPS = 8,
   /* It guesses one split a step for each this many that the tree still lacks. */
   RP_GROW_SPLITS_PER_GUESS = 4,
+
+  /* A lone GPU: its most splits a step, the most pairs of a wave, and the most waves of a level
+   * that are worth queueing. The build buffer takes up to this part of the budget, and the
+   * features' best splits as much again beside it. */
+  RP_GROW_WIDEST_GPU_STEP = 32768,
+  RP_GROW_WIDEST_WAVE = 256,
+  RP_GROW_MOST_QUEUED_WAVES = 256,
+  RP_GROW_BUDGET_PARTS = 4,
+  RP_GROW_MOST_FEATURES_SELECTED_BY_WARP = 256,
+
+  /* Small pairs on a GPU; small_pairs_cuda.cu has the routes. By slice: the fewest slices of a
+   * step, against the multiprocessors; a small pair's rows, against the tree's rows for each of
+   * those; and the rows, for each bin of a feature, from which a histogram is worth keeping. */
+  RP_GROW_FEWEST_SLICES_PERCENT = 190,
+  RP_GROW_SMALL_PAIR_PERCENT = 50,
+  RP_GROW_ALWAYS_SMALL_ROWS = 4096,
+  RP_GROW_KEPT_ROWS_PER_BIN = 16,
+  RP_GROW_FEWEST_ROWS_OF_BROAD_SLICES = 2048, /* in a mean pair */
+  /* By feature: a small pair's rows if every feature is summed, and at most. */
+  RP_GROW_ROWS_PER_BIN_BY_FEATURE = 2,
+  RP_GROW_MOST_ROWS_BY_FEATURE = 32768,
+  /* By entry, where memory is 16 bytes an entry for each plane. */
+  RP_GROW_MOST_SMALL_ENTRIES_PER_BIN = 8,
+  RP_GROW_MOST_PLANES_BY_ENTRY = 16,
+  RP_GROW_MOST_BINS_SWEPT_BY_THREAD = 64,
+  RP_GROW_ENTRIES_PER_KEPT_BIN = 4, /* of all the kept histograms of a sparse layout */
+  /* By row: the rows of a step's mean pair. */
+  RP_GROW_MOST_MEAN_ROWS_BY_ROW = 1024,
 
   /* The CPU sweeps fewer histogram entries than this on one thread. */
   RP_GROW_ENTRIES_WORTH_THREADS = 2048,

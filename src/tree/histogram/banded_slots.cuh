@@ -18,19 +18,49 @@ namespace rp {
 
 constexpr uint32_t bands = RP_HISTOGRAM_BANDS;
 
+// Shared memory's sums could overflow after more than this. See two_word_sum.
+constexpr uint32_t most_slots_between_flushes = 65536;
+
+// At most that many slots.
 struct banded_slots {
   rowpart_segment leaf;
   uint32_t offset, width;  // within each band
+  uint32_t first_band, end_band;
 
-  __device__ static uint32_t band_length(rowpart_segment leaf) {
-    return ceil_div(leaf.count, bands);
+  __device__ static banded_slots all_of(rowpart_segment leaf) {
+    return {leaf, 0, ceil_div(leaf.count, bands), 0, bands};
   }
 
-  // The place in the leaf of the block's ith slot; the leaf's count if there is none.
-  __device__ uint32_t slot(uint32_t i) const {
-    const uint32_t band = uint32_t(__fdividef(float(i) + 0.5f, float(width)));
-    const uint64_t slot = uint64_t{band} * (band_length(leaf) - width) + offset + i;
-    return uint32_t(band < bands && slot < leaf.count ? slot : leaf.count);
+  // Cuts the slots from `first` to `end` of every band into such pieces, for visit(piece).
+  template <class Visit>
+  __device__ static void for_each(rowpart_segment leaf, uint32_t first, uint32_t end, Visit visit) {
+    for (uint32_t band = 0; first < end;) {
+      const uint32_t width = min(end - first, most_slots_between_flushes);
+      const uint32_t end_band = width * bands <= most_slots_between_flushes
+                                    ? bands
+                                    : min(band + most_slots_between_flushes / width, bands);
+      visit(banded_slots{leaf, first, width, band, end_band});
+      band = end_band % bands;
+      if (band == 0) first += width;
+    }
+  }
+
+  __device__ uint32_t count() const {
+    if (width == 0) return 0;
+    const uint32_t length = ceil_div(leaf.count, bands);
+    const uint32_t short_band = leaf.count / length, in_short_band = leaf.count % length;
+    const bool has_short_band = first_band <= short_band && short_band < end_band;
+    return (min(short_band, end_band) - min(short_band, first_band)) * width +
+           (has_short_band ? min(in_short_band - min(in_short_band, offset), width) : 0);
+  }
+
+  // From i, below count(), to the place in the leaf of the ith slot.
+  __device__ auto numbering() const {
+    const uint32_t length = ceil_div(leaf.count, bands);
+    const uint32_t reciprocal = UINT32_MAX / width;  // exact enough for so few slots
+    return [reciprocal, gap = length - width, first = first_band * length + offset](uint32_t i) {
+      return __umulhi(i + 1, reciprocal) * gap + first + i;
+    };
   }
 };
 

@@ -214,7 +214,7 @@ RP_ALWAYS_INLINE uint64_t write_runs(const rp_buckets *buckets, const rp_histogr
     const rp_span entries = rp_entries_of_row(&job->matrix, row);
     for (int64_t at = entries.begin; at < entries.end; ++at) {
       const int32_t feature = job->matrix.columns[at];
-      const uint32_t code = rp_entry_code(&job->matrix, at);
+      const uint32_t code = rp_stored_code(&job->matrix, at);
       if (!job->rows_are_checked && rp_is_bad_code(job, feature, code))
         lowest = rp_lower(lowest, rp_bin_error(row, feature));
       const int32_t bin = rp_summed_bin(job, feature, code);

@@ -25,6 +25,11 @@ static rowpart_status read_bins(rowpart_context *context, const rowpart_matrix *
   return ROWPART_OK;
 }
 
+static bool nearly_fits_l2(const rowpart_context *context, const rowpart_matrix *matrix) {
+  const int64_t row_bytes = matrix->features * (matrix->encoding == ROWPART_BINS_8 ? 1 : 2);
+  return matrix->rows < RP_HISTOGRAM_MOST_STREAMED_L2S * (int64_t)context->gpu.l2_bytes / row_bytes;
+}
+
 static rowpart_status build(rowpart_context *context, const void *job, rp_arena *scratch) {
   return RP_BACKEND(context, histogram)->build(context, job, scratch);
 }
@@ -42,6 +47,7 @@ rowpart_status rp_read_histogram_job(const rowpart_histograms *histograms,
   job->latch = context->latch;
   job->likely_rows = rp_likely_root_rows(partitioner);
   RP_TRY(read_bins(context, matrix, job));
+  job->streams_rows = nearly_fits_l2(context, &job->matrix) && job->batch.planes == 1;
   RP_TRY(rp_read_row_source(partitioner, gradients, &job->source));
   const rowpart_gradients *read = &job->source.gradients;
   if (read->classes) job->faults.bad_pair = &rp_bad_class;

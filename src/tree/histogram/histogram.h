@@ -18,9 +18,18 @@ typedef struct rp_histogram_job {
   rowpart_matrix matrix;
   int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
   int32_t most_nodes;  /* in any of the caller's batches, or 0; it only sizes scratch memory */
+  /* On a GPU, with a mask: room for rp_unmasked_feature()'s list, or NULL for scratch memory. */
+  int32_t *unmasked;
+  /* The matrix's codes again, or NULL. A GPU reads these if nearly all features are masked. */
+  const void *column_major;
+  int64_t column_stride;
+  /* Rows that nearly fit a GPU's L2 cache are loaded so as to leave it first. They would push out
+   * all that the kernels around this one need. */
+  bool streams_rows;
   /* What the caller knows or does not need. Each lets a back end skip some work. */
   bool nodes_are_leaves;
-  bool rows_are_checked; /* their pairs and bins have been summed before, without an error */
+  bool rows_are_checked;    /* their pairs and bins have been summed before, without an error */
+  bool has_listed_unmasked; /* an earlier build did */
   bool sums_are_zero;
   bool skips_totals;
   bool skips_masked; /* their bins may be left as they are */
@@ -42,14 +51,33 @@ static inline rowpart_gradients rp_pairs_of_matrix(const rowpart_pair *pairs,
   return rp_one_output(pairs, has_rows ? matrix->rows : 0);
 }
 
-/* One plane, from contiguous pairs: the case that the inner loops are specialised for. */
-ROWPART_INLINE bool rp_is_scalar(const rp_histogram_job *job) {
-  const rowpart_gradients *gradients = &job->source.gradients;
-  return job->batch.planes == 1 && !gradients->classes && gradients->row_stride == 1;
-}
-
 ROWPART_INLINE bool rp_leaves_out(const rp_histogram_job *job, int32_t feature) {
   return rp_is_masked(job->batch.feature_mask, feature);
+}
+
+/* The list has the count of the unmasked features, and then those. Without a mask it is NULL. */
+ROWPART_INLINE int32_t rp_unmasked_count(const int32_t *list, int32_t features) {
+  return list ? list[0] : features;
+}
+
+ROWPART_INLINE int32_t rp_unmasked_feature(const int32_t *list, int32_t nth) {
+  return list ? list[1 + nth] : nth;
+}
+
+/* False, with zero sums, for a bad pair. */
+ROWPART_INLINE bool rp_row_value(const rp_histogram_job *job, uint32_t row, int32_t plane,
+                                 rowpart_sums *value) {
+  return rp_to_fixed(rp_pair_of(&job->source.gradients, row, plane),
+                     rp_plane_to_fixed(&job->batch, plane), value);
+}
+
+ROWPART_INLINE int32_t rp_stored_code(const rowpart_matrix *matrix, int64_t element) {
+  return matrix->encoding == ROWPART_BINS_8 ? ((const uint8_t *)matrix->elements)[element]
+                                            : ((const uint16_t *)matrix->elements)[element];
+}
+
+ROWPART_INLINE int32_t rp_dense_code(const rowpart_matrix *matrix, uint32_t row, int32_t feature) {
+  return rp_stored_code(matrix, row * matrix->row_stride + feature * matrix->feature_stride);
 }
 
 /* -1, which no bin equals, if the feature has no missing code. */

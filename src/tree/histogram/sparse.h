@@ -12,7 +12,7 @@
 #define RP_NOT_SUMMED (-1)
 
 ROWPART_INLINE bool rp_is_bin(const rp_histogram_job *job, int32_t feature, uint32_t code) {
-  return (code < (uint32_t)rp_bin_count(&job->batch.layout, feature)) &
+  return (job->rows_are_checked || code < (uint32_t)rp_bin_count(&job->batch.layout, feature)) &
          ((int64_t)code != rp_missing_code(&job->matrix, feature));
 }
 
@@ -32,11 +32,6 @@ ROWPART_INLINE uint64_t rp_zero_bin_error(const rp_histogram_job *job, int32_t f
   const bool is_bad = job->matrix.absent_is_zero &&
                       rp_is_bad_code(job, feature, rp_code_of_zero(&job->matrix, feature));
   return is_bad ? rp_bin_error(RP_ABSENT_ROW, feature) : RP_NO_DATA_ERROR;
-}
-
-ROWPART_INLINE uint32_t rp_entry_code(const rowpart_matrix *matrix, int64_t entry) {
-  return matrix->encoding == ROWPART_BINS_8 ? ((const uint8_t *)matrix->elements)[entry]
-                                            : ((const uint16_t *)matrix->elements)[entry];
 }
 
 /* The bin that an entry is added to, or RP_NOT_SUMMED. A bad code counts as missing. */

@@ -14,7 +14,12 @@ namespace rp {
 namespace {
 
 constexpr int threads = 256, warps = threads / warp_threads;
-constexpr int chunk_slots = RP_HISTOGRAM_SPARSE_CHUNK_SLOTS;
+
+// A small node gets short chunks, so that it still has work for every block.
+__device__ uint32_t chunk_slots(uint32_t node_slots) {
+  return std::clamp<uint32_t>(node_slots / gridDim.x, RP_HISTOGRAM_SHORTEST_SPARSE_CHUNK,
+                              RP_HISTOGRAM_LONGEST_SPARSE_CHUNK);
+}
 
 struct bin_cache {
   static constexpr int line_bits = RP_HISTOGRAM_CACHED_BIN_BITS, lines = 1 << line_bits;
@@ -23,14 +28,13 @@ struct bin_cache {
   int entries[lines];
   rowpart_sums sums[lines];
 
-  __device__ void add(rowpart_sums *histogram, int entry, rowpart_sums value) {
+  // False if the bin's line belongs to another.
+  __device__ bool add(int entry, rowpart_sums value) {
     const int line = uint32_t(entry) * 0x9e3779b9u >> (32 - line_bits);
     const int owner = atomicCAS(&entries[line], unclaimed, entry);
-    if (owner == unclaimed || owner == entry) {
-      atomic_add(sums[line], value);
-    } else {
-      atomic_add(histogram[entry], value);
-    }
+    if (owner != unclaimed && owner != entry) return false;
+    add_in_shared(sums[line], value);
+    return true;
   }
 
   // The whole block must call these two.
@@ -50,12 +54,22 @@ struct bin_cache {
   }
 };
 
+// Where the matrix's entry `at` is added, or RP_NOT_SUMMED.
+__device__ int histogram_entry_of(const rp_histogram_job &job, uint32_t row, int64_t at,
+                                  unsigned long long *first_error) {
+  const int feature = job.matrix.columns[at];
+  const uint32_t code = rp_stored_code(&job.matrix, at);
+  if (rp_is_bad_code(&job, feature, code)) atomicMin(first_error, rp_bin_error(row, feature));
+  const int bin = rp_summed_bin(&job, feature, code);
+  return bin == RP_NOT_SUMMED ? bin : job.batch.layout.first_entry[feature] + bin;
+}
+
 __device__ void sum_chunk(const rp_histogram_job &job, int index, int plane, uint32_t first_slot,
                           unsigned long long *first_error) {
   __shared__ bin_cache cache;
   const rowpart_matrix &matrix = job.matrix;
   const rowpart_segment leaf = job.source.tree.segments[rp_node_of(&job.batch, index)];
-  const int slots = min(leaf.count - first_slot, chunk_slots);
+  const int slots = min(leaf.count - first_slot, chunk_slots(leaf.count));
   const rp_factors to_fixed = rp_plane_to_fixed(&job.batch, plane);
   rowpart_sums *histogram = rp_plane_at(&job.batch, index, plane);
   rowpart_sums total{};
@@ -68,13 +82,11 @@ __device__ void sum_chunk(const rp_histogram_job &job, int index, int plane, uin
     }
     total += value;
     const int64_t end = rp_row_offset(&matrix, int64_t{row} + 1);
-    for (int64_t at = rp_row_offset(&matrix, row) + lane_id(); at < end; at += warp_threads) {
-      const int feature = matrix.columns[at];
-      const uint32_t code = rp_entry_code(&matrix, at);
-      if (rp_is_bad_code(&job, feature, code)) atomicMin(first_error, rp_bin_error(row, feature));
-      const int bin = rp_summed_bin(&job, feature, code);
-      if (bin == RP_NOT_SUMMED) continue;
-      cache.add(histogram, job.batch.layout.first_entry[feature] + bin, value);
+    for (int64_t first = rp_row_offset(&matrix, row); first < end; first += warp_threads) {
+      const int64_t at = first + lane_id();
+      const int entry = at < end ? histogram_entry_of(job, row, at, first_error) : RP_NOT_SUMMED;
+      const bool is_cached = entry != RP_NOT_SUMMED && cache.add(entry, value);
+      add_by_lane_pairs(histogram, is_cached ? RP_NOT_SUMMED : entry, value);
     }
   }
   if (lane_id() == 0) atomic_add(histogram[0], total);
@@ -89,9 +101,10 @@ __global__ void __launch_bounds__(threads)
   const int planes = job.batch.planes;
   int64_t item = blockIdx.x;
   for (int index = 0; index < job.batch.count; ++index) {
-    const int64_t items = ceil_div(int64_t{rp_slot_count(&job, index)}, chunk_slots) * planes;
+    const uint32_t slots = rp_slot_count(&job, index), length = chunk_slots(slots);
+    const int64_t items = int64_t{ceil_div(slots, length)} * planes;
     for (; item < items; item += gridDim.x) {
-      sum_chunk(job, index, int(item % planes), uint32_t(item / planes * chunk_slots), first_error);
+      sum_chunk(job, index, int(item % planes), uint32_t(item / planes * length), first_error);
     }
     item -= items;
   }
@@ -118,7 +131,8 @@ __global__ void finish_zero_bins(const __grid_constant__ rp_histogram_job job,
 
 void sum_sparse(queue &queue, const rp_histogram_job &job, unsigned long long *first_error) {
   const rp_histograms &batch = job.batch;
-  const int64_t likely_items = (job.likely_rows / chunk_slots + batch.count) * batch.planes;
+  const int64_t likely_items =
+      (job.likely_rows / RP_HISTOGRAM_SHORTEST_SPARSE_CHUNK + batch.count) * batch.planes;
   queue.chain(sum_entries, {std::min(likely_items, queue.blocks_to_fill(threads)), threads}, job,
               first_error);
   if (!job.matrix.absent_is_zero) return;

@@ -4,16 +4,25 @@
 
 /* GPU, as measured on an H100. histogram_cuda.cu has the terms. */
 enum {
-  RP_HISTOGRAM_BANDS = 16,
-  RP_HISTOGRAM_MOST_WINDOWS = 4,             /* each one reads the rows again */
-  RP_HISTOGRAM_FLUSH_SLOTS = 768,            /* a flush takes as long as summing this many */
-  RP_HISTOGRAM_SMALLEST_SHARE = 512,         /* in slots */
-  RP_HISTOGRAM_LARGEST_NARROW_SHARE = 16384, /* in slots; smaller shares get narrow slices */
-  RP_HISTOGRAM_MOST_IDLE_PERCENT = 10        /* of the multiprocessors, over a launch */
+  RP_HISTOGRAM_BANDS = 64,
+  RP_HISTOGRAM_FLUSH_SLOTS = 768,      /* a flush takes as long as summing this many */
+  RP_HISTOGRAM_SMALLEST_SHARE = 512,   /* in slots */
+  RP_HISTOGRAM_MOST_IDLE_PERCENT = 10, /* of the multiprocessors, over a launch */
+  /* Slices are narrow up to this many of the root's rows times octets, for each multiprocessor. */
+  RP_HISTOGRAM_MOST_WORK_OF_ONE_OCTET = 8192,
+  RP_HISTOGRAM_MOST_WORK_OF_TWO_OCTETS = 32768,
+  /* The unmasked features, up to which slices are gathered, and from a column-major copy. */
+  RP_HISTOGRAM_MOST_GATHERED_PERCENT = 30,
+  RP_HISTOGRAM_MOST_BY_COLUMN_PERCENT = 15,
+  RP_HISTOGRAM_MOST_STREAMED_L2S = 2 /* see `streams_rows` */
 };
 
-/* GPU, sparse: sparse_cuda.cu has the terms. These have not been tuned. */
-enum { RP_HISTOGRAM_SPARSE_CHUNK_SLOTS = 256, RP_HISTOGRAM_CACHED_BIN_BITS = 10 };
+/* GPU, sparse: sparse_cuda.cu has the terms. */
+enum {
+  RP_HISTOGRAM_SHORTEST_SPARSE_CHUNK = 16,
+  RP_HISTOGRAM_LONGEST_SPARSE_CHUNK = 256,
+  RP_HISTOGRAM_CACHED_BIN_BITS = 10
+};
 
 /* CPU, sparse, as measured on a Zen 3. buckets_cpu.h has the terms. */
 enum {

@@ -98,13 +98,16 @@ ROWPART_INLINE rp_real_sums rp_real_in_plane(const rp_ranked_node *node, rowpart
   return rp_to_real(sums, output ? rp_factors_to_real(node->planes.scales[output]) : node->to_real);
 }
 
+ROWPART_INLINE double rp_score_of_output(const rp_ranked_node *node, int32_t output) {
+  return rp_best_score(&node->rules,
+                       rp_real_in_plane(node, rp_total_in_plane(node, output), output));
+}
+
 /* Gives a node its other planes. Their `score` is worked out here. */
 ROWPART_INLINE void rp_set_planes(rp_ranked_node *node, rp_planes planes) {
   node->planes = planes;
-  for (int32_t output = 0; planes.outputs > 1 && output < planes.outputs; ++output) {
-    const rowpart_sums total = rp_total_in_plane(node, output);
-    node->planes.score += rp_best_score(&node->rules, rp_real_in_plane(node, total, output));
-  }
+  for (int32_t output = 0; planes.outputs > 1 && output < planes.outputs; ++output)
+    node->planes.score += rp_score_of_output(node, output);
 }
 
 ROWPART_INLINE bool rp_can_be_child(const rowpart_split_rules *rules, double hessian) {
@@ -113,6 +116,15 @@ ROWPART_INLINE bool rp_can_be_child(const rowpart_split_rules *rules, double hes
 
 ROWPART_INLINE float rp_gain_if_legal(const rowpart_split_rules *rules, float gain) {
   return isfinite(gain) && (rules->gamma == 0 || gain >= rules->gamma) ? gain : RP_ILLEGAL;
+}
+
+/* No weight scores more than G^2 / (H + lambda). This is what those bounds of two children must add
+ * up to for a gain, less a margin for all of rp_gain()'s roundings, those of a subnormal square
+ * included. */
+ROWPART_INLINE double rp_least_score_for(const rp_ranked_node *node, float gain) {
+  const double hessian = rp_to_real(node->total, node->to_real).hessian;
+  return (double)gain + node->score - (fabs((double)gain) + fabsf(node->score)) * 4e-6 -
+         (hessian + 2.0 * node->rules.lambda + 4) * 0x1p-149;
 }
 
 ROWPART_INLINE float rp_gain(const rp_ranked_node *node, int monotone, rowpart_sums left_sums) {

@@ -12,15 +12,7 @@ typedef struct sweep {
   rowpart_sums *taken_by_plane;
 } sweep;
 
-/* The sum of scores that gives this gain, less a margin for all of rp_gain()'s roundings, those of
- * a subnormal square included. */
-static double least_score_for(const rp_ranked_node *node, float gain) {
-  const double hessian = rp_to_real(node->total, node->to_real).hessian;
-  return ((double)gain + node->score) * (1 - 1e-5) -
-         (hessian + 2.0 * node->rules.lambda + 4) * 0x1p-149;
-}
-
-/* No weight scores more than G^2 / (H + lambda). That rules out most splits without a division. */
+/* Rules out most splits without a division. */
 static inline bool cannot_win(const sweep *self, rowpart_sums taken) {
   const rp_ranked_node *node = self->node;
   const rp_real_sums a = rp_to_real(taken, node->to_real);
@@ -36,7 +28,7 @@ static inline void consider(sweep *self, int32_t position, rp_scored_split score
     self->every[position] = scored;
   } else if (scored.gain > self->best.gain) {
     self->best = scored;
-    self->least_score = fmax(self->least_score, least_score_for(self->node, scored.gain));
+    self->least_score = fmax(self->least_score, rp_least_score_for(self->node, scored.gain));
   }
 }
 
@@ -223,7 +215,7 @@ static void sweep_feature(sweep *self) {
 
 rp_scored_split rp_best_split(const rp_ranked_node *node, const rp_feature *feature, float least,
                               rowpart_sums *taken) {
-  sweep self = {node, feature, rp_no_split(), NULL, least_score_for(node, least), taken};
+  sweep self = {node, feature, rp_no_split(), NULL, rp_least_score_for(node, least), taken};
   sweep_feature(&self);
   if (node->planes.count > 1 && self.best.gain > least)
     rp_take_left_side(node, feature, &self.best, taken);

@@ -13,6 +13,8 @@ namespace {
 const Features kFewBins = {2, 1, Categorical(2)};
 const Features kMiddling = {9, 20, Categorical(3), 6, Categorical(12), 2, 1, 5};
 const Features kManyBins = {900, 2000, Categorical(3), 300, Categorical(70), 1, 5, 3000, 2};
+// A lone GPU sums only the occupied bins if no feature is categorical.
+const Features kNumeric = {900, 32, 1, 300, 5, 33, 2};
 
 class SparseGrowTest : public VectorGrowingTest {
  protected:
@@ -35,7 +37,7 @@ class SparseGrowTest : public VectorGrowingTest {
 
   // Calls test(set) for each kind of features and of absent entry.
   void ForEachKindOfSet(int rows, int outputs, const std::function<void(SparseSet)> &test) {
-    for (const Features *features : {&kFewBins, &kMiddling, &kManyBins}) {
+    for (const Features *features : {&kFewBins, &kMiddling, &kManyBins, &kNumeric}) {
       for (const bool absent_is_zero : {false, true}) {
         SCOPED_TRACE(testing::Message()
                      << features->size() << " features, zero " << absent_is_zero);

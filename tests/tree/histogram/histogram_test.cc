@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "tree/histogram_fixture.h"
+#include "tree/small_gpu.h"
 
 namespace rowpart_test {
 namespace {
@@ -263,9 +264,24 @@ TEST_P(HistogramTest, LeavesOutABadBinOfANearConstantFeature) {
 TEST_P(HistogramTest, IsExactOnManyRows) {
   std::vector<int32_t> bin_counts(260, 5);
   bin_counts[33] = 200;
-  const Problem problem = RandomProblem(on_gpu() ? 40000 : 400, bin_counts, 255);
-  ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
-  ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+  const Problem problem = RandomProblem(on_gpu() ? 9000 : 400, bin_counts, 255);
+  for (const int multiprocessors : {64, 16, 2}) {
+    LimitMultiprocessors(context(), multiprocessors);
+    ExpectExactOnATree<uint8_t>(problem, Storage::kRowMajor);
+    ExpectExactOnATree<uint16_t>(problem, Storage::kRowMajor);
+  }
+}
+
+// A GPU's block flushes after 65,536 slots: within a pass over the bands, and then within a band.
+TEST_P(HistogramTest, IsExactWhereOneBlockHasVeryManyRows) {
+  if (!on_gpu()) GTEST_SKIP() << "the CPU has no such limit";
+  LimitMultiprocessors(context(), 1);
+  for (const int rows : {65536, 65537, 64 * 65536 + 700}) {
+    Problem problem = RandomProblem(rows, {2}, 255);
+    for (rowpart_pair &pair : problem.pairs)
+      pair = {-0x1p-20f, 0x1.fffep-9f};  // 65,535 in the low words
+    EXPECT_EQ(BuildRoot(problem), Reference(problem, MakePartitioner(rows).get(), {0})) << rows;
+  }
 }
 
 TEST_P(HistogramTest, IsExactWithMoreBinsThanSharedMemoryHolds) {

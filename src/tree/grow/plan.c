@@ -1,0 +1,162 @@
+/* Planning a grower's steps, and the histograms that they take within the budget. */
+#include "tree/grow/plan.h"
+
+#include "tree/grow/tuning.h"
+
+/* A split of a host-synced step takes two places in the build buffer, and two temporary slots. */
+enum { HISTOGRAMS_PER_SPLIT = 4, FEWEST_HISTOGRAMS = HISTOGRAMS_PER_SPLIT + 1 };
+
+typedef struct histogram_counts {
+  int64_t in_build_buffer, slots;
+} histogram_counts;
+
+static int32_t most_leaves(const rowpart_grower_options *options, const rp_layout *layout) {
+  int32_t leaves = ROWPART_MAX_NODES / 2;
+  if (layout->set_words) leaves = rp_lower(leaves, UINT32_MAX / 2 / layout->set_words);
+  if (options->max_leaves) leaves = rp_lower(leaves, options->max_leaves);
+  return options->max_depth ? rp_level_width(options->max_depth, leaves) : leaves;
+}
+
+/* Plans to keep every leaf's histogram, and to queue every step without a wait. False if the tree
+ * can be too large for that. `budget` counts histograms. */
+static bool plan_queued(rowpart_grower *grower, int32_t leaves, int64_t budget,
+                        histogram_counts *counts) {
+  rp_growth *growth = &grower->growth;
+  int32_t steps = leaves > 1 ? leaves - 1 : 1, widest = 1;
+  *counts = (histogram_counts){1, steps};
+  if (!growth->is_leafwise) {
+    steps = rp_lower(steps, growth->max_depth);
+    widest = rp_level_width(steps - 1, leaves - 1 + (leaves == 1));
+    /* The children of the last step are never swept. */
+    *counts = (histogram_counts){rp_level_width(steps > 1 ? steps - 2 : 0, widest), widest};
+  }
+  if (leaves > RP_GROW_MOST_QUEUED_LEAVES || steps > RP_GROW_MOST_QUEUED_STEPS ||
+      counts->in_build_buffer + counts->slots > budget) {
+    return false;
+  }
+  grower->steps = grower->wide_steps = steps;
+  grower->widest_step = widest;
+  growth->builds_per_split = 1;
+  growth->kept_slots = (int32_t)counts->slots;
+  return true;
+}
+
+/* The draft has room for 1.5 times the tree's leaves. The wide steps have room for twice its
+ * splits, and any later step splits only the needed leaf. */
+static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budget,
+                           histogram_counts *counts) {
+  rp_growth *growth = &grower->growth;
+  const int32_t draft_leaves = leaves + leaves / 2,
+                width =
+                    rp_lower(RP_GROW_WIDEST_LOOKAHEAD_STEP, 1 + leaves / RP_GROW_SPLITS_PER_GUESS);
+  if (!growth->is_leafwise || !grower->may_look_ahead || leaves < RP_GROW_FEWEST_LOOKAHEAD_LEAVES ||
+      width + draft_leaves > budget) {
+    return;
+  }
+  *counts = (histogram_counts){width, draft_leaves};
+  growth->kept_slots = draft_leaves;
+  growth->final_tree.max_nodes = growth->max_nodes;
+  growth->max_nodes = 2 * draft_leaves - 1;
+  grower->widest_step = width;
+  grower->wide_steps = RP_GROW_NARROW_FIRST_STEPS + 2 * leaves / width;
+  grower->unwatched_steps =
+      grower->workers.hook ? 0 : RP_GROW_NARROW_FIRST_STEPS / 2 + leaves / width;
+}
+
+/* At most half of the budget goes to the step under way, and the rest to kept histograms. */
+static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves, int64_t budget) {
+  rp_growth *growth = &grower->growth;
+  /* Every leaf has a row. Workers do not know each other's, and must all make the same plan. */
+  if (!grower->workers.hook) leaves = rp_lower(leaves, grower->max_rows + 1);
+  const int64_t splits =
+      rp_lower(budget / 2 / HISTOGRAMS_PER_SPLIT, rp_lower(leaves, RP_GROW_WIDEST_SYNCED_STEP));
+  const int32_t width = growth->is_leafwise || splits == 0 ? 1 : (int32_t)splits;
+  grower->widest_step = width;
+  growth->builds_per_split = 2;
+  growth->kept_slots = rp_lower(budget - HISTOGRAMS_PER_SPLIT * width, leaves);
+  return (histogram_counts){2 * width, growth->kept_slots + 2 * width};
+}
+
+/* Narrows the steps until their features' best splits fit, with a sparse matrix's bits of occupied
+ * bins, and adds steps to make up for it. */
+static void fit_step_width(rowpart_grower *grower, int32_t leaves) {
+  const rp_growth *growth = &grower->growth;
+  const size_t feature_bytes =
+      sizeof(rp_scored_split) + rp_planes_beside(growth) * sizeof(rowpart_sums);
+  const size_t words =
+      rp_set_words_of_child(grower) + 2 * grower->layout->is_sparse * rp_bit_words(&growth->layout);
+  const size_t child_bytes = growth->layout.features * feature_bytes + words * sizeof(uint32_t);
+  const int64_t pairs = (int64_t)(grower->histogram_bytes / RP_GROW_BUDGET_PARTS / 2 / child_bytes);
+  const int32_t widest = rp_lower(pairs ? pairs : 1, RP_GROW_WIDEST_GPU_STEP);
+  grower->widest_step = rp_lower(grower->widest_step, grower->max_rows + 1);
+  if (grower->widest_step <= widest) return;
+  grower->widest_step = widest;
+  if (!grower->steps || growth->is_leafwise) return;
+  /* A step ends a level, or else considers `widest` nodes. */
+  const int32_t considered = rp_level_width(growth->max_depth, 2 * leaves) - 1;
+  grower->wide_steps = grower->steps += considered / widest;
+}
+
+/* Its steps can be wider than its build buffer, so the budget need hold no tree's histograms. */
+static histogram_counts plan_lone_gpu(rowpart_grower *grower, int32_t leaves, int64_t budget) {
+  rp_growth *growth = &grower->growth;
+  const int64_t pairs_in_budget = budget / RP_GROW_BUDGET_PARTS / 2;
+  int32_t wave = rp_lower(pairs_in_budget ? pairs_in_budget : 1, RP_GROW_WIDEST_WAVE);
+  histogram_counts wanted;
+  if (plan_queued(grower, leaves,
+                  leaves / 2 / wave <= RP_GROW_MOST_QUEUED_WAVES ? INT64_MAX : budget, &wanted)) {
+    plan_lookahead(grower, leaves, INT64_MAX, &wanted);
+  } else {
+    grower->widest_step = growth->is_leafwise ? 1 : leaves;
+    wanted = (histogram_counts){grower->widest_step, leaves};
+  }
+  fit_step_width(grower, leaves);
+
+  /* The last two levels keep no histogram, and nor do a sparse matrix's small pairs. */
+  int32_t useful = rp_lower(grower->max_rows + 1, wanted.slots);
+  if (!growth->is_leafwise && growth->max_depth > 1)
+    useful = rp_level_width(growth->max_depth - 2, useful);
+  if (grower->layout->is_sparse) {
+    useful = rp_lower(useful, grower->layout->sparse_entries / RP_GROW_ENTRIES_PER_KEPT_BIN /
+                                  growth->layout.entries);
+  }
+  wave = rp_lower(rp_lower(wave, wanted.in_build_buffer), useful ? useful : 1);
+  growth->builds_per_split = 2;
+  growth->kept_slots = rp_lower(useful, budget - 2 * wave);
+  return (histogram_counts){2 * wave, growth->kept_slots};
+}
+
+/* A sparse layout's histograms can be huge, and a lone GPU then builds only the root's. */
+int rp_fewest_histograms(const rowpart_grower *grower) {
+  return grower->layout->is_sparse && rp_is_lone(grower, ROWPART_DEVICE_CUDA) ? 2
+                                                                              : FEWEST_HISTOGRAMS;
+}
+
+void rp_plan_steps(rowpart_grower *grower, const rowpart_grower_options *options) {
+  rp_growth *growth = &grower->growth;
+  const int64_t budget = (int64_t)(options->histogram_bytes / rp_bytes_of_histogram(growth));
+  const int32_t leaves = most_leaves(options, &growth->layout);
+  growth->max_nodes = 2 * leaves - 1;
+  grower->histogram_bytes = options->histogram_bytes;
+
+  histogram_counts counts;
+  const bool is_queued = plan_queued(grower, leaves, budget, &counts);
+  grower->fits_budget = is_queued || budget >= rp_fewest_histograms(grower);
+  if (grower->fits_budget && rp_is_lone(grower, ROWPART_DEVICE_CUDA)) {
+    counts = plan_lone_gpu(grower, leaves, budget);
+  } else if (is_queued) {
+    plan_lookahead(grower, leaves, budget, &counts);
+  } else {
+    counts =
+        plan_host_synced(grower, leaves, budget < FEWEST_HISTOGRAMS ? FEWEST_HISTOGRAMS : budget);
+  }
+  grower->built_histograms = counts.in_build_buffer;
+  grower->histogram_slots = counts.slots;
+  /* An idle step would still cost workers a reduction, and a GPU its launches. */
+  grower->waits_to_stop =
+      growth->final_tree.max_nodes && (grower->workers.hook || options->may_wait);
+  const bool may_widen =
+      rp_is_lone(grower, ROWPART_DEVICE_CPU) && !grower->steps && !growth->is_leafwise;
+  grower->widest_unbuilt_step =
+      may_widen ? rp_lower(leaves, RP_GROW_WIDEST_SYNCED_STEP) : grower->widest_step;
+}
