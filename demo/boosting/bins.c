@@ -3,13 +3,106 @@
 #include <float.h>
 
 #include "model/predict.h"
+#include "ranks/ranks.h"
 #include "support/heap.h"
+#include "support/smaller.h"
+
+/* The cuts of the columns so far, laid out as in rowpart_cut_table. */
+typedef struct found_cuts {
+  int32_t *bin_counts;
+  bool *has_missing;
+  float *values;
+  int64_t value_count, capacity;
+} found_cuts;
+
+static void add_cuts(const rowpart_cuts *cuts, int64_t first_column, found_cuts *found) {
+  rowpart_cut_table part;
+  rowpart_cut_table_init(&part);
+  rowpart_cuts_table(cuts, &part);
+  const int64_t count = rowpart_layout_entries(rowpart_cuts_layout(cuts)) - 1;
+  found->values =
+      reserve_array(found->values, &found->capacity, found->value_count + count, sizeof(float));
+  memcpy(found->values + found->value_count, part.values, count * sizeof(float));
+  found->value_count += count;
+  memcpy(found->bin_counts + first_column, part.bin_counts, part.features * sizeof(int32_t));
+  memcpy(found->has_missing + first_column, part.has_missing, part.features * sizeof(bool));
+}
+
+static void copy_columns(const table *features, int64_t first, int64_t count, int threads,
+                         float *to) {
+#pragma omp parallel for num_threads(threads)
+  for (int64_t row = 0; row < features->rows; ++row)
+    memcpy(to + row * count, features->values + row * features->columns + first,
+           count * sizeof *to);
+}
+
+/* `room` is device memory for `step` columns. */
+static rowpart_status cut_in_parts(binned_table *binned, const table *features,
+                                   const rowpart_cut_options *cutting, int64_t step, float *room) {
+  rowpart_context *context = binned->context;
+  const int64_t rows = features->rows, columns = features->columns;
+  found_cuts found = {.bin_counts = NEW_ARRAY(int32_t, columns),
+                      .has_missing = NEW_ARRAY(bool, columns)};
+  float *staged = NEW_ARRAY(float, step *rows);
+  rowpart_status status = ROWPART_OK;
+  for (int64_t first = 0; first < columns && status == ROWPART_OK; first += step) {
+    const int64_t count = smaller(step, columns - first);
+    const rowpart_array values = rowpart_array_2d(room, ROWPART_F32, rows, count);
+    rowpart_cut_options options = *cutting;
+    options.categorical += first;
+    options.monotone += first;
+    rowpart_cuts *cuts = NULL;
+    copy_columns(features, first, count, rowpart_context_threads(context), staged);
+    status = rowpart_upload(context, room, staged, rows * count * sizeof *staged);
+    if (status == ROWPART_OK) status = rowpart_cuts_find(context, &values, &options, &cuts);
+    if (status == ROWPART_OK) add_cuts(cuts, first, &found);
+    rowpart_cuts_destroy(cuts);
+  }
+  const rowpart_cut_table all = {
+      sizeof all,           columns,           found.bin_counts,  found.values,
+      cutting->categorical, cutting->monotone, found.has_missing, NAN};
+  if (status == ROWPART_OK) status = rowpart_cuts_create(context, &all, &binned->cuts);
+  free(staged);
+  free(found.bin_counts);
+  free(found.has_missing);
+  free(found.values);
+  return status;
+}
+
+/* Uploads the table twice: some columns at a time for the cuts, and some rows at a time for the
+ * bins. Its floats would take twice the memory of both copies of the bins. */
+static rowpart_status bin_in_parts(binned_table *binned, const table *features,
+                                   const rowpart_cut_options *cutting, int64_t parts,
+                                   pool *temporary) {
+  const int64_t rows = features->rows, columns = features->columns;
+  const int64_t column_step = (columns + parts - 1) / parts,
+                row_step = rows * column_step / columns + 1;
+  float *room = POOL_ARRAY(temporary, float, row_step *columns);
+  TRY(temporary->status);
+  TRY(cut_in_parts(binned, features, cutting, column_step, room));
+  TRY(rowpart_bins_create(binned->cuts, rows, NULL, &binned->bins));
+  for (int64_t first = 0; first < rows; first += row_step) {
+    const int64_t count = smaller(row_step, rows - first);
+    const rowpart_array values = rowpart_array_2d(room, ROWPART_F32, count, columns);
+    TRY(rowpart_upload(binned->context, room, features->values + first * columns,
+                       count * columns * sizeof *room));
+    TRY(rowpart_bins_encode(binned->bins, &values, first));
+  }
+  return rowpart_wait(binned->context);
+}
 
 static rowpart_status cut_and_encode(binned_table *binned, const dataset *data,
-                                     rowpart_cut_options *cutting, pool *temporary) {
+                                     int64_t most_uploaded, rowpart_cut_options *cutting,
+                                     pool *temporary) {
   const int64_t rows = data->features.rows;
-  const rowpart_matrix matrix = values_on_device(temporary, &data->features);
   cutting->weights = on_device(temporary, data->weights, rows * sizeof(float));
+  const bool is_uploaded = rowpart_context_device(binned->context) == ROWPART_DEVICE_CUDA;
+  const int64_t parts =
+      max_over_ranks(is_uploaded ? stored_values(&data->features) / most_uploaded + 1 : 1);
+  if (parts > 1 && !data->features.row_offsets)
+    return bin_in_parts(binned, &data->features, cutting, parts, temporary);
+
+  const rowpart_matrix matrix = values_on_device(temporary, &data->features);
   TRY(temporary->status);
   if (matrix.row_offsets) {
     TRY(rowpart_cuts_find_sparse(binned->context, &matrix, cutting, &binned->cuts));
@@ -43,7 +136,8 @@ rowpart_status bin_table(rowpart_context *context, const dataset *data,
 
   *binned = (binned_table){.context = context};
   pool temporary = {.context = context};
-  const rowpart_status status = cut_and_encode(binned, data, &cutting, &temporary);
+  const rowpart_status status =
+      cut_and_encode(binned, data, options->most_uploaded_values, &cutting, &temporary);
   free_pool(&temporary);
   free(categorical);
   free(monotone);

@@ -149,6 +149,7 @@ static rowpart_status reserve_rounds(booster *self) {
 
 /* The trees were grown on the table's columns. */
 static void name_features(const dataset *data, const rowpart_forest_table *trees) {
+  if (!data->column_features) return;
   for (rowpart_node *node = trees->nodes; node < trees->nodes + trees->node_count; ++node) {
     if (!is_leaf(node)) node->split.feature = feature_in_column(data, node->split.feature);
   }
@@ -172,7 +173,8 @@ static rowpart_status run_rounds(booster *self) {
       count = smaller(4 * count, self->batch_limit);
   }
   if (self->has_overflowed) return ROWPART_OK;
-  TRY(download_trees(self->work.forest, &result->trained));
+  TRY(download_trees(self->work.forest, rowpart_context_threads(self->round.context),
+                     &result->trained));
   result->trained.forest.tree_count = result->kept.round * self->work.trees;
   name_features(self->work.data, &result->trained.forest);
   if (self->work.outputs > 1) move_base_scores_into_trees(&result->trained);

@@ -18,6 +18,7 @@ typedef struct boost_options {
   int64_t seed;
   int64_t patience;  /* rounds without a better validation loss before stopping; 0 for no limit */
   int64_t explained; /* how many of the first root's best splits to find */
+  int64_t most_uploaded_values; /* that a GPU holds at once while a dense table is binned */
   reducer all_reduce;
 } boost_options;
 
@@ -35,6 +36,7 @@ static inline boost_options default_boost_options(void) {
   options.base_score = NAN;
   options.rounds = 100;
   options.max_bin = 256;
+  options.most_uploaded_values = 1 << 26;
   options.subsample = options.colsample = 1;
   rowpart_grower_options_init(&options.tree);
   return options;

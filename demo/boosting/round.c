@@ -129,7 +129,6 @@ static rowpart_status create_grower(learner *self) {
   growing.outputs = (int32_t)self->tree_outputs;
   growing.reduce = options->all_reduce.reduce;
   growing.reduce_state = options->all_reduce.state;
-  growing.may_wait = true;
   // On a CPU, the partition gives each row's leaf much sooner than a walk down the tree does. But
   // workers that lend it make a reduction for each leaf-wise split.
   const bool prefers_partition = growing.outputs == 1 &&
@@ -138,6 +137,7 @@ static rowpart_status create_grower(learner *self) {
   growing.lends_partition = has_quantile_leaves(options->goal) || prefers_partition;
   fit_histograms(self, &growing);
   self->group_trees = growing.max_trees;
+  growing.may_wait = growing.max_trees == 1;  // trees that wait take turns
   TRY(rowpart_grower_create(rowpart_cuts_layout(self->binned->cuts), rows, &growing,
                             &self->grower));
   if (growing.outputs == 1) return ROWPART_OK;

@@ -49,11 +49,15 @@ rowpart_status create_forest(rowpart_context *context, const model *trained, int
   return rowpart_forest_upload(*forest, &trained->forest, NULL);
 }
 
-rowpart_status download_trees(const rowpart_forest *forest, model *trained) {
+rowpart_status download_trees(const rowpart_forest *forest, int threads, model *trained) {
+  enum { NODES_WORTH_THREADS = 1 << 14 };
   rowpart_forest_table *trees = &trained->forest;
   TRY(rowpart_forest_download(forest, trees));
   trees->trees = NEW_ARRAY(rowpart_tree_entry, trees->tree_count);
   trees->nodes = NEW_ARRAY(rowpart_node, trees->node_count);
+  // Mapping the fresh pages of deep trees takes several times as long as the copy.
+#pragma omp parallel for num_threads(threads) if (trees->node_count > NODES_WORTH_THREADS)
+  for (int64_t node = 0; node < trees->node_count; ++node) trees->nodes[node].depth = 0;
   trees->set_words = NEW_ARRAY(uint32_t, trees->set_word_count);
   trees->values = NEW_ARRAY(float, trees->value_count);
   return rowpart_forest_download(forest, trees);

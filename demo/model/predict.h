@@ -17,7 +17,7 @@ rowpart_status create_forest(rowpart_context *context, const model *trained, int
                              rowpart_forest **forest);
 
 /* The reverse, into a model of no trees. */
-rowpart_status download_trees(const rowpart_forest *forest, model *trained);
+rowpart_status download_trees(const rowpart_forest *forest, int threads, model *trained);
 
 /* `margins` is in host memory, by output and then row. */
 rowpart_status predict_margins(rowpart_context *context, const model *trained,

@@ -434,6 +434,25 @@ TEST_P(BoostingTest, ExplainsTheRootByItsBestCandidates) {
   EXPECT_EQ(found.best[1].split.bin, 0);
 }
 
+TEST_P(BoostingTest, ATableThatIsUploadedInPartsGivesTheSameModel) {
+  std::string text = "y,a,word,b,c,d\n";
+  for (int i = 0; i < 301; ++i) {
+    const std::string sometimes = i % 5 ? std::to_string(i * 7 % 290) : "";
+    text += std::to_string(i % 3 + i * 7 % 290 / 100 + i % 11 / 4 + i % 17 / 9 + i % 2) + "," +
+            std::to_string(i % 11) + "," + "xyz"[i % 3] + "," + sometimes + "," +
+            std::to_string(i % 17) + "," + std::to_string(i % 2) + "\n";
+  }
+  boost_options options = OneTree(6);
+  const int8_t monotone[] = {0, 0, 0, -1};
+  options.monotone = monotone;
+  options.monotone_count = 4;
+  const std::string whole = Trained(context(), text, options).Json();
+  for (const int64_t values : {1, 400, 1505}) {
+    options.most_uploaded_values = values;
+    EXPECT_EQ(Trained(context(), text, options).Json(), whole) << values;
+  }
+}
+
 TEST_P(BoostingTest, WritesTheCategoriesThatGoRight) {
   const Trained trained(context(), "y,c\n3,a\n0,b\n3,c\n0,d\n", OneTree(1));
   EXPECT_THAT(trained.Json(), HasSubstr(R"("categories_sizes":[2],"categories":[1,3])"));
