@@ -25,11 +25,13 @@ static rowpart_topk_options topk_options(int64_t axis, bool largest, bool sorted
 BINDING(topk) {
   call c;
   int64_t k;
-  int largest, sorted;
-  if (!PyArg_ParseTuple(arguments, CALL_FORMAT "Lpp", CALL_FIELDS(c), &k, &largest, &sorted)) {
+  int largest, sorted, algorithm;
+  if (!PyArg_ParseTuple(arguments, CALL_FORMAT "Lppi", CALL_FIELDS(c), &k, &largest, &sorted,
+                        &algorithm)) {
     return NULL;
   }
-  const rowpart_topk_options options = topk_options(c.axis, largest, sorted);
+  rowpart_topk_options options = topk_options(c.axis, largest, sorted);
+  options.algorithm = (rowpart_topk_algorithm)algorithm;
   RETURN_NONE_OR_RAISE(c.self, rowpart_topk(c.self->context, &c.input, k, &options,
                                             or_null(&c.values), or_null(&c.indices)));
 }

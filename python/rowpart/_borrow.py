@@ -46,6 +46,10 @@ def _fits(shape: Shape, pattern: Pattern) -> bool:
     )
 
 
+def unusable(array: Array, name: str, reason: Exception) -> TypeError:
+    return TypeError(f"cannot use {name}, of {array.dtype}: {reason}")
+
+
 def borrow(
     space: Space,
     array: Array,
@@ -64,7 +68,7 @@ def borrow(
         capsule = space.export(array)
         borrowed = Borrowed(array, capsule, *_native.describe(capsule))
     except (BufferError, RuntimeError) as error:
-        raise TypeError(f"cannot use {name}, of {array.dtype}: {error}") from None
+        raise unusable(array, name, error) from None
     if dtypes and borrowed.dtype not in dtypes:
         raise TypeError(f"{name} is {borrowed.dtype}, but must be {' or '.join(dtypes)}")
     if shape is not None and not _fits(borrowed.shape, shape):

@@ -63,17 +63,8 @@ class Context:
 
         `checks_data` is for work that can find bad data: the end of the block then waits for it.
         """
-        if self._was_interrupted:
-            raise RuntimeError(
-                "another thread was using this object when the process forked; make a new one"
-            )
-        with self._lock:
-            if self._is_busy:
-                raise RuntimeError("a hook or signal handler cannot use an object in mid-call")
-            if self._threads != _threads:
-                self._threads = _threads
-                _native.set_threads(self.handle, self._threads)
-            _native.enter_stream(self.handle, self.space.stream())
+        with self._usable_lock():
+            self._enter()
             try:
                 self._is_busy = True
                 yield self.handle
@@ -82,6 +73,32 @@ class Context:
             finally:
                 self._is_busy = False
                 _native.leave_stream(self.handle)
+
+    def run(self, work: Callable[..., None], *arguments: object) -> None:
+        """work(handle, *arguments), as inside call(), without the cost of a generator."""
+        with self._usable_lock():
+            self._enter()
+            try:
+                self._is_busy = True
+                work(self.handle, *arguments)
+            finally:
+                self._is_busy = False
+                _native.leave_stream(self.handle)
+
+    def _usable_lock(self) -> threading.RLock:
+        if self._was_interrupted:
+            raise RuntimeError(
+                "another thread was using this object when the process forked; make a new one"
+            )
+        return self._lock
+
+    def _enter(self) -> None:
+        if self._is_busy:
+            raise RuntimeError("a hook or signal handler cannot use an object in mid-call")
+        if self._threads != _threads:
+            self._threads = _threads
+            _native.set_threads(self.handle, self._threads)
+        _native.enter_stream(self.handle, self.space.stream())
 
     def _check_or_defer(self) -> None:
         if _state.unchecked is None:

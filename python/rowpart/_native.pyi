@@ -55,6 +55,7 @@ def topk(
     k: int,
     largest: bool,
     sorted: bool,
+    algorithm: int,
     /,
 ) -> None: ...
 def topk_ragged(

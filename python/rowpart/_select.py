@@ -7,16 +7,18 @@ directions. Indices are int64. `axis=None` flattens the input.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import SupportsIndex
+from typing import Literal, SupportsIndex
 
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _native
-from ._borrow import borrow, host_array, length_or_zero
+from ._borrow import borrow, host_array, length_or_zero, unusable
 from ._context import thread_context
-from ._spaces import HOST, Array, SameArray, Shape, SupportsDLPack, space_of
+from ._spaces import HOST, Array, SameArray, SupportsDLPack, space_of
 
 Ranks = SupportsIndex | Sequence[SupportsIndex] | SupportsDLPack
+Algorithm = Literal["auto", "warp_sort", "block_select", "radix_select"]
+ALGORITHMS = {"auto": 0, "warp_sort": 1, "block_select": 2, "radix_select": 3}
 SCAN_DTYPES = ("int32", "int64", "uint32", "uint64")
 
 
@@ -24,19 +26,20 @@ class _Rows:
     """An input, seen as the 1-D rows along one of its axes."""
 
     def __init__(self, array: Array, axis: int | None, name: str = "x") -> None:
-        self.space = space_of(array, name)
-        array = self.space.base_view(array)
+        self.space = space = space_of(array, name)
+        array = space.base_view(array)
         if axis is None:
-            with self.space.current():
+            with space.current():
                 array, axis = array.reshape(-1), 0
         self.array = array
-        self.tracks_gradient = self.space.tracks_gradient(array)
-        self.borrowed = borrow(self.space, array.detach() if self.tracks_gradient else array, name)
-        self.axis = normalize_axis_index(axis, len(self.borrowed.shape))
-        self.length = self.borrowed.shape[self.axis]
-
-    def shape(self, length: int) -> Shape:
-        return (*self.borrowed.shape[: self.axis], length, *self.borrowed.shape[self.axis + 1 :])
+        self.tracks_gradient = space.tracks_gradient(array)
+        try:
+            self.capsule = space.export_for_call(array)
+            self.shape = _native.describe(self.capsule)[1]
+        except (BufferError, RuntimeError) as error:
+            raise unusable(array, name, error) from None
+        self.axis = normalize_axis_index(axis, len(self.shape))
+        self.length = self.shape[self.axis]
 
     def select(
         self,
@@ -47,14 +50,17 @@ class _Rows:
         wants_indices: bool = True,
     ) -> tuple[Array, Array]:
         """Returns (values, indices). One that is not wanted may be None."""
-        space, shape = self.space, self.shape(self.length if length is None else length)
+        space, shape, axis = self.space, self.shape, self.axis
+        if length is not None:
+            shape = (*shape[:axis], length, *shape[axis + 1 :])
         gathers = wants_values and self.tracks_gradient  # gather() is differentiable
-        values = space.empty(shape, self.array.dtype) if wants_values and not gathers else None
-        indices = space.empty(shape, "int64") if wants_indices or gathers else None
-        outputs = [None if output is None else space.export(output) for output in (values, indices)]
-        with thread_context(space).call() as context:
-            call(context, self.borrowed.capsule, *outputs, self.axis, *arguments)
-        return self.array.gather(self.axis, indices) if gathers else values, indices
+        values = indices = to_values = to_indices = None
+        if wants_values and not gathers:
+            values, to_values = space.new_output(shape, self.array.dtype)
+        if wants_indices or gathers:
+            indices, to_indices = space.new_output(shape, "int64")
+        thread_context(space).run(call, self.capsule, to_values, to_indices, axis, *arguments)
+        return self.array.gather(axis, indices) if gathers else values, indices
 
 
 def _ranks(kth: Array) -> tuple[object, int, bool]:
@@ -67,14 +73,24 @@ def _ranks(kth: Array) -> tuple[object, int, bool]:
 
 
 def topk(
-    x: SameArray, k: int, axis: int | None = -1, largest: bool = True, sorted: bool = True
+    x: SameArray,
+    k: int,
+    axis: int | None = -1,
+    largest: bool = True,
+    sorted: bool = True,
+    *,
+    algorithm: Algorithm = "auto",
 ) -> tuple[SameArray, Array]:
     """The k largest or smallest along an axis, as (values, indices).
 
-    They come best first or, unless `sorted`, by rising index.
+    They come best first or, unless `sorted`, by rising index. All algorithms give the same
+    answer; one that is forced raises if it cannot take k.
     """
+    if algorithm not in ALGORITHMS:
+        raise ValueError(f"algorithm is {algorithm!r}, but must be one of {', '.join(ALGORITHMS)}")
     rows = _Rows(x, axis)
-    return rows.select(_native.topk, k, largest, sorted, length=length_or_zero(k, rows.length))
+    length = length_or_zero(k, rows.length)
+    return rows.select(_native.topk, k, largest, sorted, ALGORITHMS[algorithm], length=length)
 
 
 def sort(x: SameArray, axis: int | None = -1, descending: bool = False) -> SameArray:
@@ -96,19 +112,18 @@ def sort_by_key(
 ) -> tuple[SameArray, Array]:
     """Sorted keys, and a payload of their shape and any type in the same order."""
     rows, carried = _Rows(keys, axis, "keys"), _Rows(payload, axis, "payload")
-    space, shape = rows.space, rows.borrowed.shape
+    space, shape = rows.space, rows.shape
     if carried.space is not space:
         raise TypeError(f"payload is in {carried.space}, but keys is in {space}")
-    if carried.borrowed.shape != shape:
-        raise ValueError(f"payload has the shape {carried.borrowed.shape}, but keys has {shape}")
+    if carried.shape != shape:
+        raise ValueError(f"payload has the shape {carried.shape}, but keys has {shape}")
     if rows.tracks_gradient or carried.tracks_gradient:
         values, indices = rows.select(_native.sort, descending)
         return values, carried.array.gather(rows.axis, indices)
 
     values, moved = space.empty(shape, rows.array.dtype), space.empty(shape, carried.array.dtype)
-    arrays = rows.borrowed.capsule, space.export(values), space.export(moved)
-    with thread_context(space).call() as context:
-        _native.sort(context, *arrays, rows.axis, descending, carried.borrowed.capsule)
+    arrays = rows.capsule, space.export(values), space.export(moved)
+    thread_context(space).run(_native.sort, *arrays, rows.axis, descending, carried.capsule)
     return values, moved
 
 
@@ -146,6 +161,5 @@ def scan(x: SameArray, axis: int | None = -1) -> SameArray:
     rows = _Rows(x, axis)
     space, source = rows.space, borrow(rows.space, rows.array, "x", SCAN_DTYPES)
     sums: SameArray = space.empty(source.shape, source.dtype)
-    with thread_context(space).call() as context:
-        _native.scan(context, source.capsule, space.export(sums), rows.axis)
+    thread_context(space).run(_native.scan, source.capsule, space.export(sums), rows.axis)
     return sums

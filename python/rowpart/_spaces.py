@@ -70,6 +70,10 @@ class Space(ABC):
         For example, np.matrix keeps two dimensions through reshape(-1).
         """
 
+    def export_for_call(self, array: Array) -> object:
+        """A capsule that is not kept. The caller sees to any gradient."""
+        return self.export(array)
+
     def stream(self) -> int:
         return 0
 
@@ -93,6 +97,11 @@ class Space(ABC):
     def empty(self, shape: Shape, dtype: Any) -> Array:
         with self.current():
             return self.module.empty(shape, dtype)
+
+    def new_output(self, shape: Shape, dtype: Any) -> tuple[Array, object]:
+        """An empty array, and its capsule."""
+        array = self.empty(shape, dtype)
+        return array, self.export(array)
 
     def zeros(self, shape: Shape, dtype: Any) -> Array:
         with self.current():
@@ -161,14 +170,22 @@ class _Torch(Space):
     def __init__(self, framework: str, gpu: int) -> None:
         super().__init__(framework, gpu)
         self._device = self.module.device("cpu" if gpu == CPU else f"cuda:{gpu}")
+        # Tensor.__dlpack__() refuses a tensor that is not on the current GPU.
+        self._to_dlpack = self.module.utils.dlpack.to_dlpack
+        # cuda.current_stream() takes longer than a small top-k, but this shortcut is not public.
+        self._stream_of = getattr(self.module._C, "_cuda_getCurrentRawStream", None) or (
+            lambda gpu: self.module.cuda.current_stream(gpu).cuda_stream
+        )
 
     def export(self, array: Array) -> object:
         if self.tracks_gradient(array):
             raise BufferError("it requires grad, which this call would lose; detach() it")
+        return self.export_for_call(array.detach())  # which outlives an assignment to array.data
+
+    def export_for_call(self, array: Array) -> object:
         if array.is_neg():
             raise BufferError("its sign is not yet applied; call resolve_neg()")
-        # Tensor.__dlpack__() refuses a tensor that is not on the current GPU.
-        return self.module.utils.dlpack.to_dlpack(array.detach())
+        return self._to_dlpack(array.detach() if array.requires_grad else array)
 
     def base_view(self, array: Array) -> Array:
         base = self.module.Tensor
@@ -178,7 +195,7 @@ class _Torch(Space):
         return array.as_subclass(base)
 
     def stream(self) -> int:
-        return 0 if self.gpu == CPU else int(self.module.cuda.current_stream(self.gpu).cuda_stream)
+        return 0 if self.gpu == CPU else int(self._stream_of(self.gpu))
 
     def tracks_gradient(self, array: Array) -> bool:
         return bool(array.requires_grad and self.module.is_grad_enabled())
@@ -196,7 +213,11 @@ class _Torch(Space):
         return getattr(self.module, dtype) if isinstance(dtype, str) else dtype
 
     def empty(self, shape: Shape, dtype: Any) -> Array:
-        return self.module.empty(shape, dtype=self.dtype(dtype), device=self._device)
+        return self.module.empty(size=shape, dtype=self.dtype(dtype), device=self._device)
+
+    def new_output(self, shape: Shape, dtype: Any) -> tuple[Array, object]:
+        array = self.empty(shape, dtype)
+        return array, self._to_dlpack(array)
 
     def zeros(self, shape: Shape, dtype: Any) -> Array:
         return self.module.zeros(shape, dtype=self.dtype(dtype), device=self._device)
@@ -224,10 +245,9 @@ def space_of(array: Array, name: str) -> Space:
     if isinstance(array, np.ndarray):
         return HOST
     if is_instance(array, "torch", "Tensor"):
-        device = array.device
-        if device.type not in ("cpu", "cuda"):
-            raise TypeError(f"{name} is on {device}, but must be on the CPU or a CUDA GPU")
-        return _space(_Torch, "torch", CPU if device.type == "cpu" else device.index)
+        if not (array.is_cuda or array.is_cpu):
+            raise TypeError(f"{name} is on {array.device}, but must be on the CPU or a CUDA GPU")
+        return _space(_Torch, "torch", array.get_device())  # which is -1 on the CPU too
     if is_instance(array, "cupy", "ndarray"):
         return _space(_CuPy, "cupy", array.device.id)
     raise TypeError(

@@ -71,6 +71,17 @@ def test_topk_is_the_start_of_a_stable_sort(kind, data, largest, is_sorted):
     assert_same_bits(kind.get(values), np.take_along_axis(host, expected, axis))
 
 
+def test_every_algorithm_gives_the_same_topk(kind):
+    host = np.random.default_rng(0).integers(0, 50, (3, 1000), np.int16)
+    x, expected = kind.put(host), stable_order(host, 1, True)[:, :20]
+    for algorithm in ("warp_sort", "block_select", "radix_select"):
+        assert_same_bits(kind.get(rowpart.topk(x, 20, algorithm=algorithm)[1]), expected)
+    with pytest.raises(RuntimeError, match="warp sort takes up to 256"):
+        rowpart.topk(x, 257, algorithm="warp_sort")
+    with pytest.raises(ValueError, match="algorithm is 'heap'"):
+        rowpart.topk(x, 1, algorithm="heap")
+
+
 def stable_partition(row, kth):
     pivots = np.sort(row)[kth]
     pivots.sort()
