@@ -26,8 +26,9 @@ rowpart_add_tests(rowpart-tests library
   common common/runtime common/array common/scan common/select
   tree tree/binning tree/partitioner tree/bootstrap tree/scale tree/histogram tree/rank
   tree/criterion tree/predict tree/quantile tree/grow model)
-set_source_files_properties(common/select/select_cpu_test.cc tree/grow/lookahead_test.cc
-                            tree/grow/allowed_features_test.cc tree/small_gpu.cc
+set_source_files_properties(common/select/select_cpu_test.cc common/select/select_methods_test.cc
+                            tree/grow/lookahead_test.cc tree/grow/allowed_features_test.cc
+                            tree/small_gpu.cc
                             PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(rowpart-tests PRIVATE ROWPART_PROJECT_VERSION="${PROJECT_VERSION}")
 

@@ -16,7 +16,7 @@
 typedef enum rowpart_topk_algorithm {
   ROWPART_TOPK_AUTO = 0,
   ROWPART_TOPK_WARP_SORT = 1,    /* a sorted queue in registers; k up to 256 */
-  ROWPART_TOPK_BLOCK_SELECT = 2, /* a running threshold and a buffer of survivors; k up to 2,048 */
+  ROWPART_TOPK_BLOCK_SELECT = 2, /* a threshold and a buffer of survivors; k up to 2,048 */
   ROWPART_TOPK_RADIX_SELECT = 3  /* the k-th key digit by digit, then a compaction; any k */
 } rowpart_topk_algorithm;
 

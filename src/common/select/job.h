@@ -16,6 +16,13 @@ typedef struct rp_job {
   rp_operand input, carried, values, indices;
 } rp_job;
 
+/* Whether neighbouring rows lie closer together than a row's own elements, as along axis 0. */
+ROWPART_INLINE bool rp_is_interleaved(const rp_rows *rows, const rp_operand *operand) {
+  const int64_t along = operand->stride < 0 ? -operand->stride : operand->stride;
+  const int64_t across = operand->outer_strides[0];
+  return rows->count > 1 && !rows->offsets.data && along > 1 && -along < across && across < along;
+}
+
 typedef struct rp_topk_job {
   rp_job job;
   int64_t k;

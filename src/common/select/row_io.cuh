@@ -17,13 +17,18 @@ constexpr int key_bits = 8 * sizeof(Bits);
 
 // Calls visit(Bits{}).
 template <class Visit>
-void with_bits(const rp_job &job, Visit visit) {
-  switch (job.order.bytes) {
+void with_bits(int64_t bytes, Visit visit) {
+  switch (bytes) {
     case 1: return visit(uint8_t{});
     case 2: return visit(uint16_t{});
     case 4: return visit(uint32_t{});
     default: return visit(uint64_t{});
   }
+}
+
+template <class Visit>
+void with_bits(const rp_job &job, Visit visit) {
+  with_bits(job.order.bytes, visit);
 }
 
 template <class Bits>
@@ -172,6 +177,12 @@ class row_writer {
   // Output `place` is the input's element at `position`.
   __device__ void copy(int64_t place, int64_t position) const {
     if (job_.values.data) value(place) = input_.element(position);
+    write_index(place, position);
+  }
+
+  // The same, given that element.
+  __device__ void put(int64_t place, int64_t position, Bits element) const {
+    if (job_.values.data) value(place) = element;
     write_index(place, position);
   }
 

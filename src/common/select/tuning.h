@@ -1,8 +1,17 @@
-/* The tuning table of what top-k, partition and sort share on the CPU, as measured on a Zen 3.
- * These change the speed, never a result. */
+/* The tuning table of what top-k, partition and sort share. These change the speed, never a
+ * result. */
 #ifndef RP_COMMON_SELECT_TUNING_H
 #define RP_COMMON_SELECT_TUNING_H
 
+/* GPU, as measured on an H100: interleaved rows are copied to contiguous memory, in batches. */
+enum {
+  RP_FEWEST_COPIED_ELEMENTS = 1 << 21, /* for fewer, the launches cost more than they save */
+  RP_LONGEST_UNCOPIED_STRIDE = 16,     /* of an input, in bytes */
+  RP_MOST_COPIED_ELEMENTS = 1 << 25,   /* in a batch, which bounds the scratch memory */
+  RP_COPIED_ROW_MULTIPLE = 16
+};
+
+/* CPU, as measured on a Zen 3. */
 enum {
   /* The sorting network. It takes as long for one row as for eight. */
   RP_LONGEST_SHORT_ROW = 4096,

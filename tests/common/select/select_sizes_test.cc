@@ -87,7 +87,7 @@ TEST_P(SelectSizesTest, EveryK) {
 class SampledRowsTest : public BackendTest {};
 RUN_ON(SampledRowsTest, kCuda);
 
-// Above k = 256, block select samples rows of 10,240 k elements or more.
+// Each of many pieces guesses its own threshold, and so does each later level.
 TEST_P(SampledRowsTest, TheFirstThresholdLosesNothing) {
   constexpr int64_t k = 257, shortest = 10240 * k;
   for (const auto &[type, kind, count, length] :

@@ -25,6 +25,12 @@ using light_tiling = tiling<256, 4, 11>;
 template <class Bits, class Tiling>
 constexpr int last_bins = 2 << (key_bits<Bits> - 1) % Tiling::digit_bits;
 
+constexpr int ranks_in_group = 32;
+
+// Finds the pivots of a search whose pieces are set. Rows are below 2^32, and not ragged.
+void search_in_shared_passes(queue &queue, const rp_job &job, pivot_search &searches,
+                             rp_arena *scratch);
+
 struct key_counts {
   int64_t less, equal;
 
@@ -38,7 +44,7 @@ struct key_counts {
 
 template <class Bits, class Tiling>
 struct pivot_piece {
-  static constexpr int tile_length = Tiling::length, counts_per_piece = last_bins<Bits, Tiling> + 1;
+  static constexpr int tile_length = Tiling::length;
 
   int64_t search, row, nth_rank;
   row_reader<Bits> reader;  // its length is where the piece ends
@@ -46,7 +52,7 @@ struct pivot_piece {
 
   // False for a block with no search, or for an empty row.
   __device__ static bool exists(const rp_job &job, const pivot_search &searches) {
-    return block_index() < job.rows.count * searches.rank_count &&
+    return block_index() < job.rows.count * searches.ranks.count &&
            !has_bad_offsets(job, searches.latch) && rp_row_length(&job.rows, row_of(searches)) > 0;
   }
 
@@ -54,9 +60,9 @@ struct pivot_piece {
   __device__ pivot_piece(const rp_job &job, const pivot_search &searches)
       : search(block_index()),
         row(row_of(searches)),
-        nth_rank(search - row * searches.rank_count),
+        nth_rank(search - row * searches.ranks.count),
         reader(job, row),
-        rank(min(searches.ranks ? searches.ranks[nth_rank] : searches.rank, reader.length - 1)),
+        rank(min(searches.ranks[nth_rank], reader.length - 1)),
         begin(blockIdx.y * searches.piece_length) {
     reader.length = min(reader.length, begin + searches.piece_length);
   }
@@ -78,18 +84,18 @@ struct pivot_piece {
   // A piece ends its last pass before the pivot's last digit is known. So it leaves a table: entry
   // d is how many of its keys are below the pivot if that digit is d.
   __device__ uint32_t *counts_of(const pivot_search &searches, uint32_t piece) const {
-    return searches.piece_counts + (search * gridDim.y + piece) * counts_per_piece;
+    return searches.piece_counts + (search * gridDim.y + piece) * (searches.last_bins + 1);
   }
 
   __device__ key_counts counts_around_pivot(const pivot_search &searches, uint32_t piece,
                                             pivot pivot) const {
-    const uint32_t *below = counts_of(searches, piece) + pivot.key % last_bins<Bits, Tiling>;
+    const uint32_t *below = counts_of(searches, piece) + (pivot.key & (searches.last_bins - 1));
     return {below[0], below[1] - below[0]};
   }
 
  private:
   __device__ static int64_t row_of(const pivot_search &searches) {
-    return searches.rank_count == 1 ? block_index() : block_index() / searches.rank_count;
+    return searches.ranks.count == 1 ? block_index() : block_index() / searches.ranks.count;
   }
 };
 

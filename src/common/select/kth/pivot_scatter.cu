@@ -126,6 +126,7 @@ __global__ void __launch_bounds__(Tiling::threads, Tiling::resident_blocks)
         }
 
         piece.for_each_tile([&](const auto &items, int64_t first) {
+          if (only_rank && last_equal < 0) return;
           uint32_t flags = only_rank ? 0 : items.where([&](auto key) { return key < pivot_key; });
           if (last_equal >= 0) {
             scan equal(staged.scans[0], items.where([&](auto key) { return key == pivot_key; }));
@@ -160,7 +161,7 @@ void scatter_by_pivots(queue &queue, const rp_job &job, const pivot_search &sear
   with_bits_and_tiling(job, searches, [&](auto bits, auto tiling) {
     using Bits = decltype(bits);
     using Tiling = decltype(tiling);
-    const launch_shape shape{job.rows.count * searches.rank_count, tiling.threads, 0,
+    const launch_shape shape{job.rows.count * searches.ranks.count, tiling.threads, 0,
                              searches.pieces};
     if (use == pivot_use::partition) {
       queue.chain(partition<Bits, Tiling>, shape, job, searches);

@@ -9,7 +9,6 @@
 // pass, add their counts in device memory, and leave the choice to the last of them. Their own
 // counts from the last pass tell the scatter where each piece starts, which spares it a read.
 #include "common/cuda/last_block.cuh"
-#include "common/cuda/upload.cuh"
 #include "common/scan/block_scan.cuh"
 #include "common/select/kth/pivot_piece.cuh"
 #include "common/select/locate_rank.cuh"
@@ -142,14 +141,32 @@ __global__ void __launch_bounds__(Tiling::threads, Tiling::resident_blocks)
   if (threadIdx.x == 0) found = longer;
 }
 
+bool are_few(const rp_job &job, int64_t rank_count) {
+  if (rank_count <= RP_KTH_MOST_RANKS_APART) return true;
+  // Short rows sort quickly, and strided ones are slow to read again.
+  return job.rows.length > RP_KTH_LONGEST_SHORT_ROW && job.input.stride == 1 &&
+         job.rows.count * job.rows.length <= RP_KTH_MOST_ELEMENTS_READ_APART / rank_count;
+}
+
+bool shares_passes(const rp_job &job, int64_t rank_count) {
+  return !are_few(job, rank_count) && job.rows.length > RP_KTH_LONGEST_SHORT_ROW &&
+         job.rows.length <= UINT32_MAX;
+}
+
 void cut_into_pieces(const queue &queue, const rp_job &job, pivot_search &searches) {
   constexpr int64_t longest_piece = int64_t{1} << 31;  // a block counts in 32 bits
-  const int64_t length = job.rows.length, blocks = job.rows.count * searches.rank_count;
+  const int64_t length = job.rows.length, ranks = searches.ranks.count;
+  const bool is_shared = shares_passes(job, ranks);
+  const int64_t blocks = job.rows.count * (is_shared ? ceil_div(ranks, ranks_in_group) : ranks);
   const int64_t to_fill =
       std::max<int64_t>(RP_KTH_BLOCKS_PER_MULTIPROCESSOR * queue.gpu().multiprocessors / blocks, 1);
   const bool is_worth_cutting =
       length - length / to_fill > RP_KTH_TILES_WORTH_PIECES * long_tiling::length;
-  const int64_t wanted = std::max(is_worth_cutting ? to_fill : 1, ceil_div(length, longest_piece));
+  // After shared passes, each rank still searches one piece for its position.
+  const int64_t to_spare_reads =
+      is_shared ? std::min(ranks, length / (ranks * RP_KTH_PIECE_ELEMENTS_PER_RANK)) : 1;
+  const int64_t wanted =
+      std::max({is_worth_cutting ? to_fill : 1, ceil_div(length, longest_piece), to_spare_reads});
   searches.has_light_tiles = wanted > 1 && length / wanted <= light_tiling::length;
   const int64_t tile = searches.has_light_tiles ? light_tiling::length : long_tiling::length;
   searches.piece_length = ceil_div(ceil_div(length, wanted), tile) * tile;
@@ -158,15 +175,16 @@ void cut_into_pieces(const queue &queue, const rp_job &job, pivot_search &search
 
 template <class Bits, class Tiling>
 void search(queue &queue, const rp_job &job, pivot_search &searches, rp_arena *scratch) {
-  const int64_t count = job.rows.count * searches.rank_count;
+  const int64_t count = job.rows.count * searches.ranks.count;
   const launch_shape shape{count, Tiling::threads, 0, searches.pieces};
   // Short tiles are only for whole rows, and light ones only for pieces.
   if constexpr (!std::is_same_v<Tiling, light_tiling>) {
     if (searches.pieces == 1) return queue.chain(search_rows<Bits, Tiling>, shape, job, searches);
   }
   if constexpr (!std::is_same_v<Tiling, short_tiling>) {
-    constexpr int counts_per_piece = pivot_piece<Bits, Tiling>::counts_per_piece;
-    searches.piece_counts = RP_TAKE(scratch, uint32_t, count * searches.pieces * counts_per_piece);
+    searches.last_bins = last_bins<Bits, Tiling>;
+    searches.piece_counts =
+        RP_TAKE(scratch, uint32_t, count * searches.pieces * (searches.last_bins + 1));
     shared_counts *counts = RP_TAKE(scratch, shared_counts, count);
     if (queue.is_live())
       queue.check(cudaMemsetAsync(counts, 0, count * sizeof *counts, queue.stream()));
@@ -177,16 +195,23 @@ void search(queue &queue, const rp_job &job, pivot_search &searches, rp_arena *s
 
 }  // namespace
 
-pivot_search find_pivots(queue &queue, const rp_job &job, const int64_t *ranks, int64_t rank_count,
-                         rp_arena *scratch) {
-  const int64_t count = job.rows.count * rank_count;
-  pivot_search searches{nullptr, ranks[0], rank_count, RP_TAKE(scratch, pivot, count),
+bool is_quicker_to_sort(const queue &queue, const rp_job &job, int64_t rank_count) {
+  if (job.rows.length > UINT32_MAX) return false;
+  if (!shares_passes(job, rank_count)) return !are_few(job, rank_count);
+  pivot_search searches{{nullptr, 0, rank_count}, nullptr, {}};
+  cut_into_pieces(queue, job, searches);
+  return rank_count > RP_KTH_MOST_SHARED_RANKS ||
+         rank_count > RP_KTH_MOST_SHARED_RANKS_PER_PIECE * searches.pieces ||
+         rank_count * RP_KTH_ELEMENTS_PER_SHARED_RANK > job.rows.count * job.rows.length;
+}
+
+pivot_search find_pivots(queue &queue, const rp_job &job, rank_list ranks, rp_arena *scratch) {
+  pivot_search searches{ranks, RP_TAKE(scratch, pivot, job.rows.count * ranks.count),
                         queue.latch()};
   cut_into_pieces(queue, job, searches);
-  if (rank_count > 1) {
-    int64_t *on_device = RP_TAKE(scratch, int64_t, rank_count);
-    if (queue.is_live()) upload(queue, on_device, ranks, rank_count * sizeof *ranks);
-    searches.ranks = on_device;
+  if (shares_passes(job, ranks.count)) {
+    search_in_shared_passes(queue, job, searches, scratch);
+    return searches;
   }
   with_bits_and_tiling(job, searches, [&](auto bits, auto tiling) {
     search<decltype(bits), decltype(tiling)>(queue, job, searches, scratch);

@@ -17,7 +17,8 @@
 namespace rp {
 namespace {
 
-constexpr int threads = 512;
+constexpr int threads = 512, resident_blocks = 2;
+constexpr size_t static_shared_bytes = 4096;  // at most
 constexpr int digit_bits = 8, digits = 1 << digit_bits;
 
 template <class Element, int Items, int Alignment>
@@ -54,6 +55,7 @@ struct pass {
   uint32_t tiles_per_row;
   int low_bit;
   bool moves_positions;
+  bool are_counts_scanned;
 
   __device__ uint32_t Digit(Key key) const { return uint32_t(key >> low_bit) % digits; }  // for CUB
   __device__ uint32_t row() const { return blockIdx.x / tiles_per_row; }
@@ -139,17 +141,28 @@ template <class Key>
 __device__ digit_counts counts_of(const pass<Key> &pass, int digit) {
   const uint32_t *counts = pass.counts + size_t{pass.row()} * pass.tiles_per_row * digits + digit;
   const uint32_t tile = pass.tile(), own = counts[tile * digits];
-  if (pass.tiles_per_row > RP_SORT_MOST_UNSCANNED_TILES) {
+  if (pass.are_counts_scanned) {
     const uint32_t before = tile ? counts[(tile - 1) * digits] : 0;
     return {before, own - before, counts[(pass.tiles_per_row - 1) * digits]};
   }
   digit_counts sums{0, own, 0};
-#pragma unroll 8
-  for (uint32_t t = 0; t < pass.tiles_per_row; ++t) {
-    const uint32_t count = counts[t * digits];
+  const auto add = [&](uint32_t t, uint32_t count) {
     sums.before += t < tile ? count : 0;
     sums.all += count;
+  };
+  // The loads of a step are in flight together.
+  constexpr uint32_t long_step = 32;
+  uint32_t t = 0;
+  for (; t + long_step / 2 < pass.tiles_per_row; t += long_step) {
+    uint32_t loaded[long_step];
+#pragma unroll
+    for (uint32_t i = 0; i < long_step; ++i)
+      loaded[i] = t + i < pass.tiles_per_row ? counts[(t + i) * digits] : 0;
+#pragma unroll
+    for (uint32_t i = 0; i < long_step; ++i) add(t + i, loaded[i]);
   }
+#pragma unroll 8
+  for (; t < pass.tiles_per_row; ++t) add(t, counts[t * digits]);
   return sums;
 }
 
@@ -191,7 +204,7 @@ union scatter_storage {
 };
 
 template <class Tiling>
-__global__ void __launch_bounds__(threads, 2)
+__global__ void __launch_bounds__(threads, resident_blocks)
     scatter_digits(const __grid_constant__ sort_plan plan,
                    const __grid_constant__ pass<typename Tiling::key> pass) {
   using key = typename Tiling::key;
@@ -250,11 +263,19 @@ __global__ void __launch_bounds__(threads, 2)
 // In place, for each digit of each row, along the tiles.
 void scan_counts(queue &queue, uint32_t *counts, int64_t rows, int64_t tiles_per_row,
                  rp_arena *scratch) {
-  if (tiles_per_row <= RP_SORT_MOST_UNSCANNED_TILES) return;
   rp_scan_job job{};
   job.rows = {rows * digits, tiles_per_row, rows > 1 ? 2 : 1, {digits, rows}, {}, 0};
   job.input = job.sums = {counts, sizeof *counts, digits, {1, tiles_per_row * digits}};
   scan_rows(queue, job, scratch);
+}
+
+// Blocks that start while the kernel before still runs would pair up on the multiprocessors that it
+// left idle. So if there are enough of those, each block asks for more than half of one's memory.
+size_t shared_bytes_to_spread(const queue &queue, int64_t blocks, size_t needed) {
+  const rp_gpu &gpu = queue.gpu();
+  if (blocks > gpu.multiprocessors) return needed;
+  return std::max(needed,
+                  std::min(gpu.device_shared_bytes / 2, gpu.shared_bytes - static_shared_bytes));
 }
 
 template <class Tiling>
@@ -277,16 +298,19 @@ void radix_sort(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   const rp_arena rest = *scratch;
   for (int64_t first_row = 0; first_row < all_rows; first_row += batch_rows) {
     const int64_t rows = std::min(batch_rows, all_rows - first_row);
-    pass<key> step{{}, {}, counts, first_row, uint32_t(tiles), 0, moves_positions};
+    const bool scans = tiles > RP_SORT_MOST_UNSCANNED_TILES &&
+                       rows * tiles > resident_blocks * queue.gpu().multiprocessors;
+    const size_t shared_bytes =
+        shared_bytes_to_spread(queue, rows * tiles, sizeof(scatter_storage<Tiling>));
+    pass<key> step{{}, {}, counts, first_row, uint32_t(tiles), 0, moves_positions, scans};
     for (int number = 0; number < passes; ++number, step.low_bit += digit_bits) {
       step.from =
           std::exchange(step.to, number + 1 < passes ? buffers[number % 2] : keyed_rows<key>{});
       queue.chain(count_digits<Tiling>, {rows * tiles, threads}, plan, step);
       rp_arena turn = rest;
-      scan_counts(queue, counts, rows, tiles, &turn);
+      if (scans) scan_counts(queue, counts, rows, tiles, &turn);
       scratch->used = std::max(scratch->used, turn.used);
-      queue.chain(scatter_digits<Tiling>, {rows * tiles, threads, sizeof(scatter_storage<Tiling>)},
-                  plan, step);
+      queue.chain(scatter_digits<Tiling>, {rows * tiles, threads, shared_bytes}, plan, step);
     }
   }
 }
@@ -297,11 +321,10 @@ void sort_in_memory(queue &queue, const sort_plan &plan, rp_arena *scratch) {
   with_bits(plan.job, [&](auto bits) {
     using Bits = decltype(bits);
     using long_tiling = long_tiles<Bits>;
-    constexpr size_t static_shared_bytes = 4096;
     const bool fits =
         sizeof(scatter_storage<long_tiling>) + static_shared_bytes <= queue.gpu().shared_bytes;
-    const bool fills_gpu = plan.job.rows.count * plan.job.rows.length >=
-                           int64_t{long_tiling::length} * queue.gpu().multiprocessors;
+    const bool fills_gpu = plan.job.rows.count * plan.job.rows.length >
+                           int64_t{short_tiles<Bits>::length} * queue.gpu().multiprocessors;
     (fits && fills_gpu) ? radix_sort<long_tiling>(queue, plan, scratch)
                         : radix_sort<short_tiles<Bits>>(queue, plan, scratch);
   });

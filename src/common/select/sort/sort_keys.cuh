@@ -8,18 +8,18 @@
 
 namespace rp {
 
-inline int bits_for(uint64_t highest) { return highest ? 64 - __builtin_clzll(highest) : 0; }
-
 struct sort_plan {
   rp_job job;
-  const pivot *pivots;  // null to sort by key
-  int64_t pivot_count;  // in each row, with rising keys
-  int bits;             // of the sort keys
+  int64_t output_length;  // the places after these are dropped
+  const pivot *pivots;    // null to sort by key
+  int64_t pivot_count;    // in each row, with rising keys
+  int bits;               // of the sort keys
   rp_latch latch;
   bool checks_latch;  // the rows were ragged, so their offsets may have been bad
 };
 
-void sort_on_chip(queue &queue, const sort_plan &plan);
+// False if the rows are too long.
+bool sort_on_chip(queue &queue, const sort_plan &plan);
 void sort_in_memory(queue &queue, const sort_plan &plan, rp_arena *scratch);
 
 template <class Bits>
@@ -57,6 +57,7 @@ class sorted_row {
   }
 
   __device__ void write(int64_t place, int64_t position, key sort_key) const {
+    if (place >= plan_.output_length) return;
     plan_.pivots ? writer_.copy(place, position) : writer_.write(place, position, sort_key);
   }
 

@@ -3,10 +3,11 @@
 #define RP_COMMON_SORT_TUNING_H
 
 enum {
-  RP_SORT_LONGEST_ROW_IN_WARP = 64,
-  RP_SORT_LONGEST_ROW_ON_CHIP = 4096,
+  RP_SORT_LONGEST_SHORT_ROW = 512,       /* for the network */
+  RP_SORT_FEWEST_LONG_ROWS_ON_CHIP = 16, /* of more than 6,144 elements */
 
-  /* Up to this many tiles a row, each block adds up the counts for itself, which saves launches. */
+  /* Up to this many tiles a row, or if all tiles run at once, each block adds up the counts for
+   * itself, which saves launches. */
   RP_SORT_MOST_UNSCANNED_TILES = 64,
   /* Enough to run at full bandwidth. It bounds the scratch memory, however many rows there are. */
   RP_SORT_BATCH_ELEMENTS = 1 << 25,

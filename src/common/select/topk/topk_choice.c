@@ -5,7 +5,9 @@ typedef enum shape_feature {
   RP_BY_COLUMNS,
   RP_BY_K,
   RP_BY_ELEMENTS,
-  RP_BY_COLUMNS_PER_K
+  RP_BY_COLUMNS_PER_K,
+  RP_BY_ELEMENT_BYTES,
+  RP_BY_INTERLEAVING
 } shape_feature;
 
 enum {
@@ -33,7 +35,9 @@ rowpart_topk_algorithm rp_choose_topk(const rp_topk_job *job) {
       [RP_BY_COLUMNS] = rows->length,
       [RP_BY_K] = job->k,
       [RP_BY_ELEMENTS] = rows->offsets.data ? rows->total : rows->count * rows->length,
-      [RP_BY_COLUMNS_PER_K] = rows->length / job->k};
+      [RP_BY_COLUMNS_PER_K] = rows->length / job->k,
+      [RP_BY_ELEMENT_BYTES] = job->job.order.bytes,
+      [RP_BY_INTERLEAVING] = rp_is_interleaved(rows, &job->job.input)};
   int at = 0;
   do {
     at = features[tree[at].feature] <= tree[at].threshold ? tree[at].at_most : tree[at].above;

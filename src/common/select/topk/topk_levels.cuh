@@ -2,15 +2,16 @@
 // one integer, like the ranking keys of best.h.
 //
 // Where rows are few, each block keeps a *list* of the best k of one *piece* of its row. Those
-// lists, end to end, are a shorter row for the same kernel at the next *level*, until one block is
-// left:
+// sorted lists, with their ranks side by side, are a shorter row for the same kernel at the next
+// *level*, until one block is left:
 //
 //   row of 100M  ->  132 lists of k  ->  7 lists of k  ->  the output
 //
-// No block waits for another, and the work does not depend on where the winners lie.
+// No block waits for another.
 #pragma once
 
 #include "common/select/row_io.cuh"
+#include "common/select/select.cuh"
 #include "common/select/topk/tuning.h"
 
 namespace rp {
@@ -48,7 +49,6 @@ struct topk_level {
   int64_t length;
   int64_t piece_length;
   void *next_lists;  // null at the last level
-  int list_length;   // of each of those: k or a few more
   rp_latch latch;
 };
 
@@ -69,14 +69,21 @@ struct input_source : row_reader<Bits> {
     return pair_of(key_of(this->order, this->element(position)), position);
   }
 
-  // The items whose pair is at most `last`, by their keys alone. Only the one stripe that holds
-  // `last` itself can let a few more through.
+  // The items of a stripe whose pair is at most `last`, by their keys alone: where(bound) gives
+  // those whose key is at most that. Only the one stripe that holds `last` itself lets a few more
+  // through.
+  template <class Where>
+  __device__ static uint32_t up_to_key(int64_t first, pair last, Where where) {
+    const key last_key = pairs<Bits>::key(last);
+    const bool ties_lose = first > 0 && uint64_t(first) > pairs<Bits>::position(last);
+    return ties_lose && last_key == 0 ? 0 : where(key(last_key - ties_lose));
+  }
+
   template <int Items>
   __device__ static uint32_t about_as_good(const stripe<key, Items> &items, pair last) {
-    const key last_key = pairs<Bits>::key(last);
-    const bool ties_lose = uint64_t(items.first) > pairs<Bits>::position(last);
-    if (ties_lose && last_key == 0) return 0;
-    return items.where([bound = key(last_key - ties_lose)](key item) { return item <= bound; });
+    return up_to_key(items.first, last, [&](key bound) {
+      return items.where([bound](key item) { return item <= bound; });
+    });
   }
 };
 
@@ -111,33 +118,6 @@ struct list_source {
   }
 };
 
-// Gives each of `warps` warps an equal run of the stripes in this block's piece, and calls
-// visit(source, where the stripe starts) for each of them, equally often in every warp.
-//
-// A row that rises towards its best would beat a running threshold at every step. In bit-reversed
-// order (0, 1/2, 1/4, 3/4, ...) that happens only a logarithmic number of times.
-template <int Items, class Source, class Visit>
-__device__ __forceinline__ void for_each_stripe_shuffled(Source source, const topk_level &level,
-                                                         int warp, int warps_log2, Visit visit) {
-  constexpr int stripe_length = warp_threads * Items;
-  const int64_t begin = blockIdx.y * level.piece_length;
-  source.length = min(source.length, begin + level.piece_length);
-  if (begin >= source.length) return;
-  const uint32_t last = uint32_t(uint64_t(source.length - begin - 1) / stripe_length >> warps_log2);
-  const int64_t own = begin + int64_t{last + 1} * warp * stripe_length;
-
-  const int unused_bits = __clz(last);
-  for (uint32_t visited = 0, counter = 0, now = 0; visited <= last; ++visited) {
-    const int64_t first = own + int64_t{now} * stripe_length;
-    if (visited < last) {
-      do now = __brev(++counter) >> unused_bits;
-      while (now > last);
-      source.template prefetch<Items>(own + int64_t{now} * stripe_length);
-    }
-    visit(source, first);
-  }
-}
-
 // Stores a block's or warp's sorted pick number `place`, which may be `none`.
 template <class Bits>
 class pick_writer {
@@ -150,12 +130,13 @@ class pick_writer {
   __device__ bool is_last_level() const { return !level_.next_lists; }
   __device__ bool wants_position_first() const { return is_last_level() && !job_.sorted; }
 
-  __device__ int count() const { return is_last_level() ? int(job_.k) : level_.list_length; }
+  __device__ void write_list(int place, pair pick) const {
+    static_cast<pair *>(level_.next_lists)[(row_ * job_.k + place) * gridDim.y + blockIdx.y] = pick;
+  }
 
   __device__ void write(int place, pair pick) const {
     if (!is_last_level()) {
-      static_cast<pair *>(
-          level_.next_lists)[(row_ * gridDim.y + blockIdx.y) * level_.list_length + place] = pick;
+      write_list(place, pick);
     } else if (pick != pairs<Bits>::none) {
       if (!job_.sorted) pick = pairs<Bits>::key_first(pick);
       row_writer<Bits>(job_.job, row_)
@@ -171,39 +152,39 @@ class pick_writer {
 
 // How an algorithm wants its rows cut into pieces.
 struct piece_rule {
-  int64_t blocks;        // for all rows together
-  int64_t tile;          // what a block reads in one step; there is no gain in shorter pieces
-  int64_t merged_whole;  // the same for the lists of later levels
-  int list_length;
+  int64_t blocks;            // for all rows together
+  int64_t tile;              // what a block reads in one step; there is no gain in shorter pieces
+  int64_t merged_whole;      // the same for the lists of later levels
+  int64_t least_list_bytes;  // that the first level may take, whatever the size of the input
 };
 
-// Calls launch(level, pieces) for each level.
+// Calls launch(level, pieces) for each level, starting from the lists if there are any.
 template <class Bits, class Launch>
-void for_each_level(const rp_topk_job &job, rp_latch latch, piece_rule rule, rp_arena *scratch,
-                    Launch launch) {
+void for_each_level(const rp_topk_job &job, topk_lists lists, rp_latch latch, piece_rule rule,
+                    rp_arena *scratch, Launch launch) {
   using pair = typename pairs<Bits>::type;
   const int64_t rows = job.job.rows.count;
-  topk_level level{nullptr, job.job.rows.length, 0, nullptr, rule.list_length, latch};
-  for (bool first = true;; first = false) {
+  topk_level level{lists.pairs, lists.length ? lists.length : job.job.rows.length, 0, nullptr,
+                   latch};
+  for (bool first = lists.length == 0;; first = false) {
     const int64_t affordable =
         first ? std::max(level.length * sizeof(Bits) / RP_TOPK_INPUT_PER_LIST_BYTE,
-                         size_t(RP_TOPK_LEAST_LIST_BYTES / rows)) /
+                         size_t(rule.least_list_bytes / rows)) /
                     sizeof(pair)
               : level.length / RP_TOPK_LEVEL_SHRINK;
     const int64_t wanted =
-        std::min({rule.blocks / rows, affordable / rule.list_length,
+        std::min({rule.blocks / rows, affordable / job.k,
                   ceil_div(level.length, first ? rule.tile : rule.merged_whole)});
     constexpr int64_t whole_stripes = 512;
     level.piece_length =
         ceil_div(level.length, std::max<int64_t>(wanted, 1) * whole_stripes) * whole_stripes;
     const int64_t pieces = ceil_div(level.length, level.piece_length);
 
-    level.next_lists =
-        pieces > 1 ? RP_TAKE(scratch, pair, rows * pieces * rule.list_length) : nullptr;
+    level.next_lists = pieces > 1 ? RP_TAKE(scratch, pair, rows * pieces * job.k) : nullptr;
     launch(level, int(pieces));
     if (pieces == 1) return;
     level.lists = level.next_lists;
-    level.length = pieces * rule.list_length;
+    level.length = pieces * job.k;
   }
 }
 

@@ -1,4 +1,5 @@
 // Top-k by warp sort: each warp keeps a sorted queue in registers, and the warps of a row merge.
+// topk_thread_sort.cu and sort_short_rows.cu take the rows that would waste a warp.
 //
 // From each stripe, every lane pushes its best item, then its second best, and so on until none
 // beats the queue's k-th. Pushing the best first tightens the threshold at once, so a stripe takes
@@ -19,6 +20,33 @@ template <class Key, int Depth, int Items>
 constexpr int resident_blocks = sizeof(Key) > 4        ? 1
                                 : Items == short_items ? most_resident_threads / threads * 3 / 4
                                                        : 4;
+
+// Gives each of `warps` warps an equal run of the stripes in this block's piece, and calls
+// visit(source, where the stripe starts) for each of them, equally often in every warp.
+//
+// A row that rises towards its best would beat a running threshold at every step. In bit-reversed
+// order (0, 1/2, 1/4, 3/4, ...) that happens only a logarithmic number of times.
+template <int Items, class Source, class Visit>
+__device__ __forceinline__ void for_each_stripe_shuffled(Source source, const topk_level &level,
+                                                         int warp, int warps_log2, Visit visit) {
+  constexpr int stripe_length = warp_threads * Items;
+  const int64_t begin = blockIdx.y * level.piece_length;
+  source.length = min(source.length, begin + level.piece_length);
+  if (begin >= source.length) return;
+  const uint32_t last = uint32_t(uint64_t(source.length - begin - 1) / stripe_length >> warps_log2);
+  const int64_t own = begin + int64_t{last + 1} * warp * stripe_length;
+
+  const int unused_bits = __clz(last);
+  for (uint32_t visited = 0, counter = 0, now = 0; visited <= last; ++visited) {
+    const int64_t first = own + int64_t{now} * stripe_length;
+    if (visited < last) {
+      do now = __brev(++counter) >> unused_bits;
+      while (now > last);
+      source.template prefetch<Items>(own + int64_t{now} * stripe_length);
+    }
+    visit(source, first);
+  }
+}
 
 template <class Queue, class Pair>
 __device__ __forceinline__ void merge_across_warps(Queue &queue, int warp, int warps_log2,
@@ -100,33 +128,36 @@ auto kernel_for(int64_t k) {
 }
 
 template <class Bits>
-void run(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
+void run(queue &queue, const rp_topk_job &job, topk_lists lists, rp_arena *scratch) {
   const int64_t rows = job.job.rows.count, stripe_length = warp_threads * long_items;
   const int64_t blocks = RP_WARP_SORT_BLOCKS_PER_MULTIPROCESSOR * queue.gpu().multiprocessors;
-  const piece_rule rule{blocks, block_warps * stripe_length, RP_WARP_SORT_MERGED_WHOLE, int(job.k)};
-  for_each_level<Bits>(job, queue.latch(), rule, scratch, [&](const topk_level &level, int pieces) {
-    // More warps share a row while the GPU has room for them, or while each has much left to read.
-    const int64_t length = std::min(level.length, level.piece_length);
-    int warps_log2 = 0;
-    while (warps_log2 < block_warps_log2 && length > stripe_length << warps_log2 &&
-           (rows * pieces << (warps_log2 + 1) <= blocks * block_warps ||
-            length >> warps_log2 >=
-                RP_WARP_SORT_ELEMENTS_PER_RANK * std::max<int64_t>(job.k, warp_threads))) {
-      ++warps_log2;
-    }
-    const bool is_short = length <= warp_threads * short_items && job.k <= warp_threads;
-    const auto kernel = level.lists ? kernel_for<Bits, list_source<Bits>>(job.k)
-                        : is_short  ? select<Bits, input_source<Bits>, 1, short_items>
-                                    : kernel_for<Bits, input_source<Bits>>(job.k);
-    queue.chain(kernel, {ceil_div(rows << warps_log2, block_warps), threads, 0, pieces}, job, level,
-                warps_log2);
-  });
+  const piece_rule rule{blocks, block_warps * stripe_length, RP_WARP_SORT_MERGED_WHOLE,
+                        RP_TOPK_LEAST_LIST_BYTES};
+  for_each_level<Bits>(
+      job, lists, queue.latch(), rule, scratch, [&](const topk_level &level, int pieces) {
+        // More warps share a row while the GPU has room for them, or while each has much left to
+        // read.
+        const int64_t length = std::min(level.length, level.piece_length);
+        int warps_log2 = 0;
+        while (warps_log2 < block_warps_log2 && length > stripe_length << warps_log2 &&
+               (rows * pieces << (warps_log2 + 1) <= blocks * block_warps ||
+                length >> warps_log2 >=
+                    RP_WARP_SORT_ELEMENTS_PER_RANK * std::max<int64_t>(job.k, warp_threads))) {
+          ++warps_log2;
+        }
+        const bool is_short = length <= warp_threads * short_items && job.k <= warp_threads;
+        const auto kernel = level.lists ? kernel_for<Bits, list_source<Bits>>(job.k)
+                            : is_short  ? select<Bits, input_source<Bits>, 1, short_items>
+                                        : kernel_for<Bits, input_source<Bits>>(job.k);
+        queue.chain(kernel, {ceil_div(rows << warps_log2, block_warps), threads, 0, pieces}, job,
+                    level, warps_log2);
+      });
 }
 
 }  // namespace
 
-void warp_sort(queue &queue, const rp_topk_job &job, rp_arena *scratch) {
-  with_bits(job.job, [&](auto bits) { run<decltype(bits)>(queue, job, scratch); });
+void warp_sort(queue &queue, const rp_topk_job &job, topk_lists lists, rp_arena *scratch) {
+  with_bits(job.job, [&](auto bits) { run<decltype(bits)>(queue, job, lists, scratch); });
 }
 
 }  // namespace rp

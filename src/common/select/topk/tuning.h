@@ -15,13 +15,55 @@ enum {
   RP_WARP_SORT_BLOCKS_PER_MULTIPROCESSOR = 2,
   RP_WARP_SORT_MERGED_WHOLE = 8192,      /* pairs that one block merges */
   RP_WARP_SORT_ELEMENTS_PER_RANK = 1024, /* a warp with more to read for each of k gets help */
+  RP_WARP_SORT_MOST_STRIDED_ELEMENTS = 12000000, /* a warp reads more only if they are copied */
 
-  /* Block select. Each piece pays for its own cuts, so 1 block a multiprocessor beats 2 by 6%. */
+  /* Warp sort with a queue in each thread. */
+  RP_THREAD_SORT_LONGEST_ROW = 256,      /* unless the rows are interleaved */
+  RP_THREAD_SORT_ROWS_PER_ELEMENT = 256, /* fewer rows of a length are bound by latency */
+  RP_THREAD_SORT_THREADS_PER_MULTIPROCESSOR = 1024,
+  RP_THREAD_SORT_LEAST_LIST_BYTES = 1 << 22,
+  RP_THREAD_SORT_FEWEST_SLICES = 3, /* that are worth a second level */
+  RP_THREAD_SORT_SHORTEST_SLICE = 48,
+  RP_THREAD_SORT_LONGEST_SLICE = 65535,
+
+  /* The sorting network takes a k above a warp's lanes, on rows with fewer slots than this for each
+   * of k. With any k, it takes many rows that are tiny. */
+  RP_TOPK_NETWORK_SLOTS_PER_K = 4,
+  RP_TOPK_NETWORK_LONGEST_TINY_ROW = 64,
+  RP_TOPK_NETWORK_FEWEST_TINY_ROWS = 8192,
+
+  /* Radix select gives way to a sort of the row, for a sorted k above this fraction of it. */
+  RP_RADIX_SELECT_ELEMENTS_PER_K = 2,
+
+  /* Block select. Each piece pays for its own guess and sort. */
   RP_BLOCK_SELECT_BLOCKS_PER_MULTIPROCESSOR = 1,
   RP_BLOCK_SELECT_SHORTEST_PIECE = 8192,
-  RP_BLOCK_SELECT_MERGED_WHOLE = 20480,
+  RP_BLOCK_SELECT_PIECE_PER_K = 16,
   RP_BLOCK_SELECT_SPARE = 32, /* a cut that may keep this many beyond k seldom takes two rounds */
-  RP_BLOCK_SELECT_ROW_PER_SAMPLE = 20 /* the first threshold reads at most this fraction of a row */
+  /* A k above ROWPART_BLOCK_SELECT_MAX_K also comes here, on rows this many times as long. */
+  RP_BLOCK_SELECT_ELEMENTS_PER_LARGE_K = 3,
+  RP_BLOCK_SELECT_FEWEST_ROWS_OF_BYTES = 32, /* radix select finds a byte in one pass */
+  RP_BLOCK_SELECT_LARGE_K_LIST_BYTES = 1 << 22,
+
+  /* A block's threads, and its room for survivors. */
+  RP_BLOCK_SELECT_FEWEST_THREADS = 64,
+  RP_BLOCK_SELECT_THREADS = 512, /* the most, unless k is large or few blocks read much */
+  RP_BLOCK_SELECT_ELEMENTS_PER_THREAD = 512,
+  RP_BLOCK_SELECT_FEW_ELEMENTS_PER_THREAD = 8, /* while the GPU has room for more threads */
+  RP_BLOCK_SELECT_K_PER_THREAD = 4,
+  RP_BLOCK_SELECT_ROOM_PER_K = 3,
+  RP_BLOCK_SELECT_ROOM_PER_THREAD = 8,
+
+  /* The guess. */
+  RP_BLOCK_SELECT_UNSAMPLED_PER_THREAD = 2,
+  RP_BLOCK_SELECT_SAMPLES_PER_THREAD = 16,
+  RP_BLOCK_SELECT_MOST_LUCKY_PERCENT = 45, /* of threads, that may sample one of the best k */
+  RP_BLOCK_SELECT_SAMPLE_RUN = 16,         /* neighbouring threads sample neighbouring elements */
+  RP_BLOCK_SELECT_DEVIATIONS = 4,          /* its margin of safety */
+  RP_BLOCK_SELECT_GROUPS_PER_RANK = 2,
+  RP_BLOCK_SELECT_MOST_COUNTED_GROUPS = 128, /* radix select ranks more */
+
+  RP_BLOCK_SELECT_FULLEST_BIN = 64 /* with more survivors in one, a merge sort is quicker */
 };
 
 /* CPU. */
