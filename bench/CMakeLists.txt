@@ -7,8 +7,7 @@ target_link_libraries(rowpart-bench PRIVATE rowpart OpenMP::OpenMP_C m)
 if(ROWPART_BUILD_TESTS)
   # The benchmark checks its results, so a few small cases test it whole.
   add_test(NAME bench.cases COMMAND rowpart-bench --filter replay/100k,/1x1048576)
-  add_test(NAME bench.sweep COMMAND rowpart-bench --sweep --filter sweep/3x3000/)
-  set_tests_properties(bench.cases bench.sweep PROPERTIES LABELS bench)
+  set_tests_properties(bench.cases PROPERTIES LABELS bench)
 
   find_package(Python3 3.10 COMPONENTS Interpreter)
   if(Python3_FOUND)

@@ -99,7 +99,3 @@ double bench_cold_us(const bench_session *bench, bench_work work, void *state) {
   cold_seconds(bench, work, state);
   return 1e6 * median_of(cold_seconds, limits, bench, work, state);
 }
-
-double bench_rough_cold_us(const bench_session *bench, bench_work work, void *state) {
-  return 1e6 * median_of(cold_seconds, (effort){0.003, 1, 15}, bench, work, state);
-}

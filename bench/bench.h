@@ -58,9 +58,6 @@ double bench_wall_ms(const bench_session *bench, bench_work work, void *state);
  * nothing of use in L2 at the start of each run; on the CPU by the wall clock. */
 double bench_cold_us(const bench_session *bench, bench_work work, void *state);
 
-/* The same from fewer runs, and from one if it is slow, for work that is already warm. */
-double bench_rough_cold_us(const bench_session *bench, bench_work work, void *state);
-
 typedef struct bench_figure {
   const char *label;
   double value;
@@ -73,7 +70,6 @@ void bench_end_report(const bench_session *bench);
 
 void bench_replay(bench_session *bench);
 void bench_select(bench_session *bench);
-void bench_sweep(bench_session *bench);
 
 #ifdef __cplusplus
 }

@@ -50,7 +50,6 @@ class Comparison:
     source: str  # the versions and the device
     rows: list[Row]
     is_time: bool = True
-    our_name: str = "rowpart"
 
 
 def source_of(report: Any, *peer_versions: str) -> str:
@@ -104,13 +103,17 @@ def selection(title: str, pattern: str, report: Any, peers: Any, apart: Any = No
     return Comparison(title, "µs", source_of(report, peers["peers"]), rows)
 
 
-def through_python(title: str, apart: Any) -> Comparison:
-    report = apart["python"] | {"device": apart["device"]}
+def through_python(title: str, report: Any) -> Comparison:
     rows = [
-        Row(name, case["rowpart"], {f"{report['peer']} {APART}": case["peer"]})
-        for name, case in report["cases"].items()
+        Row(
+            case["name"],
+            case["rowpart"],
+            {"PyTorch": case["peer"]},
+            after=labelled(case, {"read": "one read"}),
+        )
+        for case in report["cases"]
     ]
-    return Comparison(title, "µs", source_of(report), rows, our_name=f"rowpart {APART}")
+    return Comparison(title, "µs", source_of(report, report["peers"]), rows)
 
 
 def fastest_run(case: Any, trainer: str) -> Any:
@@ -249,7 +252,8 @@ def read_comparisons(folder: Path) -> dict[str, Comparison]:
         "prediction": prediction("Prediction", read("h100_predict")),
         "topk": selection("Top-k", "topk/", select, peers, apart["topk"]),
         "sort": selection("Partition and sort", "(?!topk/)", select, peers),
-        "python": through_python("Through Python", apart),
+        "python": through_python("Through Python", read("h100_shapes")),
+        "sweep": through_python("Sweep", read("h100_sweep")),
         "cpu training": training("CPU training", read("cpu_train")),
         "cpu forest": forests("CPU random forest", read("cpu_forest")),
         "cpu prediction": prediction("CPU prediction", read("cpu_predict")),

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import median
 
 from chart import draw_chart
 from comparisons import APART, Comparison, Row, Value, read_comparisons
@@ -54,10 +55,10 @@ def table(comparison: Comparison) -> str:
     before = columns_of(row.before for row in comparison.rows)
     peers = columns_of(row.peers for row in comparison.rows)
     after = columns_of(row.after for row in comparison.rows)
-    columns = [*before, comparison.our_name, *peers, *after]
+    columns = [*before, "rowpart", *peers, *after]
 
     def cells(row: Row) -> list[str]:
-        values = row.before | {comparison.our_name: row.ours} | row.peers | row.after
+        values = row.before | {"rowpart": row.ours} | row.peers | row.after
         shown = {column: show(value, comparison.is_time) for column, value in values.items()}
         shown |= {peer: f"**{shown[peer]}**" for peer in row.winners}
         return [f"`{row.case}`", *(shown.get(column, "") for column in columns)]
@@ -65,6 +66,20 @@ def table(comparison: Comparison) -> str:
     alignment = "l" * (1 + len(before)) + "r" * (len(columns) - len(before))
     body = markdown(["Case", *columns], alignment, map(cells, comparison.rows))
     return f"{body}\n*{comparison.unit}; {comparison.source}*\n"
+
+
+def summary(comparison: Comparison) -> str:
+    """For too many cases to list: the peer's time over rowpart's, by call and axis."""
+    ratios: dict[tuple[str, str], list[float]] = {}
+    for row in comparison.rows:
+        kind = f"`{row.case.split('/')[0]}`", "0" if row.case.endswith("/axis0") else "last"
+        ratios.setdefault(kind, []).append(row.peers_by_rank[0][1] / float(row.ours))
+    rows = (
+        [*kind, f"{len(own):,}", *(show(pick(own)) for pick in (min, median, max))]
+        for kind, own in ratios.items()
+    )
+    body = markdown(["Call", "Axis", "Cases", "least", "median", "most"], "llrrrr", rows)
+    return f"{body}\n*the peer's time over rowpart's; {comparison.source}*\n"
 
 
 def peer_wins(comparisons: Iterable[Comparison]) -> str:
@@ -98,9 +113,9 @@ def headlines(comparisons: dict[str, Comparison]) -> str:
         if row.peers_by_rank
     ]
     lost = sum(bool(row.winners) for row in contested)
-    summary = f"A peer wins {lost} of the {len(contested)} cases in the chart."
+    verdict = f"A peer wins {lost} of the {len(contested)} cases in the chart."
     body = markdown(["", "rowpart", "The fastest peers"], "lrl", rows)
-    return f"{body}\n{APART} marks a figure measured apart.\n{summary}\n"
+    return f"{body}\n{APART} marks a figure measured apart.\n{verdict}\n"
 
 
 def fill(page: Path, blocks: dict[str, str]) -> str:
@@ -113,7 +128,10 @@ def fill(page: Path, blocks: dict[str, str]) -> str:
 
 def wanted_files(root: Path) -> dict[Path, str]:
     comparisons = read_comparisons(root / "bench/results")
-    tables = {name: table(comparison) for name, comparison in comparisons.items()}
+    tables = {
+        name: (summary if name == "sweep" else table)(comparison)
+        for name, comparison in comparisons.items()
+    }
     panels = [[comparisons[name] for name in panel] for panel in CHART_PANELS]
     page, readme = root / "docs/performance.md", root / "README.md"
     return {

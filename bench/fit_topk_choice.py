@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fit the decision tree by which top-k picks an algorithm, and write it as a C table.
 
-The timings come from `rowpart-bench --sweep --json FILE`. A pick's regret on a shape is how much
+The timings come from `shapes.py --sweep --json FILE`. A pick's regret on a shape is how much
 longer it takes than the best forced algorithm: 10% means 1.1 times as long.
 """
 
@@ -11,13 +11,15 @@ import argparse
 import hashlib
 import json
 import math
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from statistics import mean
+
+from shapes import Case
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -27,13 +29,23 @@ PICKS = {
     "block": "RP_PICK_BLOCK_SELECT",
     "radix": "RP_PICK_RADIX_SELECT",
 }
-FEATURES = ("RP_BY_ROWS", "RP_BY_COLUMNS", "RP_BY_K", "RP_BY_ELEMENTS", "RP_BY_COLUMNS_PER_K")
+FEATURES = (
+    "RP_BY_ROWS",
+    "RP_BY_COLUMNS",
+    "RP_BY_K",
+    "RP_BY_ELEMENTS",
+    "RP_BY_COLUMNS_PER_K",
+    "RP_BY_ELEMENT_BYTES",
+    "RP_BY_INTERLEAVING",
+)
 
-MAX_DEPTH = 5
-MAX_HELD_OUT_REGRET = 0.10
+MAX_DEPTH = 10
+MAX_HELD_OUT_REGRET = 0.05
 
 # Regret is summed in whole units, so that every machine fits the same tree.
 UNITS = 10_000
+# The fit counts a regret of this size double, so that it mends the worst picks first.
+DOUBLED_REGRET = UNITS // 4
 # What a split must save, summed over its shapes, to be more than a fit to timing noise.
 SPLIT_PRICE = UNITS // 4
 
@@ -44,6 +56,10 @@ class Shape:
     features: tuple[int, ...]  # by FEATURES
     regrets: tuple[int, ...]  # by PICKS, in UNITS
     auto_regret: int  # of the choice that the library made during the sweep
+
+    @cached_property
+    def losses(self) -> tuple[int, ...]:
+        return tuple(regret + regret**2 // DOUBLED_REGRET for regret in self.regrets)
 
     @property
     def held_out(self) -> bool:
@@ -73,7 +89,8 @@ Tree = Split | int  # a leaf is an index into PICKS
 
 
 def shape_of(name: str, times: dict[str, float]) -> Shape:
-    rows, columns, k = map(int, re.findall(r"\d+", name))
+    case = Case.named(name)
+    rows, columns, k = case.rows, case.length, case.count
     forced = [times.get(pick) for pick in PICKS]
     best = min(filter(None, forced))
 
@@ -82,29 +99,38 @@ def shape_of(name: str, times: dict[str, float]) -> Shape:
 
     return Shape(
         name,
-        features=(rows, columns, k, rows * columns, columns // k),
+        features=(
+            rows,
+            columns,
+            k,
+            rows * columns,
+            columns // k,
+            case.element_bytes,
+            int(case.axis == 0),
+        ),
         regrets=tuple(regret(next(filter(None, forced[pick:]))) for pick in range(len(PICKS))),
-        auto_regret=regret(times["auto"]),
+        auto_regret=regret(times["rowpart"]),
     )
 
 
 def read_shapes(path: Path) -> list[Shape]:
+    """The top-k cases in which there is a choice."""
     cases = json.loads(path.read_text())["cases"]
-    return [shape_of(case["name"], case) for case in cases if case["name"].startswith("sweep/")]
+    return [shape_of(case["name"], case) for case in cases if "block" in case]
 
 
-def regrets_by_pick(shapes: Sequence[Shape]) -> list[int]:
-    return [sum(shape.regrets[pick] for shape in shapes) for pick in range(len(PICKS))]
+def losses_by_pick(shapes: Sequence[Shape]) -> list[int]:
+    return [sum(shape.losses[pick] for shape in shapes) for pick in range(len(PICKS))]
 
 
 def candidate_tests(shapes: Sequence[Shape]) -> Iterator[tuple[Test, int]]:
-    """Every test that divides the shapes, and its regret with the best leaf on either side."""
-    totals = regrets_by_pick(shapes)
+    """Every test that divides the shapes, and its loss with the best leaf on either side."""
+    totals = losses_by_pick(shapes)
     for feature in range(len(FEATURES)):
         below = [0] * len(PICKS)
-        ordered = sorted((shape.features[feature], shape.regrets) for shape in shapes)
-        for (value, regrets), (next_value, _) in pairwise(ordered):
-            below = [a + b for a, b in zip(below, regrets, strict=True)]
+        ordered = sorted((shape.features[feature], shape.losses) for shape in shapes)
+        for (value, losses), (next_value, _) in pairwise(ordered):
+            below = [a + b for a, b in zip(below, losses, strict=True)]
             if value < next_value:
                 above = [a - b for a, b in zip(totals, below, strict=True)]
                 # The grid is geometric, so the midpoint is too.
@@ -112,22 +138,22 @@ def candidate_tests(shapes: Sequence[Shape]) -> Iterator[tuple[Test, int]]:
 
 
 def cost_within_one_split(shapes: Sequence[Shape]) -> int:
-    splits = (regret + SPLIT_PRICE for _, regret in candidate_tests(shapes))
-    return min([*regrets_by_pick(shapes), *splits])
+    splits = (loss + SPLIT_PRICE for _, loss in candidate_tests(shapes))
+    return min([*losses_by_pick(shapes), *splits])
 
 
 def fit(shapes: Sequence[Shape], depth: int = MAX_DEPTH) -> tuple[Tree, int]:
-    """A tree, and its cost: its regret on the shapes, plus the price of its splits."""
-    leaf_cost, leaf = min((cost, pick) for pick, cost in enumerate(regrets_by_pick(shapes)))
+    """A tree, and its cost: its loss on the shapes, plus the price of its splits."""
+    leaf_cost, leaf = min((cost, pick) for pick, cost in enumerate(losses_by_pick(shapes)))
     candidates = list(candidate_tests(shapes)) if depth and leaf_cost > SPLIT_PRICE else []
     if not candidates:
         return leaf, leaf_cost
 
     def promise(candidate: tuple[Test, int]) -> tuple[int, int]:
         # Look a level ahead: a corner of the grid takes two tests, and the first may gain nothing.
-        test, regret = candidate
-        ahead = sum(map(cost_within_one_split, test.divide(shapes))) if depth > 1 else regret
-        return ahead, regret
+        test, loss = candidate
+        ahead = sum(map(cost_within_one_split, test.divide(shapes))) if depth > 1 else loss
+        return ahead, loss
 
     test, _ = min(candidates, key=promise)
     (at_most, at_most_cost), (above, above_cost) = (
@@ -176,7 +202,7 @@ def report(title: str, regrets: dict[str, int]) -> float:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--timings", type=Path, default=ROOT / "bench/results/topk_sweep.json")
+    parser.add_argument("--timings", type=Path, default=ROOT / "bench/results/h100_sweep.json")
     parser.add_argument(
         "--table", type=Path, default=ROOT / "src/common/select/topk/topk_choice_table.h"
     )
@@ -191,7 +217,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     fitted = [shape for shape in shapes if not shape.held_out]
     held_out = [shape for shape in shapes if shape.held_out]
     if not fitted or not held_out:
-        sys.exit(f"{arguments.timings} has {len(shapes)} sweep/ cases, too few to fit and hold out")
+        sys.exit(f"{arguments.timings} has {len(shapes)} swept cases, too few to fit and hold out")
 
     tree, _ = fit(fitted)
     regrets = {shape.name: shape.regrets[pick_for(tree, shape)] for shape in shapes}

@@ -17,9 +17,7 @@ static const char usage[] =
     "  --no-baselines  time rowpart alone\n"
     "  --no-variants   time top-k on normal rows alone, and the partitioner in its own choice of "
     "order\n"
-    "  --algorithm A   force top-k to use warp, block or radix, and skip what that cannot take\n"
-    "  --sweep         in place of the usual cases, time each top-k algorithm on a grid of "
-    "shapes\n";
+    "  --algorithm A   force top-k to use warp, block or radix, and skip what that cannot take\n";
 
 static rowpart_device parse_device(const char *text) {
   if (strcmp(text, "auto") == 0) return ROWPART_DEVICE_AUTO;
@@ -43,16 +41,12 @@ static rowpart_topk_algorithm parse_algorithm(const char *text) {
   bench_fail("--algorithm is '%s', not warp, block, radix or auto", text);
 }
 
-static void run_cases(bench_session *bench, bool sweep) {
+static void run_cases(bench_session *bench) {
 #if ROWPART_HAS_CUDA
   if (bench->on_gpu) bench->gpu_clock = bench_gpu_clock_create(bench);
 #endif
-  if (sweep) {
-    bench_sweep(bench);
-  } else {
-    bench_replay(bench);
-    bench_select(bench);
-  }
+  bench_replay(bench);
+  bench_select(bench);
 #if ROWPART_HAS_CUDA
   if (bench->on_gpu) bench_gpu_clock_destroy(bench);
 #endif
@@ -66,11 +60,9 @@ int main(int argc, char **argv) {
                                         {"no-baselines", no_argument, NULL, 'n'},
                                         {"no-variants", no_argument, NULL, 'v'},
                                         {"algorithm", required_argument, NULL, 'a'},
-                                        {"sweep", no_argument, NULL, 's'},
                                         {"help", no_argument, NULL, 'h'},
                                         {0}};
   bench_session bench = {.filter = "", .baselines = true, .variants = true};
-  bool sweep = false;
   const char *json_path = NULL;
   rowpart_context_options options;
   rowpart_context_options_init(&options);
@@ -83,13 +75,11 @@ int main(int argc, char **argv) {
       case 'n': bench.baselines = false; break;
       case 'v': bench.variants = false; break;
       case 'a': bench.algorithm = parse_algorithm(optarg); break;
-      case 's': sweep = true; break;
       case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
       default: fputs(usage, stderr); return EXIT_FAILURE;
     }
   }
   if (optind < argc) bench_fail("unexpected argument '%s'; see --help", argv[optind]);
-  if (sweep && bench.algorithm) bench_fail("--sweep times every algorithm; drop --algorithm");
 
   char message[ROWPART_MESSAGE_SIZE];
   if (rowpart_context_create(&options, &bench.context, message)) bench_fail("%s", message);
@@ -98,7 +88,7 @@ int main(int argc, char **argv) {
   if (json_path && !bench.json) bench_fail("cannot write %s: %s", json_path, strerror(errno));
 
   bench_begin_report(&bench);
-  run_cases(&bench, sweep);
+  run_cases(&bench);
   bench_end_report(&bench);
   rowpart_context_destroy(bench.context);
   if (bench.reported == 0)

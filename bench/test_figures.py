@@ -94,6 +94,16 @@ class FiguresTest(unittest.TestCase):
         self.put_training({"refused": "no"}, {"round_ms": 1234.5, "loss": 1}, {"refused": "no"})
         self.assertEqual(self.wins_in("train/new"), [["refuses", "1,234", ""]])
 
+    def test_the_sweep_is_summed_up_but_its_losses_are_listed(self) -> None:
+        times = {"new/1x1": 1, "new/2x2": 6, "new/3x3": 40}
+        self.put_cases(
+            "h100_sweep", *({"name": n, "rowpart": 2, "peer": t} for n, t in times.items())
+        )
+        self.run_script()
+        self.assertIn("| `new` | last | 3 | 0.500 | 3.00 | 20.0 |", self.read(PAGE))
+        self.assertEqual(self.wins_in("new/1x1"), [["2.00", "1.00", "0.500"]])
+        self.assertNotIn("new/2x2", self.read(PAGE))
+
     def test_a_lost_end_marker_is_refused_before_any_text_is_lost(self) -> None:
         damaged = self.read(PAGE).replace("<!-- end -->", "", 1)
         (self.root / PAGE).write_text(damaged, encoding="utf-8")

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import fit_topk_choice
+from shapes import Case
 
 MAX_K = {"warp": 256, "block": 2048, "radix": 2**63}
 GRID = [
@@ -25,7 +26,7 @@ Winner = Callable[[int, int, int], str]
 
 
 def name_of(rows: int, columns: int, k: int) -> str:
-    return f"sweep/{rows}x{columns}/{k}"
+    return f"topk/{rows}x{columns}/{k}"
 
 
 def first_able(algorithm: str, k: int) -> str:
@@ -33,13 +34,15 @@ def first_able(algorithm: str, k: int) -> str:
     return next(later for later in order[order.index(algorithm) :] if k <= MAX_K[later])
 
 
-def walk(table: str, rows: int, columns: int, k: int) -> str:
+def walk(table: str, rows: int, columns: int, k: int, width: int = 4, axis: int = 1) -> str:
     features = {
         "ROWS": rows,
         "COLUMNS": columns,
         "K": k,
         "ELEMENTS": rows * columns,
         "COLUMNS_PER_K": columns // k,
+        "ELEMENT_BYTES": width,
+        "INTERLEAVING": 1 - axis,
     }
     nodes = re.findall(r"\{RP_BY_(\w+), (\d+), (\w+), (\w+)\},", table)
     link = "0"
@@ -66,7 +69,7 @@ class FitTest(unittest.TestCase):
         for rows, columns, k in GRID:
             times = {algorithm: 20 for algorithm, most in MAX_K.items() if k <= most}
             times[first_able(winner(rows, columns, k), k)] = 10
-            cases.append({"name": name_of(rows, columns, k), "auto": 20, **times})
+            cases.append({"name": name_of(rows, columns, k), "rowpart": 20, **times})
         self.timings.write_text(json.dumps({"cases": cases}))
         self.run_script()
         return self.table.read_text()
@@ -92,16 +95,30 @@ class FitTest(unittest.TestCase):
             nodes=3,
         )
 
+    def test_learns_a_rule_on_the_width_and_the_layout(self) -> None:
+        kinds = {("bfloat16", 2, 1): "block", ("float32", 4, 1): "warp", ("float32", 4, 0): "radix"}
+        cases = [
+            {"name": Case("topk", rows, columns, k, dtype, axis).name, "rowpart": 20}
+            | {algorithm: 10 if algorithm == winner else 20 for algorithm in MAX_K}
+            for (dtype, _, axis), winner in kinds.items()
+            for rows, columns, k in GRID
+            if k <= MAX_K["warp"]
+        ]
+        self.timings.write_text(json.dumps({"cases": cases}))
+        self.run_script()
+        for (_, width, axis), winner in kinds.items():
+            self.assertEqual(walk(self.table.read_text(), 50, 5000, 5, width, axis), winner)
+
     def test_spends_no_node_on_the_limits_of_k(self) -> None:
         self.assert_learns(lambda *_: "warp", nodes=1)
 
     def test_held_out_shapes_judge_the_tree_but_do_not_shape_it(self) -> None:
         def winner(rows: int, columns: int, k: int) -> str:
-            shape = fit_topk_choice.shape_of(name_of(rows, columns, k), {"auto": 1, "radix": 1})
+            shape = fit_topk_choice.shape_of(name_of(rows, columns, k), {"rowpart": 1, "radix": 1})
             return "warp" if shape.held_out else "radix"
 
         self.assertEqual(self.fit(lambda *_: "radix"), self.fit(winner))
-        with self.assertRaisesRegex(SystemExit, "regret is above 10%"):
+        with self.assertRaisesRegex(SystemExit, "regret is above 5%"):
             self.run_script("--check")
 
     def test_check_refuses_a_stale_table_and_leaves_it(self) -> None:
@@ -114,7 +131,7 @@ class FitTest(unittest.TestCase):
 
     def test_refuses_timings_without_a_sweep(self) -> None:
         self.timings.write_text(json.dumps({"cases": [{"name": "sort/1x100", "rowpart": 1}]}))
-        with self.assertRaisesRegex(SystemExit, "has 0 sweep/ cases"):
+        with self.assertRaisesRegex(SystemExit, "has 0 swept cases"):
             self.run_script()
 
 
