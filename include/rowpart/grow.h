@@ -63,9 +63,9 @@ typedef struct rowpart_grower_options {
   /* The most trees of one rowpart_grow_trees(), up to ROWPART_MAX_GROUP_TREES; default 1. Each
    * takes as much memory as a whole grower, histogram_bytes included. */
   int32_t max_trees;
-  /* For leaf-wise growth with a reduce hook. If every worker on a GPU sets it, and no worker lends
-   * its partition, one reduction serves many leaves. A GPU then waits after each step, so its trees
-   * cannot be captured. Default false: only large limits make a grower wait. */
+  /* Lets a GPU wait after leaf-wise steps, so that it queues none in vain, and one reduction serves
+   * many leaves. Its trees then cannot be captured. It has no effect if a worker lends its
+   * partition, or is a GPU without it. Default false: only large limits make a grower wait. */
   bool may_wait;
 } rowpart_grower_options;
 
@@ -98,7 +98,8 @@ ROWPART_API void rowpart_grower_destroy(rowpart_grower *grower);
 
 /* Whether rowpart_grow_tree() waits. It does not if the limits allow at most 65,536 leaves
  * (leaf-wise, 4,096) and 4,096 levels, the budget holds such a tree's histograms, and
- * `may_wait` is false. What a reduce hook does is not counted. */
+ * `may_wait` is false. A GPU without a reduce hook usually needs far less of a budget.
+ * What a reduce hook does is not counted. */
 ROWPART_API bool rowpart_grower_waits(const rowpart_grower *grower);
 
 #define ROWPART_ALL_ROWS (-1)
@@ -106,9 +107,10 @@ ROWPART_API bool rowpart_grower_waits(const rowpart_grower *grower);
 typedef struct rowpart_training_set {
   size_t size;
   /* Host. 8 or 16-bit bins of the layout's features. Dense ones are fastest row-major, and on a GPU
-   * with 8-bit rows of a multiple of 4 features that start on multiples of 32 bytes. */
+   * with rows that start on multiples of 32 bytes. A sparse one should state its `entries`. */
   const rowpart_matrix *matrix;
-  /* Host. The same bins column-major, which makes partitioning faster. Default NULL: `matrix`. */
+  /* Host. The same bins column-major, which makes partitioning faster, and a mask that leaves few
+   * features in. Default NULL: `matrix`. */
   const rowpart_matrix *column_major;
   const rowpart_pair *pairs; /* one for each row of the matrix */
   /* The rows to grow on, in any order, repeats allowed. */

@@ -46,8 +46,8 @@ typedef struct rowpart_matrix {
   /* Among floats NaN is missing, and so is this value, rounded to float. Default NaN. */
   double missing_value;
 
-  /* Sparse: the length of `elements` and `columns`. Only the calls that check them need it.
-   * Default -1, unknown. */
+  /* Sparse: the length of `elements` and `columns`. The calls that check them need it, and a GPU
+   * grows trees faster with it, but then trusts it. Default -1, unknown. */
   int64_t entries;
   /* Sparse bins with `absent_is_zero`: by feature, the bin of an absent entry, which is the bin of
    * the value 0. Default NULL: bin 0. Floats ignore it. */

@@ -62,7 +62,9 @@ class Grower:
     `reduce` makes this one of several workers, which hold different rows and grow the same tree.
     reduce(values, "sum" or "max") is an all-reduce of an int64 vector, in place and in the order of
     the current stream. All workers must create their growers and grow their trees together.
-    `may_wait` lets a GPU wait after each leaf-wise step, so that one reduction serves many leaves.
+
+    `may_wait` lets a GPU wait after leaf-wise steps. It then stops as soon as the tree is finished,
+    and one reduction serves many leaves.
 
     `max_trees` is the most trees of one grow_group(). Each takes as much memory as a whole grower.
 

@@ -3,9 +3,9 @@
 //
 //   bins of a feature   0  1  2  3  4  5  6  7
 //   mark                0  1  0  0  1  1  0  0     a pass over the entries
-//   place                  40       41 42          by counting the bits, from a shared pool
+//   cell                   40       41 42          by counting the bits, from a shared pool
 //   add                    a        b  c           another pass over the entries
-//   sweep               a b c stand for the feature's bins, and the winner's place is turned back
+//   sweep               a b c stand for the feature's bins, and the winner's cell is turned back
 //                       into its bin
 #include "common/cuda/cells.cuh"
 #include "common/scan/block_scan.cuh"
@@ -19,13 +19,13 @@ constexpr int threads = 256, warps = threads / warp_threads;
 
 struct alignas(8) bin_word {
   uint32_t occupied;
-  int32_t first_place;
+  int32_t first_cell;
 };
 
 struct occupied_bins {
   bin_word *words;     // by small child, then as rp_first_bit_word() says
-  rowpart_sums *pool;  // by plane, then place
-  int64_t places;
+  rowpart_sums *pool;  // by plane, then cell
+  int64_t cells;
 
   __device__ bin_word *words_of(const rp_layout &layout, int nth_child, int feature) const {
     return words + nth_child * int64_t{rp_bit_words(&layout)} + rp_first_bit_word(&layout, feature);
@@ -92,55 +92,55 @@ __device__ int count_bits(const bin_word *words, int bins) {
 }
 
 // A thread takes a feature. The whole block must call this.
-__device__ void place_features(const small_step &step, const occupied_bins &bins, int nth_child,
-                               int first) {
-  __shared__ int first_place;
+__device__ void allot_cells(const small_step &step, const occupied_bins &bins, int nth_child,
+                            int first) {
+  __shared__ int first_cell;
   const rp_layout &layout = step.growth.layout;
   const int at = min(first + int(threadIdx.x), layout.features - 1);
   const int bin_count = first + threadIdx.x == at ? rp_bin_count(&layout, at) : 0;
   bin_word *words = bins.words_of(layout, nth_child, at);
-  int count = count_bits(words, bin_count), place = 0;
+  int count = count_bits(words, bin_count), cell = 0;
   if (const int zero_bin = rp_zero_bin(&step.rows, at); count && zero_bin != RP_NOT_SUMMED) {
     words[zero_bin / 32].occupied |= 1u << zero_bin % 32;
     count = count_bits(words, bin_count);
   }
   const int total = block_inclusive_scan<int, threads, 1>(
-      threads, [&](int) { return count; }, [&](int, int through) { place = through - count; });
-  if (threadIdx.x == 0) first_place = atomicAdd(&step.growth.order->items_taken, total);
+      threads, [&](int) { return count; }, [&](int, int through) { cell = through - count; });
+  if (threadIdx.x == 0) first_cell = atomicAdd(&step.growth.order->handed_out, total);
   __syncthreads();
-  place += first_place;
+  cell += first_cell;
   for (int i = 0; count && i < ceil_div(bin_count, 32); ++i) {
     const uint32_t occupied = words[i].occupied;
-    if (occupied || i == 0) words[i].first_place = place;
-    place += __popc(occupied);
+    if (occupied || i == 0) words[i].first_cell = cell;
+    cell += __popc(occupied);
   }
   for (int plane = 0; plane < step.growth.planes; ++plane) {
     for (int i = threadIdx.x; i < total; i += threads)
-      aligned(bins.pool)[plane * bins.places + first_place + i] = {};
+      aligned(bins.pool)[plane * bins.cells + first_cell + i] = {};
   }
 }
 
 __global__ void __launch_bounds__(threads)
-    place_bins(const __grid_constant__ small_step step, occupied_bins bins, int parts) {
+    allot_bins(const __grid_constant__ small_step step, occupied_bins bins, int parts) {
   await_previous_kernel();
   for_each_part(step, parts, [&](const small_child &, int nth, int part) {
-    place_features(step, bins, nth, part * threads);
+    allot_cells(step, bins, nth, part * threads);
   });
 }
 
-__device__ int place_of(bin_word word, uint32_t bit) {
-  return word.first_place + __popc(word.occupied & (bit - 1));
+__device__ int cell_of(bin_word word, uint32_t bit) {
+  return word.first_cell + __popc(word.occupied & (bit - 1));
 }
 
 __global__ void __launch_bounds__(threads, std::min(6, most_resident_threads / threads))
     add_entries(const __grid_constant__ small_step step, occupied_bins bins, int parts) {
   await_previous_kernel();
   for_each_entry(step, bins, parts, [&](uint32_t row, const bin_word *word, uint32_t bit) {
-    const int place = word ? place_of(*word, bit) : -1;
+    const int cell = word ? cell_of(*word, bit) : -1;
     for (int plane = 0; plane < step.growth.planes; ++plane) {
       rowpart_sums value;
       rp_row_value(&step.rows, row, plane, &value);
-      add_by_lane_pairs(bins.pool + plane * bins.places, place, value);
+      add_by_lane_pairs(bins.pool + plane * bins.cells, cell, value);
     }
   });
 }
@@ -175,10 +175,10 @@ __device__ best_split best_of_planes(const rp_ranked_node &node, const rp_featur
   return best;
 }
 
-__device__ int bin_in_place(const bin_word *words, int place) {
+__device__ int bin_in_cell(const bin_word *words, int cell) {
   int word = 0;
-  while (place >= words[word].first_place + __popc(words[word].occupied)) ++word;
-  return 32 * word + __fns(words[word].occupied, 0, place - words[word].first_place + 1);
+  while (cell >= words[word].first_cell + __popc(words[word].occupied)) ++word;
+  return 32 * word + __fns(words[word].occupied, 0, cell - words[word].first_cell + 1);
 }
 
 // For one thread. Returns the number of occupied bins, or 0 if the feature is not to be swept.
@@ -190,8 +190,8 @@ __device__ int finish_feature(const small_step &step, const occupied_bins &bins,
   const int zero_bin = rp_zero_bin(&step.rows, at);
   for (int plane = 0; zero_bin != RP_NOT_SUMMED && plane < growth.planes; ++plane) {
     rp_finish_zero_bin(plane ? rp_by_plane(&growth, growth.totals, child.node)[plane] : child.total,
-                       bins.pool + plane * bins.places + words->first_place, count,
-                       place_of(words[zero_bin / 32], 1u << zero_bin % 32) - words->first_place);
+                       bins.pool + plane * bins.cells + words->first_cell, count,
+                       cell_of(words[zero_bin / 32], 1u << zero_bin % 32) - words->first_cell);
   }
   return count;
 }
@@ -200,12 +200,12 @@ template <bool HasPlanes>
 __device__ void sweep_feature(team team, const rp_growth &growth, const occupied_bins &bins,
                               const small_child &child, const bin_word *words, int at, int count) {
   const rp_ranked_node node = rp_ranked_child(&growth, &child, HasPlanes);
-  rowpart_sums *sums = bins.pool + words->first_place;
-  const rp_feature feature{sums, bins.places, count, growth.layout.traits[at].monotone, RP_NUMERIC};
+  rowpart_sums *sums = bins.pool + words->first_cell;
+  const rp_feature feature{sums, bins.cells, count, growth.layout.traits[at].monotone, RP_NUMERIC};
   best_split best = HasPlanes ? best_of_planes(node, feature, sums, child.lefts_of(growth, at))
                               : best_threshold(team, node, feature, child.gain_so_far(growth));
   if (best.key != RP_NO_KEY)
-    best.split.bin = bin_in_place(words, words->first_place + best.split.bin);
+    best.split.bin = bin_in_cell(words, words->first_cell + best.split.bin);
   best.store(team, child.best_of(growth, at));
 }
 
@@ -237,10 +237,10 @@ __global__ void __launch_bounds__(threads, HasPlanes ? 2 : 3)
 
 void sweep_by_entry(queue &queue, const small_step &step, int width, rp_arena *scratch) {
   const rp_layout &layout = step.growth.layout;
-  const int64_t places = most_occupied_bins(step.rows), children = 2 * int64_t{width};
+  const int64_t cells = most_occupied_bins(step.rows), children = 2 * int64_t{width};
   const occupied_bins bins{
       RP_TAKE(scratch, bin_word, int64_t{step.rows.most_nodes} * rp_bit_words(&layout)),
-      RP_TAKE(scratch, rowpart_sums, places * step.growth.planes), places};
+      RP_TAKE(scratch, rowpart_sums, cells * step.growth.planes), cells};
   // One child fills the GPU if it has the rows, so that its bins stay in L2.
   const int64_t to_fill = queue.blocks_to_fill(threads);
   const int row_parts = int(std::min(to_fill, 1 + step.rows.likely_rows / children / warps));
@@ -249,7 +249,7 @@ void sweep_by_entry(queue &queue, const small_step &step, int width, rp_arena *s
   const launch_shape by_feature{std::min(children * feature_parts, 4 * to_fill), threads};
   queue.chain(clear_marks, cell_shape(queue, children, rp_bit_words(&layout)), step, bins);
   queue.chain(mark_bins, by_row, step, bins, row_parts);
-  queue.chain(place_bins, by_feature, step, bins, feature_parts);
+  queue.chain(allot_bins, by_feature, step, bins, feature_parts);
   queue.chain(add_entries, by_row, step, bins, row_parts);
   queue.chain(step.growth.planes > 1 ? sweep_occupied<true> : sweep_occupied<false>, by_feature,
               step, bins, feature_parts);

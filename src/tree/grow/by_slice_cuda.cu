@@ -164,7 +164,7 @@ __global__ void __launch_bounds__(most_octets *octet_threads)
     if (const unsigned which = threadIdx.x - warp_threads; which < 2)
       new (children.Alias() + which) ranked_child(step, 2 * (first + item / slices) + which);
     const bool takes_next = threadIdx.x == 2 * warp_threads;
-    const uint32_t taken = takes_next ? atomicAdd(&order->items_taken, 1) : 0;
+    const uint32_t taken = takes_next ? atomicAdd(&order->handed_out, 1) : 0;
     features.describe(step.rows, from, shape, item % slices);
     __syncthreads();
     if (takes_next) next_item = gridDim.x + taken;

@@ -36,7 +36,7 @@ struct rowpart_grower {
   int32_t unwatched_steps;     /* host-synced growth does not wait after these first ones */
   bool waits_to_stop;          /* it looks ahead, and is host-synced although `steps` is known */
   int32_t node_capacity;
-  int32_t *unmasked;
+  int32_t *unmasked; /* room for the list that growth and histograms use, if the tree has a mask */
   size_t histogram_bytes, build_buffer_bytes;
   int64_t built_histograms, histogram_slots;
   bool fits_budget;

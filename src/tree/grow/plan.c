@@ -86,7 +86,7 @@ static void fit_step_width(rowpart_grower *grower, int32_t leaves) {
   const size_t words =
       rp_set_words_of_child(grower) + 2 * grower->layout->is_sparse * rp_bit_words(&growth->layout);
   const size_t child_bytes = growth->layout.features * feature_bytes + words * sizeof(uint32_t);
-  const int64_t pairs = (int64_t)(grower->histogram_bytes / RP_GROW_BUDGET_PARTS / 2 / child_bytes);
+  const int64_t pairs = (int64_t)(growth->most_step_bytes / 2 / child_bytes);
   const int32_t widest = rp_lower(pairs ? pairs : 1, RP_GROW_WIDEST_GPU_STEP);
   grower->widest_step = rp_lower(grower->widest_step, grower->max_rows + 1);
   if (grower->widest_step <= widest) return;
@@ -97,32 +97,47 @@ static void fit_step_width(rowpart_grower *grower, int32_t leaves) {
   grower->wide_steps = grower->steps += considered / widest;
 }
 
-/* Its steps can be wider than its build buffer, so the budget need hold no tree's histograms. */
-static histogram_counts plan_lone_gpu(rowpart_grower *grower, int32_t leaves, int64_t budget) {
+/* The last two levels keep no histogram, and nor do a sparse matrix's small pairs. */
+static int32_t count_useful_slots(const rowpart_grower *grower, int32_t leaves) {
+  const rp_growth *growth = &grower->growth;
+  int32_t useful =
+      rp_lower(grower->max_rows + 1, growth->is_leafwise ? leaves + leaves / 2 : leaves);
+  if (!growth->is_leafwise && growth->max_depth > 1)
+    useful = rp_level_width(growth->max_depth - 2, useful);
+  if (!grower->layout->is_sparse || !rp_may_sweep_by_entry(growth)) return useful;
+  return rp_lower(useful, grower->layout->sparse_entries / RP_GROW_ENTRIES_PER_KEPT_BIN /
+                              growth->layout.entries);
+}
+
+/* Beyond one for each step, if every step that the limits allow is queued. */
+static int64_t count_extra_waves(const rowpart_grower *grower, int32_t wave) {
+  int64_t waves = 0;
+  for (int32_t step = 0; step + 1 < grower->wide_steps; ++step)
+    waves += (rp_level_width(step, grower->widest_step) - 1) / wave;
+  return waves;
+}
+
+/* Its steps can be wider than its build buffer, so it can queue a tree whose histograms the budget
+ * does not hold. */
+static histogram_counts plan_lone_gpu(rowpart_grower *grower, int32_t leaves, int64_t budget,
+                                      bool holds_tree) {
   rp_growth *growth = &grower->growth;
-  const int64_t pairs_in_budget = budget / RP_GROW_BUDGET_PARTS / 2;
-  int32_t wave = rp_lower(pairs_in_budget ? pairs_in_budget : 1, RP_GROW_WIDEST_WAVE);
+  const int32_t useful = count_useful_slots(grower, leaves);
+  int32_t wave = rp_lower(rp_lower(budget / RP_GROW_BUDGET_PARTS / 2, RP_GROW_WIDEST_WAVE), useful);
+  wave += wave == 0;
   histogram_counts wanted;
-  if (plan_queued(grower, leaves,
-                  leaves / 2 / wave <= RP_GROW_MOST_QUEUED_WAVES ? INT64_MAX : budget, &wanted)) {
+  if (plan_queued(grower, leaves, INT64_MAX, &wanted) &&
+      (holds_tree || count_extra_waves(grower, wave) <= RP_GROW_MOST_EXTRA_WAVES)) {
     plan_lookahead(grower, leaves, INT64_MAX, &wanted);
   } else {
+    grower->steps = 0;
     grower->widest_step = growth->is_leafwise ? 1 : leaves;
     wanted = (histogram_counts){grower->widest_step, leaves};
   }
   fit_step_width(grower, leaves);
-
-  /* The last two levels keep no histogram, and nor do a sparse matrix's small pairs. */
-  int32_t useful = rp_lower(grower->max_rows + 1, wanted.slots);
-  if (!growth->is_leafwise && growth->max_depth > 1)
-    useful = rp_level_width(growth->max_depth - 2, useful);
-  if (grower->layout->is_sparse) {
-    useful = rp_lower(useful, grower->layout->sparse_entries / RP_GROW_ENTRIES_PER_KEPT_BIN /
-                                  growth->layout.entries);
-  }
-  wave = rp_lower(rp_lower(wave, wanted.in_build_buffer), useful ? useful : 1);
+  wave = rp_lower(wave, wanted.in_build_buffer);
   growth->builds_per_split = 2;
-  growth->kept_slots = rp_lower(useful, budget - 2 * wave);
+  growth->kept_slots = rp_lower(rp_lower(useful, wanted.slots), budget - 2 * wave);
   return (histogram_counts){2 * wave, growth->kept_slots};
 }
 
@@ -138,12 +153,13 @@ void rp_plan_steps(rowpart_grower *grower, const rowpart_grower_options *options
   const int32_t leaves = most_leaves(options, &growth->layout);
   growth->max_nodes = 2 * leaves - 1;
   grower->histogram_bytes = options->histogram_bytes;
+  growth->most_step_bytes = options->histogram_bytes / RP_GROW_BUDGET_PARTS;
 
   histogram_counts counts;
   const bool is_queued = plan_queued(grower, leaves, budget, &counts);
   grower->fits_budget = is_queued || budget >= rp_fewest_histograms(grower);
   if (grower->fits_budget && rp_is_lone(grower, ROWPART_DEVICE_CUDA)) {
-    counts = plan_lone_gpu(grower, leaves, budget);
+    counts = plan_lone_gpu(grower, leaves, budget, is_queued);
   } else if (is_queued) {
     plan_lookahead(grower, leaves, budget, &counts);
   } else {

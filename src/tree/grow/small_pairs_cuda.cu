@@ -1,7 +1,7 @@
 // A lone GPU's small pairs. Moving a histogram through device memory takes as long as summing
 // thousands of rows, so a pair with fewer is swept where it is summed. The routes:
 //
-//   by slice     one plane of up to 256 bins: a block sums and sweeps 32 features in shared memory.
+//   by slice     one plane of up to 256 bins: a block sums and sweeps a slice in shared memory.
 //                Only this route subtracts, and keeps histograms. On wide data it takes large pairs
 //                too, since their slices fill the GPU.
 //   by feature   other dense data: a block sums and sweeps one allowed feature, in all its planes
@@ -87,10 +87,10 @@ __global__ void __launch_bounds__(order_threads)
   for (int pair = threadIdx.x; pair < width; pair += order_threads) {
     const int size = size_class(step, limits, pair);
     if (size == idle_class) continue;
-    const int place = atomicSub(&ends[size], 1) - 1;
+    const int nth = atomicSub(&ends[size], 1) - 1;
     rp_sibling_pair &siblings = growth.siblings[pair];
-    growth.ordered_pairs[place] = pair;
-    if (size == built_class) rp_list_built_nodes(&growth, place, &siblings);
+    growth.ordered_pairs[nth] = pair;
+    if (size == built_class) rp_list_built_nodes(&growth, nth, &siblings);
     const bool has_histograms =
         size == built_class || (limits.taken == route::by_slice && size != few_class);
     for (rp_child &child : siblings.children) {
@@ -105,8 +105,11 @@ route choose_route(const small_step &step, const rp_gpu &gpu) {
   const rp_growth &growth = step.growth;
   const rowpart_matrix &matrix = step.rows.matrix;
   if (matrix.row_offsets) {
-    const bool suits = matrix.entries >= 0 && !growth.layout.set_words &&
-                       growth.planes <= RP_GROW_MOST_PLANES_BY_ENTRY &&
+    // The plan narrowed the steps for the bits only if the layout came from a sparse matrix.
+    const size_t bit_bytes =
+        (step.rows.most_nodes - 2) * sizeof(uint64_t) * rp_bit_words(&growth.layout);
+    const bool suits = matrix.entries >= 0 && rp_may_sweep_by_entry(&growth) &&
+                       bit_bytes <= growth.most_step_bytes &&
                        most_occupied_bins(step.rows) <= INT32_MAX;
     return suits ? route::by_entry : route::none;
   }

@@ -16,8 +16,8 @@
  *   select      each child's best split over the features, which becomes its pending split
  *   choose      the leaves to split next: add their children to the tree, and list the next pairs
  *
- * The first two are the public operations, and the back ends below do the other three. An
- * example, in which the step before split node 0, whose histogram is in slot 0:
+ * The first two are the public operations. The back ends below do the other three, and all of a
+ * small pair. An example, in which the step before split node 0, whose histogram is in slot 0:
  *
  *         0            partition   node 0's rows go to nodes 1 and 2
  *       /   \          build       node 2 has the smaller hessian sum: buffer = its histogram
@@ -39,6 +39,7 @@
 
 #include "rowpart/grow.h"
 #include "tree/grow/allowed_features.h"
+#include "tree/grow/tuning.h"
 #include "tree/histogram/histogram.h"
 #include "tree/rank/winners.h"
 
@@ -81,7 +82,7 @@ typedef struct rp_progress {
 /* See small_pairs_cuda.cu. */
 typedef struct rp_pair_order {
   int32_t built_end, small_end, few_end;
-  uint32_t items_taken; /* for the kernel that takes the small pairs */
+  uint32_t handed_out; /* a counter for the small pairs' route: of items, or of the pool's cells */
 } rp_pair_order;
 
 /* What a tree has beside its nodes, as in rowpart_tree. An array that is not needed is NULL. */
@@ -120,6 +121,7 @@ typedef struct rp_growth {
   int32_t max_depth, max_nodes;
   int32_t kept_slots;        /* the temporary slots, two for each pair, come after these */
   int32_t builds_per_split;  /* 2 if a pair might need both children built */
+  size_t most_step_bytes;    /* on a lone GPU, for what a step needs of each child */
   int64_t fewest_built_rows; /* 0, unless smaller pairs are swept from a sparse matrix's entries */
   const uint8_t *feature_mask;
   const int32_t *unmasked; /* on a GPU: see rp_unmasked_feature() */
@@ -159,9 +161,9 @@ ROWPART_INLINE rowpart_sums *rp_histogram_of(const rp_growth *growth, const rp_c
   return growth->histograms + (int64_t)child->histogram_slot * growth->histogram_length;
 }
 
-ROWPART_INLINE rowpart_sums *rp_build_buffer_of(const rp_growth *growth, int32_t place) {
+ROWPART_INLINE rowpart_sums *rp_build_buffer_of(const rp_growth *growth, int32_t nth_built) {
   return growth->build_buffer +
-         (int64_t)place * growth->builds_per_split * growth->histogram_length;
+         (int64_t)nth_built * growth->builds_per_split * growth->histogram_length;
 }
 
 ROWPART_INLINE rp_scored_split *rp_feature_bests_of(const rp_growth *growth, int32_t pair,
@@ -214,13 +216,18 @@ ROWPART_INLINE rp_feature rp_feature_of_child(const rp_growth *growth, const rp_
 
 /* ---- Build and sweep ---- */
 
-/* `place` is the pair's number, unless the pairs are ordered. */
-ROWPART_INLINE void rp_list_built_nodes(const rp_growth *growth, int32_t place,
+/* `nth_built` is the pair's number, unless the pairs are ordered. */
+ROWPART_INLINE void rp_list_built_nodes(const rp_growth *growth, int32_t nth_built,
                                         const rp_sibling_pair *siblings) {
-  int32_t *built = growth->built_nodes + (int64_t)place * growth->builds_per_split;
+  int32_t *built = growth->built_nodes + (int64_t)nth_built * growth->builds_per_split;
   built[0] = siblings->children[0].node;
   if (growth->builds_per_split == 2)
     built[1] = siblings->subtracts ? ROWPART_NO_NODE : siblings->children[1].node;
+}
+
+/* On a lone GPU, given a sparse matrix. */
+ROWPART_INLINE bool rp_may_sweep_by_entry(const rp_growth *growth) {
+  return !growth->layout.set_words && growth->planes <= RP_GROW_MOST_PLANES_BY_ENTRY;
 }
 
 /* False if a lone worker's child surely has no legal split. */
@@ -239,18 +246,13 @@ typedef struct rp_histogram_update {
 } rp_histogram_update;
 
 ROWPART_INLINE rp_histogram_update rp_update_of(const rp_growth *growth, int32_t pair, int child,
-                                                int32_t place) {
+                                                int32_t nth_built) {
   const rp_sibling_pair *siblings = &growth->siblings[pair];
   const bool subtracts = child == 1 && siblings->subtracts;
   const rp_histogram_update update = {
-      rp_build_buffer_of(growth, place) + (subtracts ? 0 : child * growth->histogram_length),
+      rp_build_buffer_of(growth, nth_built) + (subtracts ? 0 : child * growth->histogram_length),
       rp_histogram_of(growth, &siblings->children[child]), subtracts};
   return update;
-}
-
-ROWPART_INLINE rowpart_sums rp_updated_entry(const rp_histogram_update *update, int32_t entry) {
-  const rowpart_sums built = update->built[entry];
-  return update->subtracts ? rp_minus(update->slot[entry], built) : built;
 }
 
 /* ---- Select ---- */
@@ -299,10 +301,10 @@ ROWPART_INLINE void rp_store_pending_lefts(const rp_growth *growth, const rowpar
 
 /* ---- Choose: see choose.h ---- */
 
-/* Built pairs, by their places in `built_nodes`. */
+/* Built pairs, as `built_nodes` lists them. */
 typedef struct rp_wave {
   int32_t first, count;
-  bool is_ordered; /* so the places are those of `ordered_pairs` */
+  bool is_ordered; /* that list follows `ordered_pairs` */
 } rp_wave;
 
 typedef struct rp_step_backend {

@@ -14,8 +14,10 @@ static void sweep_child(const rp_growth *growth, int32_t pair, int which, rp_spa
     const rp_feature feature = rp_feature_of_child(growth, child, at);
     for (int32_t plane = 0; plane < growth->planes; ++plane) {
       const int32_t first = plane * growth->layout.entries + growth->layout.first_entry[at];
-      for (int32_t bin = 0; bin < feature.bin_count; ++bin)
-        update.slot[first + bin] = rp_updated_entry(&update, first + bin);
+      for (int32_t entry = first; entry < first + feature.bin_count; ++entry) {
+        const rowpart_sums built = update.built[entry];
+        update.slot[entry] = update.subtracts ? rp_minus(update.slot[entry], built) : built;
+      }
     }
     if (rp_is_allowed(&sweep.allowed, at)) rp_sweep_feature(&sweep, at, &feature);
   }

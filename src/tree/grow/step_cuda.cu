@@ -102,7 +102,7 @@ __device__ int choose(const rp_growth &growth, const rp_progress &before, int wi
 // The last block to finish selecting chooses.
 template <bool HasPlanes>
 __global__ void __launch_bounds__(choose_threads)
-    select_and_choose(const __grid_constant__ rp_growth growth, int width, int next_width) {
+    select_then_choose(const __grid_constant__ rp_growth growth, int width, int next_width) {
   await_previous_kernel();
   const rp_progress before = {growth.progress->node_count,
                               growth.progress->next_node,
@@ -142,10 +142,10 @@ rowpart_status start(rowpart_context *context, const rp_growth *growth) {
   return queue.status();
 }
 
-rowpart_status finish_step(rowpart_context *context, const rp_growth *growth, int32_t width,
-                           int32_t next_width) {
+rowpart_status select_and_choose(rowpart_context *context, const rp_growth *growth, int32_t width,
+                                 int32_t next_width) {
   queue queue(context);
-  queue.chain(growth->planes > 1 ? select_and_choose<true> : select_and_choose<false>,
+  queue.chain(growth->planes > 1 ? select_then_choose<true> : select_then_choose<false>,
               {ceil_div(2 * width, children_per_block(*growth)), choose_threads}, *growth, width,
               next_width);
   if (lists_splits(next_width)) {
@@ -158,4 +158,5 @@ rowpart_status finish_step(rowpart_context *context, const rp_growth *growth, in
 }  // namespace
 }  // namespace rp
 
-const rp_step_backend rp_step_cuda = {rp::start, rp::sweep_small, rp::sweep_built, rp::finish_step};
+const rp_step_backend rp_step_cuda = {rp::start, rp::sweep_small, rp::sweep_built,
+                                      rp::select_and_choose};

@@ -8,7 +8,7 @@ namespace {
 constexpr int most_staged_bins = 256, large_team = team::most_threads / 2;
 constexpr int resident_threads = 768;  // of a multiprocessor, by their registers
 
-// Calls visit(pair, its place in the build buffer, feature, part) for the block's items.
+// Calls visit(pair, its number within the wave, feature, part) for the block's items.
 template <class Visit>
 __device__ void for_each_item(const rp_growth &growth, rp_wave wave, int parts, Visit visit) {
   const uint32_t per_pair = parts * rp_unmasked_count(growth.unmasked, growth.layout.features);
@@ -16,10 +16,9 @@ __device__ void for_each_item(const rp_growth &growth, rp_wave wave, int parts, 
                         ? std::clamp(growth.order->built_end - wave.first, 0, wave.count)
                         : wave.count;
   for (uint32_t item = blockIdx.x; item < pairs * per_pair; item += gridDim.x) {
-    const int place = item / per_pair, rest = item % per_pair;
-    const int pair =
-        wave.is_ordered ? growth.ordered_pairs[wave.first + place] : wave.first + place;
-    visit(pair, place, rp_unmasked_feature(growth.unmasked, rest / parts), rest % parts);
+    const int nth = item / per_pair, rest = item % per_pair;
+    const int pair = wave.is_ordered ? growth.ordered_pairs[wave.first + nth] : wave.first + nth;
+    visit(pair, nth, rp_unmasked_feature(growth.unmasked, rest / parts), rest % parts);
   }
 }
 
@@ -65,10 +64,10 @@ __global__ void __launch_bounds__(2 * TeamThreads, resident_threads / (2 * TeamT
   const team team{TeamThreads};
   const int which = warp_id() / team.warps();
   await_previous_kernel();
-  for_each_item(growth, wave, 1, [&](int pair, int place, int at, int) {
+  for_each_item(growth, wave, 1, [&](int pair, int nth, int at, int) {
     const int first = growth.layout.first_entry[at], bins = rp_bin_count(&growth.layout, at);
     const placed_child child(growth, pair, which);
-    const rp_histogram_update update = rp_update_of(&growth, pair, which, place);
+    const rp_histogram_update update = rp_update_of(&growth, pair, which, nth);
     const bool is_idle = child.node == ROWPART_NO_NODE;
     if (!is_idle)
       update_and_sweep<false>(team, growth, child, update, at,
@@ -76,7 +75,7 @@ __global__ void __launch_bounds__(2 * TeamThreads, resident_threads / (2 * TeamT
     __syncthreads();
     if (is_idle || update.subtracts) return;
     aligned_sums *built =
-        aligned(rp_build_buffer_of(&growth, place) + which * growth.histogram_length);
+        aligned(rp_build_buffer_of(&growth, nth) + which * growth.histogram_length);
     for (int bin = team.rank(); bin < bins; bin += team.threads) built[first + bin] = {};
     if (team.rank() == 0 && at == rp_unmasked_feature(growth.unmasked, 0)) built[0] = {};
   });
@@ -87,11 +86,11 @@ __global__ void __launch_bounds__(2 * TeamThreads, resident_threads / (2 * TeamT
 __global__ void __launch_bounds__(team::most_threads, 2)
     sweep_planes_of_pairs(const __grid_constant__ rp_growth growth, rp_wave wave) {
   await_previous_kernel();
-  for_each_item(growth, wave, 2, [&](int pair, int place, int at, int which) {
+  for_each_item(growth, wave, 2, [&](int pair, int nth, int at, int which) {
     const placed_child child(growth, pair, which);
     if (child.node == ROWPART_NO_NODE) return;
     update_and_sweep<true>({int(blockDim.x)}, growth, child,
-                           rp_update_of(&growth, pair, which, place), at, nullptr);
+                           rp_update_of(&growth, pair, which, nth), at, nullptr);
   });
 }
 

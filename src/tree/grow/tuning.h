@@ -19,12 +19,12 @@ enum {
   /* It guesses one split a step for each this many that the tree still lacks. */
   RP_GROW_SPLITS_PER_GUESS = 4,
 
-  /* A lone GPU: its most splits a step, the most pairs of a wave, and the most waves of a level
-   * that are worth queueing. The build buffer takes up to this part of the budget, and the
+  /* A lone GPU: its most splits a step, the most pairs of a wave, and the most extra waves of a
+   * tree that are worth queueing. The build buffer takes up to this part of the budget, and the
    * features' best splits as much again beside it. */
   RP_GROW_WIDEST_GPU_STEP = 32768,
   RP_GROW_WIDEST_WAVE = 256,
-  RP_GROW_MOST_QUEUED_WAVES = 256,
+  RP_GROW_MOST_EXTRA_WAVES = 512,
   RP_GROW_BUDGET_PARTS = 4,
   RP_GROW_MOST_FEATURES_SELECTED_BY_WARP = 256,
 

@@ -16,7 +16,7 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
-  int64_t likely_rows; /* in all the nodes together; it only sizes a launch */
+  int64_t likely_rows; /* in all the nodes together. It sizes launches; a grower's is exact */
   int32_t most_nodes;  /* in any of the caller's batches, or 0; it only sizes scratch memory */
   /* On a GPU, with a mask: room for rp_unmasked_feature()'s list, or NULL for scratch memory. */
   int32_t *unmasked;

@@ -1,4 +1,4 @@
-// Histograms of a batch of nodes on the GPU, summed in one launch.
+// Histograms of a batch of nodes on the GPU, up to 512 of them in one launch.
 //
 // Terms, with those of slice.cuh
 //   share    an equal stretch of the batch's slots, laid end to end. It may span several nodes.

@@ -131,6 +131,33 @@ TEST_P(RoutesTest, SparseNumericDataIsTheSerialTree) {
   }
 }
 
+TEST_P(RoutesTest, AGpuQueuesATreeBeyondItsBudgetUnlessThatTakesTooManyWaves) {
+  const TrainingSet set = RandomSet({40, 40}, 40000);
+  const auto waits = [&](rowpart_grower_options options, size_t histograms) {
+    options.histogram_bytes = histograms * HistogramBytes(set);
+    Must(context(), Create(set, options));
+    return rowpart_grower_waits(grower_.get());
+  };
+  EXPECT_EQ(waits(Limits(10), 5), !on_gpu());
+  EXPECT_EQ(waits(Limits(16), 512), !on_gpu());
+  EXPECT_EQ(waits(Limits(0, 4096, ROWPART_GROW_LEAFWISE), 5), !on_gpu());
+  EXPECT_TRUE(waits(Limits(11), 5));
+  EXPECT_TRUE(waits(Limits(0, 4096), 131));
+}
+
+TEST_P(RoutesTest, ASparseMatrixOfVeryManyBinsTakesLittleScratchMemory) {
+  const SparseSet set = Thinned(RandomVectorSet({60000, 60000}, 20000, 1, random_), false, random_);
+  rowpart_grower_options options = Limits(0);
+  options.histogram_bytes = 16 << 20;
+  ASSERT_OK(Create(set, options));
+  const DeviceTwins twins(context(), set);
+  size_t bytes = 0;
+  ASSERT_OK(rowpart_measure_scratch(context(), &bytes));
+  ASSERT_OK(rowpart_grow_tree(grower_.get(), &twins.sparse_view, &view_));
+  ASSERT_OK(rowpart_measure_scratch(context(), nullptr));
+  EXPECT_LT(bytes, 4 * options.histogram_bytes);
+}
+
 TEST_P(RoutesTest, LeafwiseGrowthThatMayWaitStopsWithTheSameTree) {
   const TrainingSet set = RandomSet(kMixed, 3000);
   for (const float gamma : {0, 3}) {
