@@ -152,11 +152,14 @@ class ModelTest : public BackendTest {
     for (const auto &[name, outcomes] : referee.outcomes()) reached_[name] |= outcomes;
   }
 
-  void ExpectReached(int among) {
+  // The outcomes, of those `among`, that each call never had.
+  std::map<std::string, int> Unreached(int among) {
+    std::map<std::string, int> unreached;
     for (auto [name, wanted] : kOutcomes) {
       if (wanted & kStarvedOnCpu && !on_gpu()) wanted |= kStarved;
-      EXPECT_EQ(wanted & among & ~reached_[name], 0) << "outcomes that " << name << " never had";
+      if (const int lacking = wanted & among & ~reached_[name]) unreached[name] = lacking;
     }
+    return unreached;
   }
 
   std::map<std::string, int> reached_;
@@ -167,8 +170,11 @@ TEST_P(ModelTest, RandomCallsAgreeWithASerialModel) {
   const int64_t seed = FromEnvironment("ROWPART_MODEL_SEED", kDefaultSeed);
   const int64_t calls = FromEnvironment("ROWPART_MODEL_CALLS", on_gpu() ? kGpuCalls : kCpuCalls);
   ASSERT_NO_FATAL_FAILURE(Play(context(), seed, 4, calls, TakeAnyStep));
-  // With another seed, a run as short as the GPU's can miss a rare outcome by chance.
-  if (calls >= (seed == kDefaultSeed ? kGpuCalls : kCpuCalls)) ExpectReached(~kAnyStarved);
+  if (calls < kGpuCalls) return;
+  // One run can miss a rare outcome by chance.
+  for (int extra = 1; extra <= 4 && !Unreached(~kAnyStarved).empty(); ++extra)
+    ASSERT_NO_FATAL_FAILURE(Play(context(), seed + extra, 4, kGpuCalls / 2, TakeAnyStep));
+  EXPECT_THAT(Unreached(~kAnyStarved), testing::IsEmpty());
 }
 
 // Scratch memory only grows, so each step starts on contexts that have none.
@@ -180,7 +186,7 @@ TEST_P(ModelTest, EachAllocationOfEachCallCanFail) {
       ASSERT_NO_FATAL_FAILURE(Play(fresh, ++seed, 1, 3, step.run));
     }
   }
-  ExpectReached(kStarved);
+  EXPECT_THAT(Unreached(kStarved), testing::IsEmpty());
 }
 
 }  // namespace
