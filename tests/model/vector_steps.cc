@@ -27,6 +27,8 @@ rowpart_grower_options AnyOptions(World &w) {
   const int64_t entries = rowpart_layout_entries(w.layout.get());
   rowpart_grower_options options = Limits(int32_t(entries < 100 ? r.Between(0, 4) : 1));
   options.max_leaves = int32_t(r.OneIn(2) ? 0 : r.Between(1, 12));
+  // Only a tree without limits makes a lone GPU wait.
+  if (entries < 100 && r.OneIn(3)) options.max_depth = options.max_leaves = 0;
   options.policy = r.AnyOf({ROWPART_GROW_DEPTHWISE, ROWPART_GROW_LEAFWISE});
   options.eta = r.AnyOf({1.0f, 0.3f});
   options.rules = AnyRules(r);
