@@ -28,6 +28,7 @@ import rowpart
 
 DATA = next(case.data for case in CASES if case.name == "train/covtype")
 TRAINING_ROWS, DEPTH, FEATURES_A_NODE = 500_000, 16, 7
+WARM_UP_ROWS = 1_000  # a first, untimed fit starts CUDA and the threads
 
 Classifier = Callable[[Any], Any]  # from rows to their classes
 
@@ -96,6 +97,7 @@ def main() -> None:
     ms, accuracy = {}, {}
     print(f"{'library':12}{'ms a tree':>12}{'accuracy':>10}")
     for library, fit in (("rowpart", fit_rowpart), ("sklearn", fit_sklearn)):
+        fit(features[:WARM_UP_ROWS], labels[:WARM_UP_ROWS], options)
         start = time.perf_counter()
         classify = fit(features[:TRAINING_ROWS], labels[:TRAINING_ROWS], options)
         ms[library] = round(1000 * (time.perf_counter() - start) / options.trees, 3)

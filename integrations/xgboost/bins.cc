@@ -70,8 +70,10 @@ T *Keep(DeviceArray<T> array, Bins &bins) {
 template <class Code, class Rows>
 void FillDense(const Device &device, CellReader<Rows> reader, Bins &bins) {
   const size_t rows = bins.matrix.rows, features = bins.matrix.features;
-  // A GPU reads whole words, and a short row should lie within one sector.
-  const size_t stride = features > 16 && features < 32 ? 32 : features;
+  // A GPU sums rows fastest if they start on its 32-byte sectors. Very short ones stay packed.
+  constexpr size_t kSector = 32 / sizeof(Code);
+  const size_t stride =
+      features > kSector / 2 ? (features + kSector - 1) / kSector * kSector : features;
   Code *by_row = Keep(device.Allocate<Code>(rows * stride), bins);
   Code *by_column = Keep(device.Allocate<Code>(rows * features), bins);
   device.Check(rowpart_fill(device.context(), by_row, 0xff, rows * stride * sizeof(Code)));

@@ -1,6 +1,10 @@
-"""grow_rowpart against `hist`, in an XGBoost that ./build has installed."""
+"""grow_rowpart against `hist`, in an XGBoost that ./build has installed.
+
+With ROWPART_REQUIRE_GPU=1 both run on the GPU, which needs a build for CUDA.
+"""
 
 import json
+import os
 import pickle
 
 import numpy as np
@@ -12,8 +16,9 @@ from sklearn import datasets
 pytestmark = pytest.mark.filterwarnings("ignore:.*updater")
 
 ROWPART = {"updater": "grow_rowpart"}
+DEVICE = "cuda" if os.environ.get("ROWPART_REQUIRE_GPU") == "1" else "cpu"
 # In a smaller leaf several features often make the same split, and rounding picks one of them.
-DEFAULTS = {"max_depth": 4, "min_child_weight": 5}
+DEFAULTS = {"max_depth": 4, "min_child_weight": 5, "device": DEVICE}
 
 
 def random_data(rows=3000, columns=10, missing=0.0, seed=0):
@@ -32,6 +37,7 @@ def expect_same(parameters, data, *others):
     """Also holds the cached predictions of the training data to fresh ones."""
     ours, theirs = fit(parameters | ROWPART, data), fit(parameters, data)
     assert "grow_rowpart" in ours.save_config()
+    assert f'"device":"{DEVICE}' in ours.save_config()
     assert sum(tree.count("leaf") for tree in ours.get_dump()) > 16
     for rows in (data, *others):
         np.testing.assert_allclose(ours.predict(rows), theirs.predict(rows), rtol=1e-4, atol=1e-4)
@@ -194,6 +200,20 @@ def test_threads_do_not_change_the_model():
     x, y = random_data(rows=20000)
     one, three = (fit({"nthread": n} | ROWPART, xgb.DMatrix(x, y, nthread=1)) for n in (1, 3))
     assert trees_of(one) == trees_of(three)
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs a GPU")
+@pytest.mark.parametrize("missing", [0, 0.2, 0.95])
+@pytest.mark.parametrize("limits", [{}, {"grow_policy": "lossguide", "max_leaves": 50}])
+def test_the_device_does_not_change_the_model(missing, limits):
+    x, y = random_data(rows=20000, columns=40, missing=missing)
+    parameters = limits | ROWPART | {"max_depth": 9, "base_score": 0}
+    # Its cuts are found on the CPU, whichever device trains.
+    cpu, gpu = (
+        fit(parameters | {"device": device}, xgb.QuantileDMatrix(x, y))
+        for device in ("cpu", "cuda")
+    )
+    assert trees_of(cpu) == trees_of(gpu)
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,7 @@ std::shared_ptr<rowpart_grower> NewGrower(const Device &device, const TrainParam
   options.colsample_bynode = param.colsample_bynode;
   // A GPU walks the tree faster than it partitions its last level.
   options.lends_partition = device.host()->IsCPU();
+  options.may_wait = true;  // each tree goes to the host anyway
   constexpr size_t kFewestHistograms = 16;
   const size_t bytes_each = rowpart_layout_entries(layout) * outputs * sizeof(rowpart_sums);
   options.histogram_bytes = std::max(options.histogram_bytes, kFewestHistograms * bytes_each);
