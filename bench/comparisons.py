@@ -223,6 +223,19 @@ def forests(title: str, report: Any) -> Comparison:
     return Comparison(title, "ms a tree", source_of(report), rows)
 
 
+def inside_xgboost(title: str, report: Any) -> Comparison:
+    rows = [
+        Row(
+            case["name"],
+            case["ms"]["rowpart"],
+            versioned(report, case["ms"]),
+            after={"Loss of each": ", ".join(f"{x:.5f}" for x in case["loss"].values())},
+        )
+        for case in report["cases"]
+    ]
+    return Comparison(title, "ms a round", source_of(report), rows)
+
+
 def inside_lightgbm(title: str, report: Any) -> Comparison:
     rows = [
         Row(
@@ -248,6 +261,8 @@ def read_comparisons(folder: Path) -> dict[str, Comparison]:
         "partitioner": partitioner("Partitioner", read("h100_partitioner"), apart["partitioner"]),
         "training": training("Training", train),
         "losses": losses("Training", train),
+        "forest": forests("Random forest", read("h100_forest")),
+        "inside xgboost": inside_xgboost("Inside XGBoost", read("h100_xgboost")),
         "binning": binning("Binning", read("h100_binning")),
         "prediction": prediction("Prediction", read("h100_predict")),
         "topk": selection("Top-k", "topk/", select, peers, apart["topk"]),

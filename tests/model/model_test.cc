@@ -172,8 +172,10 @@ TEST_P(ModelTest, RandomCallsAgreeWithASerialModel) {
   ASSERT_NO_FATAL_FAILURE(Play(context(), seed, 4, calls, TakeAnyStep));
   if (calls < kGpuCalls) return;
   // One run can miss a rare outcome by chance.
-  for (int extra = 1; extra <= 4 && !Unreached(~kAnyStarved).empty(); ++extra)
-    ASSERT_NO_FATAL_FAILURE(Play(context(), seed + extra, 4, kGpuCalls / 2, TakeAnyStep));
+  for (int extra = 1; extra <= 4 && !Unreached(~kAnyStarved).empty(); ++extra) {
+    Context fresh(GetParam());  // the model starts with no error message
+    ASSERT_NO_FATAL_FAILURE(Play(fresh, seed + extra, 4, kGpuCalls / 2, TakeAnyStep));
+  }
   EXPECT_THAT(Unreached(~kAnyStarved), testing::IsEmpty());
 }
 
