@@ -38,7 +38,7 @@ typedef enum rowpart_status {
   ROWPART_ERROR_NO_DEVICE = 4,   /* CUDA was asked for, but there is no usable GPU */
   ROWPART_ERROR_UNSUPPORTED = 5, /* not on this device, with this algorithm, or while capturing */
   ROWPART_ERROR_BATCH = 6,       /* latched: a bad record in a batch */
-  ROWPART_ERROR_DATA = 7,        /* latched: bad contents in device memory, such as a row id */
+  ROWPART_ERROR_DATA = 7,        /* usually latched: bad contents of an array, such as a row id */
   ROWPART_ERROR_CUDA = 8,        /* the CUDA runtime failed */
   ROWPART_ERROR_WORKERS = 9 /* the reduce hook or another worker failed, or the workers differ */
 } rowpart_status;

@@ -1,8 +1,8 @@
 /* Bins: floats encoded by cuts, in the layouts that growth is fastest on.
  *
  * Codes have 8 bits if those of every feature fit, and 16 otherwise. The highest code, 255 or
- * 65,535, means "missing". A value at or past its feature's last cut takes the last bin, and a
- * category that the cuts do not know is missing.
+ * 65,535, means "missing" in a feature that has a missing code. A value at or past its feature's
+ * last cut takes the last bin, and a category that the cuts do not know is missing.
  */
 #ifndef ROWPART_BINS_H
 #define ROWPART_BINS_H
@@ -56,7 +56,8 @@ ROWPART_API rowpart_status rowpart_bins_encode(rowpart_bins *bins, const rowpart
                                                int64_t first_row);
 
 /* The matrices for a rowpart_training_set. They are in host memory, and last as long as the bins.
- * The second is NULL without `column_major`, and for sparse bins. */
+ * The second is NULL without `column_major`, and for sparse bins. Their `size` is the library's,
+ * which may be newer than yours: in a copy, set it to sizeof(rowpart_matrix). */
 ROWPART_API const rowpart_matrix *rowpart_bins_matrix(const rowpart_bins *bins);
 ROWPART_API const rowpart_matrix *rowpart_bins_column_major(const rowpart_bins *bins);
 

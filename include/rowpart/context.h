@@ -126,7 +126,8 @@ ROWPART_API rowpart_status rowpart_reserve_scratch(rowpart_context *context, siz
 
 /* Until this is called again with NULL, the calls that can use scratch memory only check their
  * arguments, and raise *bytes to what they would need. So set it to 0, make the calls, and reserve
- * the result. Other calls run as usual. Those that can use scratch memory are:
+ * the result. *bytes is in host memory, and must last until then. Other calls run as usual. Those
+ * that can use scratch memory are:
  *
  *   scan.h, select.h, sort.h    all
  *   partitioner.h               the splits, and rowpart_partitioner_reset_to_leaves()

@@ -14,6 +14,9 @@
  *
  * So a numeric record's `bin` is b, or b - 1 with missing left. Entry 0 is the node unsplit, with
  * all its sums on the left.
+ *
+ * rowpart_make_splits() drops a winner whose gain is at most ROWPART_NEGLIGIBLE_GAIN. Both calls
+ * here do nothing while an error is latched.
  */
 #ifndef ROWPART_CRITERION_H
 #define ROWPART_CRITERION_H
@@ -33,7 +36,8 @@ typedef struct rowpart_real_sums {
  *
  * `is_candidate` is (count, 2, entries). It is false where all the sums of a side are 0, and for
  * the repeats that rank.h leaves out: a numeric feature's empty bins and, if a feature has no
- * missing mass, its second direction. Any of the three may be NULL. */
+ * missing mass, its second direction. Any of the three may be NULL. They must not overlap each
+ * other or the histograms. */
 ROWPART_API rowpart_status rowpart_sum_splits(const rowpart_histograms *histograms,
                                               rowpart_real_sums *left, rowpart_real_sums *right,
                                               bool *is_candidate);

@@ -6,7 +6,7 @@
  *
  *     values 1 1 2 5      cuts 2, 5, 10.00001      bins 0 0 1 2
  *
- * A categorical feature holds whole numbers from 0, and each is its own bin.
+ * A categorical feature holds whole numbers below ROWPART_MAX_CUTS, from 0. Each is its own bin.
  */
 #ifndef ROWPART_CUTS_H
 #define ROWPART_CUTS_H
@@ -55,7 +55,8 @@ static inline void rowpart_cut_options_init(rowpart_cut_options *options) {
  * other bins evenly. A categorical feature has a bin for each code up to its highest.
  *
  * Waits. An infinite value, a bad weight or a bad category code is ROWPART_ERROR_DATA; the other
- * workers then return ROWPART_ERROR_WORKERS. The context must outlive the cuts. */
+ * workers then return ROWPART_ERROR_WORKERS. A bad argument is refused without telling them. The
+ * context must outlive the cuts. */
 ROWPART_API rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *values,
                                              const rowpart_cut_options *options,
                                              rowpart_cuts **cuts);
@@ -77,7 +78,7 @@ typedef struct rowpart_cut_table {
   const float *values;
   const bool *categorical; /* this and `monotone` are as in rowpart_features */
   const int8_t *monotone;
-  const bool *has_missing; /* by feature: whether it needs a missing code. Default NULL */
+  const bool *has_missing; /* by feature: whether it needs a missing code. Default NULL: no */
   double missing_value;    /* as in the options */
 } rowpart_cut_table;
 

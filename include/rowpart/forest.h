@@ -49,7 +49,10 @@ typedef struct rowpart_append_options {
   int32_t output; /* the first that the tree adds to; default 0 */
   /* Turns a tree on bins into one on floats: `bin <= b` becomes `x < cut[b]`, and bin -1 becomes
    * x < -FLT_MAX. The cuts must last until the work has run. Default NULL: the tree must already
-   * test what the forest does. */
+   * test what the forest does.
+   *
+   * New data can go another way as floats than as bins, in two cases. A value at or past the last
+   * cut fails a test of the last bin. A category that the cuts do not know is not missing. */
   const rowpart_cuts *cuts;
 } rowpart_append_options;
 
@@ -60,9 +63,11 @@ static inline void rowpart_append_options_init(rowpart_append_options *options) 
 
 /* Copies a tree to the end of the forest. It takes 64 bytes for each node that it really has, and
  * its set words up to the last that it uses. With vector leaves it also takes each node's `values`.
+ * The tree's `weights` and `row_counts` are not kept.
  *
- * A node count, child, feature, set or bin out of range latches ROWPART_ERROR_DATA, and so does an
- * unknown flag, or a child whose `parent` is another node. The forest is then unchanged.
+ * A node count, child, feature or set out of range latches ROWPART_ERROR_DATA, and so does an
+ * unknown flag, or a child whose `parent` is another node. With cuts, so does a bin past its
+ * feature's last, or a set on a numeric feature. The tree is then not added.
  *
  * Unless room is reserved, a call may wait to see how much is left, and grow it. That gets rarer as
  * the forest grows, and leaves a latched error in place. Graphs that were captured before the
@@ -75,9 +80,9 @@ ROWPART_API rowpart_status rowpart_forest_append(rowpart_forest *forest, const r
  * (id_count, outputs), by id, and lies in the same memory as the records. Only leaves take theirs.
  * Other nodes' values are 0, and so are gain, hessian and weight.
  *
- * A record that splits no leaf, or whose child is in use, latches ROWPART_ERROR_BATCH. The records
- * are taken one by one, on a GPU too. Scratch memory: up to 144 bytes a record, and 4 for each id,
- * value and set word. */
+ * A record that splits no leaf, or has a child in use, an id out of range or a bad test, latches
+ * ROWPART_ERROR_BATCH. The records are taken one by one, on a GPU too. Scratch memory: up to 144
+ * bytes a record, and 4 for each id, value and set word. */
 ROWPART_API rowpart_status rowpart_forest_append_splits(rowpart_forest *forest,
                                                         const rowpart_batch *splits,
                                                         const float *values, int64_t id_count,
@@ -89,7 +94,8 @@ ROWPART_API rowpart_status rowpart_forest_append_splits(rowpart_forest *forest,
  * `trees` appends then neither wait nor grow the forest, whatever their max_nodes. Nor does a
  * captured append. If such a tree does not fit, it latches ROWPART_ERROR_RANGE.
  *
- * Waits, but leaves a latched error in place. */
+ * `nodes` is at least `trees`. Waits, but leaves a latched error in place. It can grow the forest,
+ * as an append can, and replaces an earlier reservation. */
 ROWPART_API rowpart_status rowpart_forest_reserve(rowpart_forest *forest, int64_t trees,
                                                   int64_t nodes, int64_t set_words, int64_t values);
 
@@ -109,8 +115,8 @@ typedef struct rowpart_predict_options {
   int64_t first_tree; /* default 0 */
   int64_t tree_count; /* default ROWPART_ALL_TREES: all from `first_tree` on */
   /* For an array of rows; a matrix has its own. NaN is missing, and so is this value, rounded to
-   * float. Default NaN. Where this or a matrix's is NaN, the forest uses that of the cuts which
-   * its trees came with, if they had one. A table does not keep that. */
+   * float. Default NaN. Where this or a matrix's is NaN, the forest uses that of the latest
+   * cuts that it was given with one. A table does not keep that. */
   double missing_value;
 } rowpart_predict_options;
 
@@ -128,10 +134,11 @@ static inline void rowpart_predict_options_init(rowpart_predict_options *options
  *                 *added* to it in float, tree after tree, so fill it with the base score first.
  *   leaves        (rows, trees in range) of ROWPART_I32, or (rows) for one tree: the leaves' ids.
  *
- * A range that leaves the forest, or that `leaves` does not match, latches ROWPART_ERROR_DATA, and
- * then nothing is written. On the CPU it takes up to 256 KiB of scratch memory a thread. Sparse
- * rows take up to 2 MiB a thread, and 256 KiB and 8 bytes a node besides, however many their
- * columns. */
+ * A range that leaves the forest latches ROWPART_ERROR_DATA, and then nothing is written. So does a
+ * `leaves` that does not match ROWPART_ALL_TREES; with a stated count, that is refused at once.
+ *
+ * On the CPU it takes up to 256 KiB of scratch memory a thread. Sparse rows take up to 2 MiB a
+ * thread, and 256 KiB and 8 bytes a node besides, however many their columns. */
 ROWPART_API rowpart_status rowpart_forest_predict(const rowpart_forest *forest,
                                                   const rowpart_matrix *matrix,
                                                   const rowpart_predict_options *options,
@@ -187,7 +194,11 @@ ROWPART_API rowpart_status rowpart_forest_download(const rowpart_forest *forest,
                                                    rowpart_forest_table *table);
 
 /* Appends all the table's trees, or none: a bad one is ROWPART_ERROR_DATA, and is named. `cuts` is
- * as in the append options, and may be NULL. The table is only read. Waits. Ends a reservation. */
+ * as in the append options, and may be NULL. A table does not say whether it tests floats or bins,
+ * so that is not checked. The table is only read.
+ *
+ * Waits, and appends nothing if an error was latched before. It can grow the forest, as an append
+ * can, and ends a reservation. */
 ROWPART_API rowpart_status rowpart_forest_upload(rowpart_forest *forest,
                                                  const rowpart_forest_table *table,
                                                  const rowpart_cuts *cuts);

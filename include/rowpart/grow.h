@@ -53,9 +53,10 @@ typedef struct rowpart_grower_options {
   float colsample_bylevel;
   float colsample_bynode;
 
-  /* Interaction constraints; host. Group i is interaction_features[interaction_offsets[i]] up to
-   * that of i + 1. The root may use any feature of its sample. Another node may use those on its
-   * path, and those of each group that contains all of them. Default 0 groups, no constraint. */
+  /* Interaction constraints; host, and copied. Group i is
+   * interaction_features[interaction_offsets[i]] up to that of i + 1. The root may use any feature
+   * of its sample. Another node may use those on its path, and those of each group that contains
+   * all of them. Default 0 groups, no constraint. */
   int32_t interaction_groups;
   const int64_t *interaction_offsets;
   const int32_t *interaction_features;
@@ -148,7 +149,7 @@ ROWPART_API rowpart_status rowpart_grow_tree(rowpart_grower *grower,
 
 /* Grows a *group* of `count` trees, from 1 to max_trees. Tree i is the one that rowpart_grow_tree()
  * gives for sets[i], and its view lasts as that call's does. The sets may differ in anything. Call
- * the _init function on every set and tree.
+ * the _init function on every set and tree: their `size` is the stride of each array.
  *
  * The trees grow side by side, unless there is a reduce hook or a GPU's grower waits: they then
  * take turns, and a group gains nothing. On the CPU, a grower that waits or a sparse matrix can

@@ -30,7 +30,7 @@ typedef struct rowpart_partitioner rowpart_partitioner;
  * By slot, a node's rows are fetched from all over the matrix. By row, the matrix is read from
  * start to end, which is faster if it is stored by row and the batch covers most rows. That
  * takes 2.125 more bytes a row, to remember each row's node. It is possible while max_nodes is at
- * most 65,536, and every batch since the reset has gone by row. */
+ * most 65,536, and every batch since the reset has gone by row. Flags and callbacks go by slot. */
 typedef enum rowpart_test_order {
   ROWPART_TEST_AUTO = 0,    /* by row where that is likely to be faster */
   ROWPART_TEST_BY_SLOT = 1, /* always, which saves that memory */
@@ -165,7 +165,7 @@ static inline void rowpart_batch_init(rowpart_batch *batch, const rowpart_split 
  * not a leaf before the batch, a node named twice, a child id in use, an id, feature or set out of
  * range, or an unknown flag. The message names the first such record, its field and the value.
  *
- * Only a host batch's `set_words` take scratch memory: 4 bytes each. */
+ * Only `shares_buffer` takes scratch memory, and a host batch's `set_words`, 4 bytes each. */
 ROWPART_API rowpart_status rowpart_partitioner_split(rowpart_partitioner *partitioner,
                                                      const rowpart_batch *batch,
                                                      const rowpart_matrix *matrix);

@@ -15,7 +15,7 @@
  *
  * With several outputs the gain is the sum of theirs, a side's hessian is the mean of theirs, and
  * codes are sorted by the dot product of their weights with the node's. A layout with monotone
- * constraints is then ROWPART_ERROR_UNSUPPORTED.
+ * constraints is then ROWPART_ERROR_UNSUPPORTED, and so are `intervals`.
  */
 #ifndef ROWPART_RANK_H
 #define ROWPART_RANK_H

@@ -48,9 +48,8 @@ static inline void rowpart_tree_init(rowpart_tree *tree) {
  * Either may be NULL. The stride is at least 1, and with predictions at least the tree's outputs.
  *
  * A node count, child, feature or set out of range latches ROWPART_ERROR_DATA, and then nothing is
- * written. Takes 8 bytes of scratch memory for each of max_nodes, and up to 1.5 KB more.
- * For many trees, or to use
- * one often, see forest.h. */
+ * written. Takes 8 bytes of scratch memory for each of max_nodes, and up to 1.5 KB more. For many
+ * trees, or to use one often, see forest.h. */
 ROWPART_API rowpart_status rowpart_apply_tree(rowpart_context *context, const rowpart_tree *tree,
                                               const rowpart_matrix *matrix, float *predictions,
                                               int64_t stride, int32_t *leaves);
