@@ -7,7 +7,7 @@
 #include "support/heap.h"
 #include "support/smaller.h"
 
-/* The cuts of the columns so far, laid out as in rowpart_cut_table. */
+/* The cuts of the columns so far, laid out as in rowpart_cuts_table. */
 typedef struct found_cuts {
   int32_t *bin_counts;
   bool *has_missing;
@@ -16,9 +16,9 @@ typedef struct found_cuts {
 } found_cuts;
 
 static void add_cuts(const rowpart_cuts *cuts, int64_t first_column, found_cuts *found) {
-  rowpart_cut_table part;
-  rowpart_cut_table_init(&part);
-  rowpart_cuts_table(cuts, &part);
+  rowpart_cuts_table part;
+  rowpart_cuts_table_init(&part);
+  rowpart_cuts_get_table(cuts, &part);
   const int64_t count = rowpart_layout_entries(rowpart_cuts_layout(cuts)) - 1;
   found->values =
       reserve_array(found->values, &found->capacity, found->value_count + count, sizeof(float));
@@ -38,7 +38,7 @@ static void copy_columns(const table *features, int64_t first, int64_t count, in
 
 /* `room` is device memory for `step` columns. */
 static rowpart_status cut_in_parts(binned_table *binned, const table *features,
-                                   const rowpart_cut_options *cutting, int64_t step, float *room) {
+                                   const rowpart_cuts_options *cutting, int64_t step, float *room) {
   rowpart_context *context = binned->context;
   const int64_t rows = features->rows, columns = features->columns;
   found_cuts found = {.bin_counts = NEW_ARRAY(int32_t, columns),
@@ -48,7 +48,7 @@ static rowpart_status cut_in_parts(binned_table *binned, const table *features,
   for (int64_t first = 0; first < columns && status == ROWPART_OK; first += step) {
     const int64_t count = smaller(step, columns - first);
     const rowpart_array values = rowpart_array_2d(room, ROWPART_F32, rows, count);
-    rowpart_cut_options options = *cutting;
+    rowpart_cuts_options options = *cutting;
     options.categorical += first;
     options.monotone += first;
     rowpart_cuts *cuts = NULL;
@@ -58,7 +58,7 @@ static rowpart_status cut_in_parts(binned_table *binned, const table *features,
     if (status == ROWPART_OK) add_cuts(cuts, first, &found);
     rowpart_cuts_destroy(cuts);
   }
-  const rowpart_cut_table all = {
+  const rowpart_cuts_table all = {
       sizeof all,           columns,           found.bin_counts,  found.values,
       cutting->categorical, cutting->monotone, found.has_missing, NAN};
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &all, &binned->cuts);
@@ -72,7 +72,7 @@ static rowpart_status cut_in_parts(binned_table *binned, const table *features,
 /* Uploads the table twice: some columns at a time for the cuts, and some rows at a time for the
  * bins. Its floats would take twice the memory of both copies of the bins. */
 static rowpart_status bin_in_parts(binned_table *binned, const table *features,
-                                   const rowpart_cut_options *cutting, int64_t parts,
+                                   const rowpart_cuts_options *cutting, int64_t parts,
                                    pool *temporary) {
   const int64_t rows = features->rows, columns = features->columns;
   const int64_t column_step = (columns + parts - 1) / parts,
@@ -92,7 +92,7 @@ static rowpart_status bin_in_parts(binned_table *binned, const table *features,
 }
 
 static rowpart_status cut_and_encode(binned_table *binned, const dataset *data,
-                                     int64_t most_uploaded, rowpart_cut_options *cutting,
+                                     int64_t most_uploaded, rowpart_cuts_options *cutting,
                                      pool *temporary) {
   const int64_t rows = data->features.rows;
   cutting->weights = on_device(temporary, data->weights, rows * sizeof(float));
@@ -126,8 +126,8 @@ rowpart_status bin_table(rowpart_context *context, const dataset *data,
     categorical[column] = words_of(&data->columns.categories, feature)->count > 0;
     if (feature < options->monotone_count) monotone[column] = options->monotone[feature];
   }
-  rowpart_cut_options cutting;
-  rowpart_cut_options_init(&cutting);
+  rowpart_cuts_options cutting;
+  rowpart_cuts_options_init(&cutting);
   cutting.max_bin = (int32_t)options->max_bin;
   cutting.categorical = categorical;
   cutting.monotone = monotone;
@@ -145,9 +145,9 @@ rowpart_status bin_table(rowpart_context *context, const dataset *data,
 }
 
 float threshold_of(const binned_table *binned, int32_t column, int64_t bin) {
-  rowpart_cut_table cuts;
-  rowpart_cut_table_init(&cuts);
-  rowpart_cuts_table(binned->cuts, &cuts);
+  rowpart_cuts_table cuts;
+  rowpart_cuts_table_init(&cuts);
+  rowpart_cuts_get_table(binned->cuts, &cuts);
   // A histogram has an entry for each cut, after the one for its total.
   const int64_t first = rowpart_layout_first_entry(rowpart_cuts_layout(binned->cuts), column) - 1;
   return bin < 0 ? -FLT_MAX : cuts.values[first + bin];

@@ -112,7 +112,7 @@ bool find_interactions(const char *text, const dataset *data, rowpart_grower_opt
     offsets[group + 1] = count;
   }
   if (ok) say("features that may interact: %s", report.text);
-  tree->interaction_groups = typed.count;
+  tree->interaction_group_count = typed.count;
   tree->interaction_offsets = offsets;
   tree->interaction_features = columns;
   free(names.sorted);

@@ -23,7 +23,7 @@ typedef struct rowpart_cuts rowpart_cuts;
 /* The most bins of one feature. It leaves a 16-bit code for missing values. */
 #define ROWPART_MAX_CUTS 65535
 
-typedef struct rowpart_cut_options {
+typedef struct rowpart_cuts_options {
   size_t size;
   int32_t max_bin;         /* the most bins of a numeric feature, from 1; default 256 */
   const int32_t *max_bins; /* host; the same by feature. Default NULL: max_bin for all */
@@ -37,9 +37,9 @@ typedef struct rowpart_cut_options {
    * the same features and options, and get the cuts of all their rows together. Default NULL. */
   rowpart_reduce_hook reduce;
   void *reduce_state;
-} rowpart_cut_options;
+} rowpart_cuts_options;
 
-static inline void rowpart_cut_options_init(rowpart_cut_options *options) {
+static inline void rowpart_cuts_options_init(rowpart_cuts_options *options) {
   memset(options, 0, sizeof *options);
   options->size = sizeof *options;
   options->max_bin = 256;
@@ -58,7 +58,7 @@ static inline void rowpart_cut_options_init(rowpart_cut_options *options) {
  * workers then return ROWPART_ERROR_WORKERS. A bad argument is refused without telling them. The
  * context must outlive the cuts. */
 ROWPART_API rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *values,
-                                             const rowpart_cut_options *options,
+                                             const rowpart_cuts_options *options,
                                              rowpart_cuts **cuts);
 
 /* The same for a sparse matrix of ROWPART_FLOAT_32, which it checks as rowpart_check_sparse() does.
@@ -66,11 +66,11 @@ ROWPART_API rowpart_status rowpart_cuts_find(rowpart_context *context, const row
  * follow the entries. The matrix's missing_value must be NaN or that of the options. */
 ROWPART_API rowpart_status rowpart_cuts_find_sparse(rowpart_context *context,
                                                     const rowpart_matrix *values,
-                                                    const rowpart_cut_options *options,
+                                                    const rowpart_cuts_options *options,
                                                     rowpart_cuts **cuts);
 
 /* Cuts in host memory: your own, or what to store. */
-typedef struct rowpart_cut_table {
+typedef struct rowpart_cuts_table {
   size_t size;
   int64_t features;
   const int32_t *bin_counts; /* by feature, 1 to ROWPART_MAX_CUTS */
@@ -80,9 +80,9 @@ typedef struct rowpart_cut_table {
   const int8_t *monotone;
   const bool *has_missing; /* by feature: whether it needs a missing code. Default NULL: no */
   double missing_value;    /* as in the options */
-} rowpart_cut_table;
+} rowpart_cuts_table;
 
-static inline void rowpart_cut_table_init(rowpart_cut_table *table) {
+static inline void rowpart_cuts_table_init(rowpart_cuts_table *table) {
   memset(table, 0, sizeof *table);
   table->size = sizeof *table;
   table->missing_value = NAN;
@@ -91,14 +91,16 @@ static inline void rowpart_cut_table_init(rowpart_cut_table *table) {
 /* Copies the table. Cuts that are NaN or do not rise are ROWPART_ERROR_DATA. Waits. The context
  * must outlive the cuts. */
 ROWPART_API rowpart_status rowpart_cuts_create(rowpart_context *context,
-                                               const rowpart_cut_table *table, rowpart_cuts **cuts);
+                                               const rowpart_cuts_table *table,
+                                               rowpart_cuts **cuts);
 
 /* Frees its memory as rowpart_free() does. NULL is allowed. */
 ROWPART_API void rowpart_cuts_destroy(rowpart_cuts *cuts);
 
-/* Points `table`, set up by rowpart_cut_table_init(), at the cuts' own host arrays. None of those
+/* Points `table`, set up by rowpart_cuts_table_init(), at the cuts' own host arrays. None of those
  * is NULL, and they last as long as the cuts. */
-ROWPART_API rowpart_status rowpart_cuts_table(const rowpart_cuts *cuts, rowpart_cut_table *table);
+ROWPART_API rowpart_status rowpart_cuts_get_table(const rowpart_cuts *cuts,
+                                                  rowpart_cuts_table *table);
 
 /* The layout of their bins, for histograms and growth. It lasts as long as the cuts. */
 ROWPART_API const rowpart_layout *rowpart_cuts_layout(const rowpart_cuts *cuts);

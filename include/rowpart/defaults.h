@@ -37,8 +37,9 @@ rowpart_partitioner_options_defaults(rowpart_partitioner_options *options, size_
 ROWPART_API rowpart_status rowpart_batch_defaults(rowpart_batch *batch, size_t size);
 ROWPART_API rowpart_status rowpart_bootstrap_defaults(rowpart_bootstrap *bootstrap, size_t size);
 ROWPART_API rowpart_status rowpart_features_defaults(rowpart_features *features, size_t size);
-ROWPART_API rowpart_status rowpart_cut_options_defaults(rowpart_cut_options *options, size_t size);
-ROWPART_API rowpart_status rowpart_cut_table_defaults(rowpart_cut_table *table, size_t size);
+ROWPART_API rowpart_status rowpart_cuts_options_defaults(rowpart_cuts_options *options,
+                                                         size_t size);
+ROWPART_API rowpart_status rowpart_cuts_table_defaults(rowpart_cuts_table *table, size_t size);
 ROWPART_API rowpart_status rowpart_bins_options_defaults(rowpart_bins_options *options,
                                                          size_t size);
 ROWPART_API rowpart_status rowpart_gradients_defaults(rowpart_gradients *gradients, size_t size);

@@ -10,6 +10,9 @@
  *
  * A node's *id* is its `split.node`. Leaves are reported, and their values are set, by that id.
  *
+ * A forest takes its *missing value* from the first cuts or table that name one other than NaN. It
+ * then refuses those that name another, which would change what its earlier trees predict.
+ *
  * A tree with vector leaves adds to several consecutive outputs, and can share a forest with trees
  * of any other count of outputs.
  */
@@ -115,8 +118,7 @@ typedef struct rowpart_predict_options {
   int64_t first_tree; /* default 0 */
   int64_t tree_count; /* default ROWPART_ALL_TREES: all from `first_tree` on */
   /* For an array of rows; a matrix has its own. NaN is missing, and so is this value, rounded to
-   * float. Default NaN. Where this or a matrix's is NaN, the forest uses that of the latest
-   * cuts that it was given with one. A table does not keep that. */
+   * float. Default NaN. Where this or a matrix's is NaN, the forest's own is used. */
   double missing_value;
 } rowpart_predict_options;
 
@@ -180,27 +182,30 @@ typedef struct rowpart_forest_table {
   int64_t set_word_count;
   float *values;
   int64_t value_count;
+  bool tests_floats;    /* default true */
+  double missing_value; /* the forest's; default NaN */
 } rowpart_forest_table;
 
 static inline void rowpart_forest_table_init(rowpart_forest_table *table) {
   memset(table, 0, sizeof *table);
   table->size = sizeof *table;
+  table->tests_floats = true;
+  table->missing_value = NAN;
 }
 
-/* Sets the table's four counts to the forest's, and fills those of its arrays that are not NULL.
- * So call it once for the counts, and again with arrays. An array whose count, on entry, is too
- * small is ROWPART_ERROR_RANGE. Waits, and does its work even if it returns a latched error. */
+/* Fills those of the table's arrays that are not NULL, and sets its other fields. So call it once
+ * for the counts, and again with arrays. An array whose count, on entry, is too small is
+ * ROWPART_ERROR_RANGE. Waits, and does its work even if it returns a latched error. */
 ROWPART_API rowpart_status rowpart_forest_download(const rowpart_forest *forest,
                                                    rowpart_forest_table *table);
 
-/* Appends all the table's trees, or none: a bad one is ROWPART_ERROR_DATA, and is named. `cuts` is
- * as in the append options, and may be NULL. A table does not say whether it tests floats or bins,
- * so that is not checked. The table is only read.
+/* Appends all the table's trees, or none: a bad one is ROWPART_ERROR_DATA, and is named. The
+ * options' `output` is added to each tree's. The table is only read.
  *
  * Waits, and appends nothing if an error was latched before. It can grow the forest, as an append
  * can, and ends a reservation. */
 ROWPART_API rowpart_status rowpart_forest_upload(rowpart_forest *forest,
                                                  const rowpart_forest_table *table,
-                                                 const rowpart_cuts *cuts);
+                                                 const rowpart_append_options *options);
 
 #endif

@@ -57,7 +57,7 @@ typedef struct rowpart_grower_options {
    * interaction_features[interaction_offsets[i]] up to that of i + 1. The root may use any feature
    * of its sample. Another node may use those on its path, and those of each group that contains
    * all of them. Default 0 groups, no constraint. */
-  int32_t interaction_groups;
+  int32_t interaction_group_count;
   const int64_t *interaction_offsets;
   const int32_t *interaction_features;
 

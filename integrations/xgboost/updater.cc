@@ -96,7 +96,7 @@ std::shared_ptr<rowpart_grower> NewGrower(const Device &device, const TrainParam
     members.insert(members.end(), group.begin(), group.end());
     offsets.push_back(int64_t(members.size()));
   }
-  options.interaction_groups = int32_t(groups.size());
+  options.interaction_group_count = int32_t(groups.size());
   options.interaction_offsets = offsets.data();
   options.interaction_features = members.data();
 

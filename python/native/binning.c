@@ -13,9 +13,9 @@ BINDING(check_sparse) {
 
 /* The bin counts, the cuts and the flags for missing values, as bytes. */
 static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
-  rowpart_cut_table table;
-  rowpart_cut_table_init(&table);
-  const rowpart_status status = rowpart_cuts_table(cuts, &table);
+  rowpart_cuts_table table;
+  rowpart_cuts_table_init(&table);
+  const rowpart_status status = rowpart_cuts_get_table(cuts, &table);
   if (status) return none_or_raise(self, status);
   const int64_t bins = rowpart_layout_entries(rowpart_cuts_layout(cuts)) - 1;
   return Py_BuildValue("NNN", BYTES_OF(table.bin_counts, table.features),
@@ -27,8 +27,8 @@ static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
 BINDING(find_cuts) {
   handle *self;
   PyObject *values;
-  rowpart_cut_options options;
-  rowpart_cut_options_init(&options);
+  rowpart_cuts_options options;
+  rowpart_cuts_options_init(&options);
   if (!PyArg_ParseTuple(arguments, "O&OO&O&O&O&dO", to_handle, &self, &values, to_data,
                         &options.max_bins, to_data, &options.categorical, to_data,
                         &options.monotone, to_data, &options.weights, &options.missing_value,
@@ -58,8 +58,8 @@ static void destroy_cuts(handle *self) { rowpart_cuts_destroy(self->object); }
 BINDING(create_cuts) {
   handle *context;
   rowpart_array bin_counts;
-  rowpart_cut_table table;
-  rowpart_cut_table_init(&table);
+  rowpart_cuts_table table;
+  rowpart_cuts_table_init(&table);
   if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&d", to_handle, &context, to_array, &bin_counts,
                         to_data, &table.categorical, to_data, &table.monotone, to_data,
                         &table.values, to_data, &table.has_missing, &table.missing_value)) {

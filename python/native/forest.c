@@ -112,6 +112,7 @@ static int to_table(PyObject *tuple, void *table) {
     return false;
   }
   *(rowpart_forest_table *)table = (rowpart_forest_table){.size = sizeof(rowpart_forest_table),
+                                                          .missing_value = NAN,
                                                           .trees = trees.data,
                                                           .tree_count = trees.shape[0],
                                                           .nodes = nodes.data,
@@ -137,7 +138,11 @@ BINDING(download_forest) {
 BINDING(upload_forest) {
   handle *self;
   rowpart_forest_table table;
-  if (!PyArg_ParseTuple(arguments, "O&O&", to_handle, &self, to_table, &table)) return NULL;
+  int tests_floats;
+  if (!PyArg_ParseTuple(arguments, "O&O&p", to_handle, &self, to_table, &table, &tests_floats)) {
+    return NULL;
+  }
+  table.tests_floats = tests_floats;
   RETURN_NONE_OR_RAISE(self, rowpart_forest_upload(self->object, &table, NULL));
 }
 

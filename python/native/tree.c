@@ -29,7 +29,7 @@ BINDING(create_grower) {
   options.lends_partition = lends_partition;
   options.counts_rows = counts_rows;
   options.interaction_offsets = group_offsets.data;
-  options.interaction_groups = (int32_t)group_offsets.shape[0] - 1;
+  options.interaction_group_count = (int32_t)group_offsets.shape[0] - 1;
   rowpart_grower *made;
   rowpart_status status;
   WITHOUT_GIL(status = rowpart_grower_create(layout->object, max_rows, &options, &made));

@@ -46,9 +46,10 @@ class Forest:
     with vector leaves to several in a row. Trees are numbered from 0, and -1 is the last.
 
     Among floats NaN is missing, and so is the attribute `missing`, unless a Matrix names another.
-    Appending a tree with cuts that name one sets it. A forest on bins keeps the missing codes of
-    its latest tree, for a matrix that names none. In the same way the attribute `absent_is_zero`
-    is taken from cuts, and holds for a sparse matrix of floats that does not say.
+    Appending a tree with cuts that name one sets it, and later cuts must agree. A forest on bins
+    keeps the missing codes of its latest tree, for a matrix that names none. In the same way the
+    attribute `absent_is_zero` is taken from cuts, and holds for a sparse matrix of floats that does
+    not say.
 
     It can be pickled, and comes back on the same kind of array and device.
     """
@@ -260,7 +261,7 @@ class Forest:
             for name, dtype, record in _TABLE
         )
         with self._context.call():
-            _native.upload_forest(self._handle, table)
+            _native.upload_forest(self._handle, table, self._tests == "floats")
 
 
 def _checked_count(tree_count: int) -> int:

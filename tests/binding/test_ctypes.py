@@ -57,13 +57,13 @@ SIZED = {
     "grower_options": (112, 80, c.c_int32, 6),
     "training_set": (56, 40, c.c_int64, -1),
     "tree": (56, 8, c.c_bool, False),
-    "cut_options": (72, 8, c.c_int32, 256),
-    "cut_table": (64, 8, c.c_int64, 0),
+    "cuts_options": (72, 8, c.c_int32, 256),
+    "cuts_table": (64, 8, c.c_int64, 0),
     "bins_options": (16, 8, c.c_bool, True),
     "forest_options": (16, 8, c.c_int32, 1),
     "append_options": (24, 16, c.c_void_p, None),
     "predict_options": (32, 16, c.c_int64, -1),
-    "forest_table": (72, 16, c.c_int64, 0),
+    "forest_table": (88, 16, c.c_int64, 0),
     "quantile_options": (40, 8, c.c_double, 0.5),
 }
 

@@ -16,7 +16,7 @@ static void check_groups(const char *text) {
   mute(true);
   const bool ok = succeeds(find_interactions(text, &data, &growing, &why), &why);
   mute(false);
-  for (int64_t i = 0; ok && i < growing.interaction_offsets[growing.interaction_groups]; ++i)
+  for (int64_t i = 0; ok && i < growing.interaction_offsets[growing.interaction_group_count]; ++i)
     CHECK(growing.interaction_features[i] == 0 || growing.interaction_features[i] == 1);
   free_interactions(&growing);
 }

@@ -113,7 +113,7 @@ void UploadTrees(Referee &r, Forest &f) {
   std::vector<HostTree> trees(r.Between(1, 6));
   for (HostTree &tree : trees) tree = TreeToAdd(r, f);
   HostTable arrays(trees);
-  rowpart_forest_table table = arrays.View();
+  rowpart_forest_table table = arrays.View(f.tests_floats_);
   table.value_count = r.Ranged("value_count", table.value_count, 0, INT64_MAX);
   r.Call(
       "forest_upload", Latch::kReports,

@@ -63,12 +63,12 @@ void GrowVectorTree(World &w) {
   const int64_t offsets[] = {0, r.Between(0, 3), 5};
   int32_t members[5];
   for (int32_t &feature : members) feature = int32_t(r.Below(w.set.features.size()));
-  options.interaction_groups = r.AnyOf({0, 0, 1, 2});
+  options.interaction_group_count = r.AnyOf({0, 0, 1, 2});
   options.interaction_offsets = offsets;
   options.interaction_features = members;
   rowpart_grower *made = nullptr;
   if (r.Call("grower_create, vector",
-             options.interaction_groups ? Latch::kReports : Latch::kIgnores,
+             options.interaction_group_count ? Latch::kReports : Latch::kIgnores,
              [&] { return rowpart_grower_create(w.layout.get(), 60, &options, &made); }) != kDone) {
     return r.Require(!made, "the handle");
   }

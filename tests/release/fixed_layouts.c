@@ -125,6 +125,40 @@ FIELD(node, hessian, 44, 4);
 FIELD(node, weight, 48, 4);
 FIELD(node, value, 52, 4);
 
+#ifdef ROWPART_FOREST_H /* from 0.2 on */
+FIELD(split_rules, plain_category_order, 28, 4);
+
+SIZE(real_sums, 16);
+FIELD(real_sums, gradient, 0, 8);
+FIELD(real_sums, hessian, 8, 8);
+
+SIZE(tree_entry, 40);
+FIELD(tree_entry, first_node, 0, 8);
+FIELD(tree_entry, first_set_word, 8, 8);
+FIELD(tree_entry, first_value, 16, 8);
+FIELD(tree_entry, node_count, 24, 4);
+FIELD(tree_entry, set_word_count, 28, 4);
+FIELD(tree_entry, output, 32, 4);
+FIELD(tree_entry, outputs, 36, 4);
+
+SIZE(row_range, 12);
+FIELD(row_range, first_row, 0, 4);
+FIELD(row_range, count, 4, 4);
+FIELD(row_range, at_root, 8, 4);
+
+SIZE(test_stage, 72);
+FIELD(test_stage, by_slot, 0, 40);
+FIELD(test_stage, range, 40, 8);
+FIELD(test_stage, splits, 48, 8);
+FIELD(test_stage, nodes, 56, 8);
+FIELD(test_stage, bits, 64, 8);
+
+NUMBER(TEST_AUTO, 0);
+NUMBER(TEST_BY_SLOT, 1);
+NUMBER(TEST_BY_ROW, 2);
+NUMBER(ALL_TREES, -1);
+#endif
+
 // NOLINTEND(bugprone-sizeof-expression)
 
 NUMBER(I8, 1);

@@ -173,8 +173,8 @@ Codes Sample(const Codes &features, float share, uint64_t key) {
 }
 
 bool MayInteract(const rowpart_grower_options &options, std::set<int32_t> path, int32_t feature) {
-  if (!options.interaction_groups || path.empty() || !path.insert(feature).second) return true;
-  for (int i = 0; i < options.interaction_groups; ++i) {
+  if (!options.interaction_group_count || path.empty() || !path.insert(feature).second) return true;
+  for (int i = 0; i < options.interaction_group_count; ++i) {
     const std::set<int32_t> group(
         options.interaction_features + options.interaction_offsets[i],
         options.interaction_features + options.interaction_offsets[i + 1]);

@@ -21,13 +21,13 @@ static int64_t code_bytes(const rowpart_bins *bins) {
 }
 
 static bool needs_missing_code(const rowpart_bins *bins, int64_t feature) {
-  const rowpart_cut_table *table = &bins->cuts->table;
+  const rowpart_cuts_table *table = &bins->cuts->table;
   return bins->options.all_may_be_missing || table->categorical[feature] ||
          table->has_missing[feature];
 }
 
 static void choose_codes(rowpart_bins *bins, int64_t rows) {
-  const rowpart_cut_table *table = &bins->cuts->table;
+  const rowpart_cuts_table *table = &bins->cuts->table;
   bool is_wide = false;
   for (int64_t feature = 0; feature < table->features; ++feature) {
     is_wide |= table->bin_counts[feature] + needs_missing_code(bins, feature) > UINT8_MAX + 1;

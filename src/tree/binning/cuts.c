@@ -3,7 +3,7 @@
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
 
-static rowpart_status check_values(rowpart_context *context, const rowpart_cut_table *table) {
+static rowpart_status check_values(rowpart_context *context, const rowpart_cuts_table *table) {
   RP_REQUIRE_POINTER(context, table->values);
   const float *cuts = table->values;
   for (int64_t feature = 0; feature < table->features; cuts += table->bin_counts[feature++]) {
@@ -30,7 +30,7 @@ static const void *copy_into(rp_arena *arena, const void *array, size_t bytes) {
   return array ? memcpy(copy, array, bytes) : memset(copy, 0, bytes);
 }
 
-static rowpart_cuts *copy_table(rp_arena *arena, rowpart_cut_table table, size_t bins) {
+static rowpart_cuts *copy_table(rp_arena *arena, rowpart_cuts_table table, size_t bins) {
   rowpart_cuts *cuts = RP_TAKE(arena, rowpart_cuts, 1);
   const size_t features = (size_t)table.features;
   table.bin_counts = copy_into(arena, table.bin_counts, features * sizeof *table.bin_counts);
@@ -43,7 +43,7 @@ static rowpart_cuts *copy_table(rp_arena *arena, rowpart_cut_table table, size_t
 }
 
 /* Takes over the layout if it succeeds. */
-static rowpart_status make_cuts(rowpart_layout *layout, const rowpart_cut_table *table,
+static rowpart_status make_cuts(rowpart_layout *layout, const rowpart_cuts_table *table,
                                 rowpart_cuts **cuts) {
   rowpart_context *context = layout->context;
   RP_TRY(check_values(context, table));
@@ -66,16 +66,16 @@ static rowpart_status make_cuts(rowpart_layout *layout, const rowpart_cut_table 
   return ROWPART_OK;
 }
 
-rowpart_status rowpart_cuts_create(rowpart_context *context, const rowpart_cut_table *table,
+rowpart_status rowpart_cuts_create(rowpart_context *context, const rowpart_cuts_table *table,
                                    rowpart_cuts **cuts) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(context);
   RP_REQUIRE_POINTER(context, cuts);
   *cuts = NULL;
   RP_REQUIRE_POINTER(context, table);
-  rowpart_cut_table checked;
-  rowpart_cut_table_init(&checked);
-  RP_TRY(RP_READ_SIZED(context, rowpart_cut_table, &checked, table, missing_value));
+  rowpart_cuts_table checked;
+  rowpart_cuts_table_init(&checked);
+  RP_TRY(RP_READ_SIZED(context, rowpart_cuts_table, &checked, table, missing_value));
 
   rowpart_features features;
   rowpart_features_init(&features, checked.bin_counts, checked.features);
@@ -95,11 +95,11 @@ void rowpart_cuts_destroy(rowpart_cuts *cuts) {
   rp_release(cuts->context, ROWPART_MEMORY_HOST, cuts);
 }
 
-rowpart_status rowpart_cuts_table(const rowpart_cuts *cuts, rowpart_cut_table *table) {
+rowpart_status rowpart_cuts_get_table(const rowpart_cuts *cuts, rowpart_cuts_table *table) {
   RP_REQUIRE_HANDLE(cuts);
   RP_REQUIRE_POINTER(cuts->context, table);
-  rowpart_cut_table unused = cuts->table;
-  RP_TRY(RP_READ_SIZED(cuts->context, rowpart_cut_table, &unused, table, missing_value));
+  rowpart_cuts_table unused = cuts->table;
+  RP_TRY(RP_READ_SIZED(cuts->context, rowpart_cuts_table, &unused, table, missing_value));
   const size_t size = table->size;
   memcpy(table, &cuts->table, size);
   table->size = size;

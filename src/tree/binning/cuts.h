@@ -18,7 +18,7 @@ struct rowpart_cuts {
   rowpart_context *context;
   rowpart_layout *layout;
   rp_cuts view;
-  rowpart_cut_table table; /* its arrays follow the handle, in the same block */
+  rowpart_cuts_table table; /* its arrays follow the handle, in the same block */
 };
 
 ROWPART_INLINE const float *rp_cuts_of(const rp_cuts *cuts, int32_t feature) {

@@ -19,7 +19,7 @@ typedef struct feature_search {
 
 typedef struct finder {
   rowpart_context *context;
-  rowpart_cut_options options;
+  rowpart_cuts_options options;
   rp_feature_batch batch;
   int32_t most_bins; /* of any feature; never more than there are rows */
   int64_t most_searches;
@@ -332,7 +332,7 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
   rp_release(context, ROWPART_MEMORY_DEVICE, find->device_block);
   rp_release(context, ROWPART_MEMORY_HOST, find->host_block);
 
-  const rowpart_cut_table table = {
+  const rowpart_cuts_table table = {
       sizeof table,      find->batch.values.features, find->bin_counts,
       find->cuts,        find->options.categorical,   find->options.monotone,
       find->has_missing, find->options.missing_value};
@@ -347,18 +347,18 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
   return status;
 }
 
-static rowpart_status start_finder(rowpart_context *context, const rowpart_cut_options *options,
+static rowpart_status start_finder(rowpart_context *context, const rowpart_cuts_options *options,
                                    rowpart_cuts **cuts, finder *find) {
   RP_REQUIRE_HANDLE(context);
   RP_REQUIRE_POINTER(context, cuts);
   *cuts = NULL;
   *find = (finder){.context = context};
-  rowpart_cut_options_init(&find->options);
-  return RP_READ_SIZED(context, rowpart_cut_options, &find->options, options, reduce_state);
+  rowpart_cuts_options_init(&find->options);
+  return RP_READ_SIZED(context, rowpart_cuts_options, &find->options, options, reduce_state);
 }
 
 rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *values,
-                                 const rowpart_cut_options *options, rowpart_cuts **cuts) {
+                                 const rowpart_cuts_options *options, rowpart_cuts **cuts) {
   RP_TRACE_CALL();
   finder find;
   RP_TRY(start_finder(context, options, cuts, &find));
@@ -368,7 +368,7 @@ rowpart_status rowpart_cuts_find(rowpart_context *context, const rowpart_array *
 }
 
 rowpart_status rowpart_cuts_find_sparse(rowpart_context *context, const rowpart_matrix *values,
-                                        const rowpart_cut_options *options, rowpart_cuts **cuts) {
+                                        const rowpart_cuts_options *options, rowpart_cuts **cuts) {
   RP_TRACE_CALL();
   finder find;
   RP_TRY(start_finder(context, options, cuts, &find));

@@ -11,11 +11,21 @@ rowpart_status rowpart_sum_splits(const rowpart_histograms *histograms, rowpart_
   RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
   job.latch = context->latch;
   const size_t bytes = job.batch.count * rp_histogram_length(&job.batch) * sizeof(rowpart_sums);
-  const size_t left_bytes = left ? 2 * bytes : 0, right_bytes = right ? 2 * bytes : 0;
-  RP_REQUIRE(context,
-             !rp_bytes_overlap(left, left_bytes, right, right_bytes) &&
-                 !rp_bytes_overlap(left, left_bytes, job.batch.sums, bytes) &&
-                 !rp_bytes_overlap(right, right_bytes, job.batch.sums, bytes),
-             ROWPART_ERROR_ARGUMENT, "left, right and the histograms must not overlap");
+  const size_t splits = 2 * job.batch.count * job.batch.layout.entries;
+  const struct {
+    const void *start;
+    size_t bytes;
+  } arrays[] = {{job.batch.sums, bytes},
+                {left, left ? 2 * bytes : 0},
+                {right, right ? 2 * bytes : 0},
+                {is_candidate, is_candidate ? splits : 0}};
+  for (size_t i = 1; i < sizeof arrays / sizeof *arrays; ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      RP_REQUIRE(
+          context,
+          !rp_bytes_overlap(arrays[i].start, arrays[i].bytes, arrays[j].start, arrays[j].bytes),
+          ROWPART_ERROR_ARGUMENT, "left, right, is_candidate and the histograms must not overlap");
+    }
+  }
   return RP_BACKEND(context, sum_splits)->sum_splits(context, &job);
 }

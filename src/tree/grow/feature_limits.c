@@ -32,8 +32,8 @@ rowpart_status rp_read_feature_limits(const rowpart_layout *layout,
   rowpart_context *context = layout->context;
   RP_TRY(check_share(context, "colsample_bylevel", options->colsample_bylevel));
   RP_TRY(check_share(context, "colsample_bynode", options->colsample_bynode));
-  const int32_t groups = options->interaction_groups;
-  RP_TRY(rp_check_range(context, "interaction_groups", groups, 0, ROWPART_MAX_FEATURES));
+  const int32_t groups = options->interaction_group_count;
+  RP_TRY(rp_check_range(context, "interaction_group_count", groups, 0, ROWPART_MAX_FEATURES));
   if (groups) RP_REQUIRE_POINTER(context, options->interaction_offsets);
   for (int32_t group = 0; group < groups; ++group) RP_TRY(check_group(layout, options, group));
   *limits = (rp_feature_limits){
@@ -54,7 +54,7 @@ rowpart_status rp_upload_groups(const rowpart_grower *grower,
   RP_TRY(rp_allocate(grower->context, ROWPART_MEMORY_HOST, bytes, &sets));
   memset(sets, 0, bytes);
   const int64_t *offsets = options->interaction_offsets;
-  for (int32_t group = 0; group < options->interaction_groups; ++group) {
+  for (int32_t group = 0; group < options->interaction_group_count; ++group) {
     for (int64_t i = offsets[group]; i < offsets[group + 1]; ++i)
       rp_group_set(limits, sets, options->interaction_features[i])[group / 32] |= 1u << group % 32;
   }
@@ -65,8 +65,8 @@ rowpart_status rp_upload_groups(const rowpart_grower *grower,
 
 uint64_t rp_hash_of_groups(const rowpart_grower_options *options) {
   const int64_t *offsets = options->interaction_offsets;
-  uint64_t hash = options->interaction_groups;
-  for (int32_t group = 0; group < options->interaction_groups; ++group) {
+  uint64_t hash = options->interaction_group_count;
+  for (int32_t group = 0; group < options->interaction_group_count; ++group) {
     for (int64_t i = offsets[group]; i < offsets[group + 1]; ++i)
       hash += rp_hash(group, options->interaction_features[i]);
   }

@@ -35,6 +35,25 @@ rowpart_status rp_read_tree(rowpart_context *context, const rowpart_tree *given,
   return rp_check_range(context, "set_word_count", tree->set_word_count, 0, UINT32_MAX);
 }
 
+rowpart_status rp_check_missing_value(const rowpart_forest *forest, const char *owner,
+                                      float value) {
+  RP_REQUIRE(forest->context, !islessgreater(value, forest->missing_value), ROWPART_ERROR_ARGUMENT,
+             "the missing value of the %s is %.9g, but the forest's is %.9g", owner, value,
+             forest->missing_value);
+  return ROWPART_OK;
+}
+
+rowpart_status rp_check_tests(const rowpart_forest *forest, const rp_append_job *job,
+                              const char *owner, bool tests_floats) {
+  const bool has_cuts = job->cuts.values, expects_floats = forest->view.tests_floats && !has_cuts;
+  RP_REQUIRE(forest->context, tests_floats == expects_floats, ROWPART_ERROR_ARGUMENT,
+             "the %s's tests_floats is %s", owner,
+             expects_floats ? "false, but the forest tests floats and no cuts are given"
+             : has_cuts     ? "true, but cuts are given"
+                            : "true, but the forest tests bins");
+  return ROWPART_OK;
+}
+
 static rowpart_status check_cuts(const rowpart_forest *forest, const rowpart_cuts *cuts) {
   rowpart_context *context = forest->context;
   RP_REQUIRE(context, cuts->context == context, ROWPART_ERROR_ARGUMENT,
@@ -44,7 +63,7 @@ static rowpart_status check_cuts(const rowpart_forest *forest, const rowpart_cut
   RP_REQUIRE(context, cuts->view.layout.features == forest->view.features, ROWPART_ERROR_ARGUMENT,
              "the cuts have %d features, but the forest has %d", cuts->view.layout.features,
              forest->view.features);
-  return ROWPART_OK;
+  return rp_check_missing_value(forest, "cuts", cuts->view.missing_value);
 }
 
 rowpart_status rp_start_append(const rowpart_forest *forest, const rowpart_append_options *options,
@@ -74,16 +93,13 @@ rowpart_status rp_check_outputs(const rowpart_forest *forest, int32_t output, in
   return ROWPART_OK;
 }
 
-void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts) {
-  if (cuts->values && !isnan(cuts->missing_value)) forest->missing_value = cuts->missing_value;
-}
-
 rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job) {
   const rowpart_tree *tree = &job->tree;
   RP_TRY(rp_make_room(forest, (rp_forest_size){1, tree->max_nodes, tree->set_word_count,
                                                rp_value_count(tree->max_nodes, tree->outputs)}));
   job->forest = forest->view; /* it may have grown */
-  rp_keep_missing_value(forest, &job->cuts);
+  if (job->cuts.values && isnan(forest->missing_value))
+    forest->missing_value = job->cuts.missing_value;
   return RP_BACKEND(forest->context, append)->append(forest->context, job);
 }
 
@@ -93,14 +109,9 @@ rowpart_status rowpart_forest_append(rowpart_forest *forest, const rowpart_tree 
   RP_REQUIRE_HANDLE(forest);
   rp_append_job job;
   RP_TRY(rp_start_append(forest, options, &job));
-  const bool expects_floats = job.tree.tests_floats;
   RP_TRY(rp_read_tree(forest->context, tree, &job.tree));
   RP_TRY(rp_check_outputs(forest, job.output, job.tree.outputs));
-  RP_REQUIRE(forest->context, job.tree.tests_floats == expects_floats, ROWPART_ERROR_ARGUMENT,
-             "the tree's tests_floats is %s",
-             expects_floats    ? "false, but the forest tests floats and no cuts are given"
-             : job.cuts.values ? "true, but cuts are given"
-                               : "true, but the forest tests bins");
+  RP_TRY(rp_check_tests(forest, &job, "tree", job.tree.tests_floats));
   return rp_finish_append(forest, &job);
 }
 

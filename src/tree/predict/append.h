@@ -251,7 +251,13 @@ RP_EXTERN rowpart_status rp_start_append(const rowpart_forest *forest,
 RP_EXTERN rowpart_status rp_check_outputs(const rowpart_forest *forest, int32_t output,
                                           int32_t outputs);
 
-RP_EXTERN void rp_keep_missing_value(rowpart_forest *forest, const rp_cuts *cuts);
+/* Refuses trees that test floats where the job expects bins, or the reverse. */
+RP_EXTERN rowpart_status rp_check_tests(const rowpart_forest *forest, const rp_append_job *job,
+                                        const char *owner, bool tests_floats);
+
+/* Refuses a missing value that differs from the forest's, unless either is NaN. */
+RP_EXTERN rowpart_status rp_check_missing_value(const rowpart_forest *forest, const char *owner,
+                                                float value);
 
 /* Makes room for the job's tree, and queues it. */
 RP_EXTERN rowpart_status rp_finish_append(rowpart_forest *forest, rp_append_job *job);

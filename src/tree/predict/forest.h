@@ -42,7 +42,7 @@ struct rowpart_forest {
   /* The host does not know the size, only that it is at most this. */
   rp_forest_size bound;
   int64_t reserved_appends;
-  float missing_value; /* of the latest cuts that had one; or NaN */
+  float missing_value; /* NaN until cuts or a table name one */
   bool is_in_graph;    /* a replay appends unseen, so the bound is the capacity */
 };
 

@@ -7,7 +7,7 @@ static rowpart_status read_table(rowpart_context *context, const rowpart_forest_
                                  rowpart_forest_table *table) {
   RP_REQUIRE(context, given, ROWPART_ERROR_ARGUMENT, "table is NULL");
   rowpart_forest_table_init(table);
-  return RP_READ_SIZED(context, rowpart_forest_table, table, given, value_count);
+  return RP_READ_SIZED(context, rowpart_forest_table, table, given, missing_value);
 }
 
 static rowpart_status check_room(rowpart_context *context, const char *name, const void *array,
@@ -45,6 +45,8 @@ rowpart_status rowpart_forest_download(const rowpart_forest *forest, rowpart_for
   table->node_count = size.nodes;
   table->set_word_count = size.set_words;
   table->value_count = size.values;
+  table->tests_floats = from->tests_floats;
+  table->missing_value = forest->missing_value;
   return rowpart_wait(context);
 }
 
@@ -56,9 +58,11 @@ static rowpart_status name_tree(rowpart_context *context, int64_t number) {
 }
 
 static rowpart_status check_entry(const rowpart_forest *forest, const rowpart_forest_table *table,
-                                  const rowpart_tree_entry *tree) {
+                                  const rowpart_tree_entry *tree, int32_t first_output) {
   rowpart_context *context = forest->context;
-  RP_TRY(rp_check_outputs(forest, tree->output, tree->outputs));
+  RP_TRY(
+      rp_check_range(context, "output", tree->output, 0, forest->view.outputs - 1 - first_output));
+  RP_TRY(rp_check_outputs(forest, first_output + tree->output, tree->outputs));
   RP_TRY(rp_check_range(
       context, "node_count", tree->node_count, 1,
       table->node_count < ROWPART_MAX_NODES ? table->node_count : ROWPART_MAX_NODES));
@@ -77,8 +81,10 @@ static rowpart_status check_entry(const rowpart_forest *forest, const rowpart_fo
 
 /* `more` is the room that its trees take. */
 static rowpart_status check_table(const rowpart_forest *forest, const rowpart_forest_table *table,
-                                  rp_forest_size *more) {
+                                  const rp_append_job *job, rp_forest_size *more) {
   rowpart_context *context = forest->context;
+  RP_TRY(rp_check_outputs(forest, job->output, 1));
+  RP_TRY(rp_check_tests(forest, job, "table", table->tests_floats));
   RP_TRY(rp_check_range(context, "tree_count", table->tree_count, 0, INT32_MAX));
   RP_TRY(rp_check_range(context, "node_count", table->node_count, 0, INT64_MAX));
   RP_TRY(rp_check_range(context, "set_word_count", table->set_word_count, 0, INT64_MAX));
@@ -90,7 +96,7 @@ static rowpart_status check_table(const rowpart_forest *forest, const rowpart_fo
   *more = (rp_forest_size){.trees = table->tree_count};
   for (int64_t number = 0; number < table->tree_count; ++number) {
     const rowpart_tree_entry *tree = &table->trees[number];
-    if (check_entry(forest, table, tree)) return name_tree(context, number);
+    if (check_entry(forest, table, tree, job->output)) return name_tree(context, number);
     more->nodes += tree->node_count;
     more->set_words += tree->set_word_count;
     more->values += rp_value_count(tree->node_count, tree->outputs);
@@ -115,9 +121,10 @@ static rowpart_status append_trees(rowpart_context *context, rp_append_job *job,
   RP_TRY(rowpart_copy(context, copy.set_words, table->set_words,
                       copy.set_word_count * sizeof *copy.set_words));
   RP_TRY(rowpart_copy(context, copy.values, table->values, copy.value_count * sizeof *copy.values));
+  const int32_t first_output = job->output;
   for (int64_t number = 0; number < table->tree_count; ++number) {
     const rowpart_tree_entry *tree = &table->trees[number];
-    job->output = tree->output;
+    job->output = first_output + tree->output;
     job->tree.nodes = copy.nodes + tree->first_node;
     job->tree.node_count = &copy.trees[number].node_count;
     job->tree.max_nodes = tree->node_count;
@@ -131,7 +138,7 @@ static rowpart_status append_trees(rowpart_context *context, rp_append_job *job,
 }
 
 rowpart_status rowpart_forest_upload(rowpart_forest *forest, const rowpart_forest_table *table,
-                                     const rowpart_cuts *cuts) {
+                                     const rowpart_append_options *options) {
   RP_TRACE_CALL();
   RP_REQUIRE_HANDLE(forest);
   rowpart_context *context = forest->context;
@@ -139,9 +146,10 @@ rowpart_status rowpart_forest_upload(rowpart_forest *forest, const rowpart_fores
   rp_forest_size before, more, after;
   rp_append_job job;
   RP_TRY(read_table(context, table, &from));
-  RP_TRY(check_table(forest, &from, &more));
-  RP_TRY(rp_start_append(forest, &(rowpart_append_options){sizeof(rowpart_append_options), 0, cuts},
-                         &job));
+  RP_TRY(rp_start_append(forest, options, &job));
+  RP_TRY(check_table(forest, &from, &job, &more));
+  const float missing_value = job.cuts.values ? job.cuts.missing_value : (float)from.missing_value;
+  RP_TRY(rp_check_missing_value(forest, "table", missing_value));
   RP_TRY(rowpart_wait(context));  // an earlier error must not be blamed on the table
   RP_TRY(rp_read_forest_size(forest, &before));
   RP_TRY(rp_grow_forest(forest, before, more));
@@ -155,7 +163,7 @@ rowpart_status rowpart_forest_upload(rowpart_forest *forest, const rowpart_fores
   rp_release(context, ROWPART_MEMORY_DEVICE, block);
   RP_TRY(rp_read_forest_size(forest, &after));
   if (!status) {
-    rp_keep_missing_value(forest, &job.cuts);
+    if (isnan(forest->missing_value)) forest->missing_value = missing_value;
     forest->reserved_appends = 0;  // the table may have taken their room
     return rp_grow_forest(forest, after, (rp_forest_size){0});
   }

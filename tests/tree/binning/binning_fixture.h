@@ -40,22 +40,22 @@ class DeviceColumns {
   Buffer<T> memory_;
 };
 
-inline rowpart_cut_options CutOptions(int32_t max_bin = 256) {
-  rowpart_cut_options options;
-  rowpart_cut_options_init(&options);
+inline rowpart_cuts_options CutOptions(int32_t max_bin = 256) {
+  rowpart_cuts_options options;
+  rowpart_cuts_options_init(&options);
   options.max_bin = max_bin;
   return options;
 }
 
-inline rowpart_cut_table TableOf(const Cuts &cuts) {
-  rowpart_cut_table table;
-  rowpart_cut_table_init(&table);
-  EXPECT_EQ(rowpart_cuts_table(cuts.get(), &table), ROWPART_OK);
+inline rowpart_cuts_table TableOf(const Cuts &cuts) {
+  rowpart_cuts_table table;
+  rowpart_cuts_table_init(&table);
+  EXPECT_EQ(rowpart_cuts_get_table(cuts.get(), &table), ROWPART_OK);
   return table;
 }
 
 inline Columns ValuesOf(const Cuts &cuts) {
-  const rowpart_cut_table table = TableOf(cuts);
+  const rowpart_cuts_table table = TableOf(cuts);
   Columns by_feature;
   for (const float *next = table.values; int64_t(by_feature.size()) < table.features;) {
     by_feature.emplace_back(next, next + table.bin_counts[by_feature.size()]);
@@ -66,7 +66,7 @@ inline Columns ValuesOf(const Cuts &cuts) {
 
 // Leaves `cuts` empty on a failure.
 inline rowpart_status TryFind(rowpart_context *context, const rowpart_array &values,
-                              rowpart_cut_options options, const Floats &weights, Cuts &cuts) {
+                              rowpart_cuts_options options, const Floats &weights, Cuts &cuts) {
   const Buffer<float> on_device(context, weights);
   if (!weights.empty()) options.weights = on_device.data();
   rowpart_cuts *found;
@@ -79,7 +79,7 @@ class BinningTest : public BackendTest {
  protected:
   static Cuts NoCuts() { return {nullptr, rowpart_cuts_destroy}; }
 
-  Cuts Find(const Columns &columns, const rowpart_cut_options &options = CutOptions(),
+  Cuts Find(const Columns &columns, const rowpart_cuts_options &options = CutOptions(),
             const Floats &weights = {}) {
     Cuts cuts = NoCuts();
     Must(context(),

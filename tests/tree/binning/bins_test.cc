@@ -117,7 +117,7 @@ TEST_P(BinsTest, CodesAreAsNarrowAsTheyFitAndLongRowsArePadded) {
 
 TEST_P(BinsTest, NewDataTakesTheEndBinsAndUnknownCategoriesAreMissing) {
   const bool categorical[] = {false, true};
-  rowpart_cut_options options = CutOptions();
+  rowpart_cuts_options options = CutOptions();
   options.categorical = categorical;
   options.missing_value = -1;
   const Cuts cuts = Find({{1, 2, 5}, {0, 2, 2}}, options);

@@ -44,7 +44,7 @@ class CutsTest : public BinningTest {
     return ValuesOf(Find({values}, CutOptions(max_bin), weights))[0];
   }
 
-  testing::AssertionResult IsRefused(const Columns &columns, const rowpart_cut_options &options,
+  testing::AssertionResult IsRefused(const Columns &columns, const rowpart_cuts_options &options,
                                      const Floats &weights, rowpart_status status,
                                      const std::string &words) {
     Cuts cuts = NoCuts();
@@ -75,7 +75,7 @@ class CutsTest : public BinningTest {
         Columns own;
         for (const Floats &column : columns) own.push_back(shard(column));
         const Context own_context(GetParam());
-        rowpart_cut_options options = CutOptions(max_bins[w]);
+        rowpart_cuts_options options = CutOptions(max_bins[w]);
         options.reduce = Meeting::Hook;
         options.reduce_state = &meeting;
         Cuts cuts = NoCuts();
@@ -255,13 +255,13 @@ TEST_P(CutsTest, EachFeatureHasItsOwnLimitAndKind) {
   const int32_t max_bins[] = {2, 3, 2};
   const bool categorical[] = {false, false, true};
   const int8_t monotone[] = {-1, 0, 0};
-  rowpart_cut_options options = CutOptions();
+  rowpart_cuts_options options = CutOptions();
   options.max_bins = max_bins;
   options.categorical = categorical;
   options.monotone = monotone;
   options.missing_value = -999;
   const Cuts cuts = Find({Rising(6), {0, 1, 2, 3, 4, -999}, {0, 40, -999, 2, 2, 7}}, options);
-  const rowpart_cut_table table = TableOf(cuts);
+  const rowpart_cuts_table table = TableOf(cuts);
   EXPECT_THAT(ValuesOf(cuts), ElementsAre(ElementsAre(3, 10.00001f), ElementsAre(1, 3, 8.00001f),
                                           testing::SizeIs(41)));
   EXPECT_THAT(std::vector(table.has_missing, table.has_missing + 3),
@@ -306,7 +306,7 @@ TEST_P(CutsTest, TheFirstBadValueIsNamed) {
     EXPECT_TRUE(IsRefused({{1, 2, 3}}, CutOptions(), {1, weight, weight}, ROWPART_ERROR_DATA,
                           "row 1: its weight is negative, infinite or NaN"));
   }
-  rowpart_cut_options options = CutOptions();
+  rowpart_cuts_options options = CutOptions();
   const bool categorical = true;
   options.categorical = &categorical;
   for (const float code : {-1.0f, 1.5f}) {
@@ -343,8 +343,8 @@ TEST_P(CutsTest, BadArgumentsAreRefused) {
 TEST_P(CutsTest, TheCallersOwnCutsMustRise) {
   const int32_t bin_counts[] = {2, 3};
   float values[] = {5, 6, 1, 2, 2};
-  rowpart_cut_table table;
-  rowpart_cut_table_init(&table);
+  rowpart_cuts_table table;
+  rowpart_cuts_table_init(&table);
   table.features = 2;
   table.bin_counts = bin_counts;
   table.values = values;
@@ -370,7 +370,7 @@ TEST_P(CutsTest, RunsWhileScratchMemoryIsBeingMeasured) {
 TEST_P(CutsTest, EachAllocationMayFail) {
   const DeviceColumns values(context(), RandomColumns(5000, 6));
   const Buffer<float> weights(context(), Floats(5000, 2));
-  rowpart_cut_options options = CutOptions();
+  rowpart_cuts_options options = CutOptions();
   options.weights = weights.data();
   rowpart_cuts *cuts = nullptr;
   rowpart_bins *bins = nullptr;

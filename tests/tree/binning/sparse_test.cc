@@ -43,7 +43,7 @@ Csr<float> CsrOf(const Columns &twin, bool absent_is_zero) {
 }
 
 rowpart_status TryFindSparse(rowpart_context *context, const rowpart_matrix &values,
-                             rowpart_cut_options options, const Floats &weights, Cuts &cuts) {
+                             rowpart_cuts_options options, const Floats &weights, Cuts &cuts) {
   const Buffer<float> on_device(context, weights);
   if (!weights.empty()) options.weights = on_device.data();
   rowpart_cuts *found;
@@ -72,7 +72,7 @@ class SparseBinningTest : public BinningTest {
   }
 
   Cuts FindSparse(const Csr<float> &csr, bool absent_is_zero,
-                  const rowpart_cut_options &options = CutOptions(), const Floats &weights = {}) {
+                  const rowpart_cuts_options &options = CutOptions(), const Floats &weights = {}) {
     const DeviceCsr values(context(), csr, absent_is_zero, NextOffsetType());
     Cuts cuts = NoCuts();
     Must(context(), TryFindSparse(context(), values.matrix, options, weights, cuts));
@@ -128,7 +128,7 @@ class SparseBinningTest : public BinningTest {
   }
 
   void ExpectTheTwinsCutsAndCodes(const Columns &twin, bool absent_is_zero,
-                                  const rowpart_cut_options &options, const Floats &weights = {}) {
+                                  const rowpart_cuts_options &options, const Floats &weights = {}) {
     const Csr<float> csr = CsrOf(twin, absent_is_zero);
     const Cuts cuts = FindSparse(csr, absent_is_zero, options, weights);
     ExpectEqual(Table(cuts), Table(Find(twin, options, weights)));
@@ -184,7 +184,7 @@ TEST_P(SparseBinningTest, CategoriesAndMissingValuesAreThoseOfTheDenseTwin) {
         for (float &value : twin[f + f / 7])
           value = std::floor(std::min(std::abs(value), 90.f) * 3);
       }
-      rowpart_cut_options options = CutOptions(20);
+      rowpart_cuts_options options = CutOptions(20);
       options.categorical = categorical;
       options.missing_value = missing_value;
       ExpectTheTwinsCutsAndCodes(twin, absent_is_zero, options, RandomWeights(300));
@@ -204,7 +204,7 @@ TEST_P(SparseBinningTest, ManyBatchesGiveTheSameCuts) {
   for (const auto &[rows, features] : {std::pair{130'000, 21}, std::pair{600, 1800}}) {
     const Columns twin = RandomTwin(rows, features, true);
     const Floats weights = RandomWeights(rows);
-    const rowpart_cut_options options = CutOptions(500);
+    const rowpart_cuts_options options = CutOptions(500);
     ExpectEqual(Table(FindSparse(CsrOf(twin, true), true, options, weights)),
                 Table(Find(twin, options, weights)));
   }
@@ -232,7 +232,7 @@ TEST_P(SparseBinningTest, WorkersGetTheCutsOfAllTheirRows) {
     Meeting meeting(3, on_gpu());
     const auto work = [&](size_t begin, size_t end) {
       const Context own(GetParam());
-      rowpart_cut_options options = CutOptions(24);
+      rowpart_cuts_options options = CutOptions(24);
       options.reduce = Meeting::Hook;
       options.reduce_state = &meeting;
       const DeviceCsr values(own, CsrOf(twin, absent_is_zero, begin, end), absent_is_zero);

@@ -250,6 +250,8 @@ TEST_P(CriterionTest, RefusesBadArguments) {
         Refused(rowpart_sum_splits(&batch, room.data() + left, room.data() + right, nullptr),
                 ROWPART_ERROR_ARGUMENT, "must not overlap"));
   }
+  EXPECT_TRUE(Refused(rowpart_sum_splits(&batch, nullptr, nullptr, (bool *)room.data()),
+                      ROWPART_ERROR_ARGUMENT, "must not overlap"));
   batch.count = 0;
   EXPECT_OK(Finished(rowpart_sum_splits(&batch, nullptr, nullptr, nullptr)));
 }

@@ -18,7 +18,7 @@ class AllowedFeaturesTest : public VectorGrowingTest {
       members_.insert(members_.end(), group.begin(), group.end());
       offsets_.push_back(int64_t(members_.size()));
     }
-    options.interaction_groups = int32_t(groups.size());
+    options.interaction_group_count = int32_t(groups.size());
     options.interaction_offsets = offsets_.data();
     options.interaction_features = members_.data();
     return options;

@@ -121,7 +121,7 @@ TEST_P(SparseGrowTest, SamplesFeaturesAndKeepsInteractionConstraints) {
     options.colsample_bylevel = options.colsample_bynode = 0.8f;
     ExpectTheTwinsTree(set, options);
     options = Limits(4);
-    options.interaction_groups = 2;
+    options.interaction_group_count = 2;
     options.interaction_offsets = offsets;
     options.interaction_features = members;
     EXPECT_GT(ExpectTheTwinsTree(set, options), 2u);

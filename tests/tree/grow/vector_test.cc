@@ -284,7 +284,7 @@ TEST_P(VectorWorkersTest, AllRefuseOptionsThatDiffer) {
   EXPECT_THAT(message_if([](auto &o) { o.colsample_bylevel = 0.5f; }), EndsWith("bylevel"));
   EXPECT_THAT(message_if([](auto &o) { o.colsample_bynode = 0.5f; }), EndsWith("bynode"));
   EXPECT_THAT(message_if([](auto &o) {
-                o.interaction_groups = 1;
+                o.interaction_group_count = 1;
                 o.interaction_offsets = offsets;
               }),
               EndsWith("interaction constraints"));

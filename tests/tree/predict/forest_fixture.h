@@ -37,8 +37,9 @@ class ForestFixture : public BackendTest, protected RandomForestData {
 
   rowpart_status TryUpload(const std::vector<HostTree> &trees, const rowpart_cuts *cuts = nullptr) {
     HostTable arrays(trees);
-    const rowpart_forest_table table = arrays.View();
-    return rowpart_forest_upload(forest(), &table, cuts);
+    const rowpart_forest_table table = arrays.View(tests_floats_ && !cuts);
+    const rowpart_append_options options{sizeof options, 0, cuts};
+    return rowpart_forest_upload(forest(), &table, &options);
   }
 
   void Add(const std::vector<HostTree> &trees) {

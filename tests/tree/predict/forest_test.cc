@@ -15,8 +15,8 @@ class ForestTest : public ForestFixture {
     const int32_t bin_counts[] = {3, 40};
     const float values[43] = {2, 5, 10};
     const bool categorical[] = {false, true};
-    rowpart_cut_table table;
-    rowpart_cut_table_init(&table);
+    rowpart_cuts_table table;
+    rowpart_cuts_table_init(&table);
     table.features = 2, table.bin_counts = bin_counts;
     table.values = values, table.categorical = categorical;
     table.missing_value = missing_value;
@@ -146,6 +146,42 @@ TEST_P(ForestTest, TakesTheMissingValueOfItsCuts) {
   const rowpart_array ids = rowpart_array_1d(leaves.data(), ROWPART_I32, 2);
   ASSERT_OK(rowpart_forest_predict_array(forest(), &rows, nullptr, nullptr, &ids));
   EXPECT_THAT(leaves.Read(), testing::ElementsAre(2, 1));
+  EXPECT_TRUE(Refused(TryAppend(tree, TwoFeatures(-1).get()), ROWPART_ERROR_ARGUMENT,
+                      "missing value of the cuts is -1, but the forest's is -999"));
+
+  HostTable arrays({tree});
+  rowpart_forest_table table = arrays.View();
+  ASSERT_OK(rowpart_forest_download(forest(), &table));
+  Create(2);
+  ASSERT_OK(rowpart_forest_upload(forest(), &table, nullptr));
+  ASSERT_OK(rowpart_forest_predict_array(forest(), &rows, nullptr, nullptr, &ids));
+  EXPECT_THAT(leaves.Read(), testing::ElementsAre(2, 1));
+  table.missing_value = 0;
+  EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, nullptr), ROWPART_ERROR_ARGUMENT,
+                      "missing value of the table is 0"));
+}
+
+TEST_P(ForestTest, ATableOfBinsNeedsCutsAndCanMoveToOtherOutputs) {
+  Create(2, 1, false);
+  HostTree tree;
+  tree.Split(0, 0, 1);
+  Add({tree});
+  HostTable arrays({tree});
+  rowpart_forest_table table = arrays.View();
+  ASSERT_OK(rowpart_forest_download(forest(), &table));
+
+  Create(2, 3);
+  EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, nullptr), ROWPART_ERROR_ARGUMENT,
+                      "the table's tests_floats is false"));
+  const auto cuts = TwoFeatures();
+  rowpart_append_options options{sizeof options, 2, cuts.get()};
+  ASSERT_OK(rowpart_forest_upload(forest(), &table, &options));
+  arrays.entries[0].output = 1;
+  EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, &options), ROWPART_ERROR_DATA,
+                      "tree 0: output is 1"));
+  const std::vector<HostTree> stored = DownloadTrees();
+  ASSERT_EQ(stored.size(), 1u);
+  EXPECT_EQ(stored[0].output, 2);
 }
 
 TEST_P(ForestTest, RefusesAnUnknownFlag) {
@@ -394,7 +430,8 @@ TEST_P(ForestTest, RefusesBadArguments) {
 
   Add({HostTree(), HostTree()});
   rowpart_tree_entry entry{1, 0, 0, 1, 0, 0, 1};
-  rowpart_forest_table table{sizeof table, &entry, 1, tree.nodes.data(), 1, nullptr, 0, nullptr, 0};
+  rowpart_forest_table table{sizeof table, &entry, 1, tree.nodes.data(), 1, nullptr, 0, nullptr, 0,
+                             true,         NAN};
   EXPECT_TRUE(out_of_range(rowpart_forest_download(forest(), &table),
                            "tree_count is 1, but the forest's is 2"));
   EXPECT_TRUE(Refused(rowpart_forest_upload(forest(), &table, nullptr), ROWPART_ERROR_DATA,

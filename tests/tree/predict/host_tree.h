@@ -117,10 +117,18 @@ struct HostTable {
         words(counts.set_word_count),
         values(counts.value_count) {}
 
-  rowpart_forest_table View() {
-    return {sizeof(rowpart_forest_table), entries.data(), int64_t(entries.size()), nodes.data(),
-            int64_t(nodes.size()),        words.data(),   int64_t(words.size()),   values.data(),
-            int64_t(values.size())};
+  rowpart_forest_table View(bool tests_floats = true) {
+    return {sizeof(rowpart_forest_table),
+            entries.data(),
+            int64_t(entries.size()),
+            nodes.data(),
+            int64_t(nodes.size()),
+            words.data(),
+            int64_t(words.size()),
+            values.data(),
+            int64_t(values.size()),
+            tests_floats,
+            NAN};
   }
 
   std::vector<HostTree> Trees() const {
