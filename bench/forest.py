@@ -35,7 +35,10 @@ Classifier = Callable[[Any], Any]  # from rows to their classes
 
 def fit_rowpart(features: Any, labels: Any, options: argparse.Namespace) -> Classifier:
     arrays = importlib.import_module("cupy" if options.device == "cuda" else "numpy")
-    rows = arrays.asarray(features)
+    rows = features
+    if options.device == "cuda":
+        rows = arrays.empty(features.shape, features.dtype)
+        rows.set(features)  # cupy.asarray would first pin a copy of it all
     classes = rowpart.ClassLabels(arrays.asarray(labels, "int32"), DATA.classes)
     cuts = rowpart.Cuts.find(rows)
     bins = rowpart.Bins(rows, cuts)
