@@ -160,7 +160,7 @@ TEST_P(RoutesTest, ASparseMatrixOfVeryManyBinsTakesLittleScratchMemory) {
 
 TEST_P(RoutesTest, LeafwiseGrowthThatMayWaitStopsWithTheSameTree) {
   const TrainingSet set = RandomSet(kMixed, 3000);
-  for (const float gamma : {0, 3}) {
+  for (const float gamma : {0.0f, 3.0f}) {
     rowpart_grower_options options = Limits(0, 100, ROWPART_GROW_LEAFWISE);
     options.rules.gamma = gamma;
     options.may_wait = true;
