@@ -60,7 +60,7 @@ def draw_panel(comparisons: list[Comparison]) -> tuple[list[str], float]:
 
 def draw_chart(panels: list[list[Comparison]]) -> str:
     title = "The fastest peer's time over rowpart's, on one H100"
-    key = f"Above 1 rowpart is faster; below 1, the peer. {APART} marks a figure measured apart."
+    key = f"Above 1 rowpart is faster; below 1, the peer. {APART} marks a separate run."
     shapes = [
         text(MARGIN, MARGIN + 10, title, ' font-size="14" font-weight="bold"'),
         text(MARGIN, MARGIN + 10 + LINE_HEIGHT, key),

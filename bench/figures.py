@@ -117,7 +117,7 @@ def headlines(comparisons: dict[str, Comparison]) -> str:
     lost = sum(bool(row.winners) for row in contested)
     verdict = f"A peer wins {lost} of the {len(contested)} cases in the chart."
     body = markdown(["", "rowpart", "The fastest peers"], "lrl", rows)
-    return f"{body}\n{APART} marks a figure measured apart.\n{verdict}\n"
+    return f"{body}\n{APART} marks a figure from a separate run.\n{verdict}\n"
 
 
 def fill(page: Path, blocks: dict[str, str]) -> str:

@@ -6,8 +6,9 @@
  *     occupied bins    feature 3: 2 9      feature 4: 0 1 7      feature 8: 5
  *     their places                0 1                 2 3 4                 5
  *
- * A zero bin gets a place too, and so does every code of a categorical feature. Nothing is kept to
- * subtract from, and a node's children have fewer rows, so they take this route as well. */
+ * A zero bin gets a place too, and so does every code of a categorical feature, and every bin of a
+ * crowded bucket. Nothing is kept to subtract from, and a node's children have fewer rows, so they
+ * take this route as well. */
 #include "tree/grow/sparse_pairs_cpu.h"
 
 #include <float.h>
@@ -59,8 +60,10 @@ static int32_t feature_of_entry(const rp_layout *layout, int32_t entry, int32_t 
   return lowest;
 }
 
-/* Gives places to the `occupied` bins, and returns the number of their features. */
-static int32_t place_bins(const step *self, int32_t bucket, int32_t occupied, const room *mine) {
+/* Gives places to a node's occupied bins, and returns the number of their features. */
+static int32_t place_bins(const step *self, int32_t index, int32_t bucket, const room *mine) {
+  const int32_t occupied =
+      rp_list_occupied(&self->buckets, index, bucket, mine->flags, mine->occupied);
   const rp_layout *layout = &self->growth->layout;
   const int32_t base = rp_first_entry_of_bucket(&self->buckets, bucket);
   const int32_t highest = self->buckets.first_features[bucket + 1] - 1;
@@ -89,6 +92,19 @@ static int32_t place_bins(const step *self, int32_t bucket, int32_t occupied, co
         zero_bin == RP_NOT_SUMMED ? RP_NOT_SUMMED : places[first + zero_bin] - first_place};
   }
   return features;
+}
+
+/* Gives every bin of the bucket its own number as a place, and returns the number of features. */
+static int32_t place_all_bins(const step *self, int32_t bucket, const room *mine) {
+  const rp_layout *layout = &self->growth->layout;
+  const int32_t base = rp_first_entry_of_bucket(&self->buckets, bucket);
+  const int32_t *range = self->buckets.first_features + bucket;
+  for (int32_t at = range[0]; at < range[1]; ++at) {
+    mine->features[at - range[0]] =
+        (placed_feature){at, layout->first_entry[at] - base, rp_bin_count(layout, at),
+                         rp_zero_bin(self->buckets.job, at)};
+  }
+  return range[1] - range[0];
 }
 
 static void store_pending(const step *self, child_search *search, int32_t at,
@@ -122,7 +138,8 @@ static void sweep_feature(const step *self, int32_t index, placed_feature placed
   const float least = best_gain - fabsf(best_gain) * FLT_EPSILON - FLT_MIN;
   rp_scored_split scored = rp_best_split(&search->node, &feature, least, mine->lefts);
   if (scored.gain == RP_ILLEGAL || scored.gain < best_gain) return;
-  if (feature.kind == RP_NUMERIC) scored.bin = (uint16_t)mine->bins[placed.first + scored.bin];
+  if (feature.kind == RP_NUMERIC && placed.count < rp_bin_count(&growth->layout, placed.feature))
+    scored.bin = (uint16_t)mine->bins[placed.first + scored.bin];
   omp_set_lock(self->lock);
   if (rp_gain_key(scored.gain, placed.feature) <
       rp_gain_key(search->best_gain, search->best_feature)) {
@@ -137,11 +154,13 @@ static void sweep_bucket(void *state, int64_t item, int thread) {
   const int32_t index = (int32_t)(item / buckets->count), bucket = (int32_t)(item % buckets->count);
   if (rp_is_skipped(&buckets->job->batch, index)) return;
   const room *mine = &self->rooms[thread];
-  const int32_t occupied = rp_list_occupied(buckets, index, bucket, mine->flags, mine->occupied);
-  if (occupied == 0) return;
-  const int32_t features = place_bins(self, bucket, occupied, mine);
+  const bool is_crowded = rp_is_crowded(buckets, index, bucket);
+  const int32_t features =
+      is_crowded ? place_all_bins(self, bucket, mine) : place_bins(self, index, bucket, mine);
+  if (features == 0) return;
   const int32_t places = mine->features[features - 1].first + mine->features[features - 1].count;
-  rp_sum_bucket(buckets, index, bucket, mine->places, mine->sums, places, places);
+  rp_sum_bucket(buckets, index, bucket, is_crowded ? NULL : mine->places, mine->sums, places,
+                places);
   for (int32_t i = 0; i < features; ++i) {
     if (rp_is_allowed(&self->searches[index].allowed, mine->features[i].feature))
       sweep_feature(self, index, mine->features[i], places, mine);

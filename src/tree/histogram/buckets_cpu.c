@@ -232,7 +232,10 @@ static uint64_t sort_tile(const rp_buckets *buckets, int64_t tile_number,
                           _Atomic int64_t *used_records) {
   const rp_bucket_tile tile = buckets->tiles[tile_number];
   rp_span *runs = buckets->runs + tile_number * buckets->count;
-  int64_t next = atomic_fetch_add(used_records, count_runs(buckets, tile, runs));
+  const int64_t count = count_runs(buckets, tile, runs);
+  int64_t next = atomic_fetch_add(used_records, count);
+  /* This brings the records into the cache in one stream, far sooner than scattered writes do. */
+  memset(buckets->records + next, 0, count * sizeof *buckets->records);
   for (rp_span *run = runs; run < runs + buckets->count; ++run) {
     const int64_t begin = next;
     next += run->end;
@@ -293,6 +296,17 @@ static rp_span fetch_run(const rp_buckets *buckets, int64_t tile, int64_t end, i
       __builtin_prefetch(buckets->records + at);
   }
   return run_at(buckets, tile, bucket);
+}
+
+bool rp_is_crowded(const rp_buckets *buckets, int32_t index, int32_t bucket) {
+  const int64_t bins =
+      rp_first_entry_of_bucket(buckets, bucket + 1) - rp_first_entry_of_bucket(buckets, bucket);
+  const int64_t first = buckets->first_tiles[index];
+  if (first == buckets->first_tiles[index + 1]) return false;
+  const rp_span run = run_at(buckets, first, bucket);
+  const int64_t likely_records =
+      (run.end - run.begin) * rp_slot_count(buckets->job, index) / buckets->tiles[first].end;
+  return likely_records * RP_HISTOGRAM_CROWDED_BINS_PER_RECORD >= bins;
 }
 
 /* A flag for each bin, and then one for each group of those, so that a few bins are found soon. */

@@ -62,6 +62,10 @@ static inline int32_t rp_first_entry_of_bucket(const rp_buckets *buckets, int32_
   return buckets->job->batch.layout.first_entry[buckets->first_features[bucket]];
 }
 
+/* Whether a node has so many records in a bucket that listing their bins would save nothing. It
+ * judges by the node's first tile. */
+bool rp_is_crowded(const rp_buckets *buckets, int32_t index, int32_t bucket);
+
 /* Lists the bins of a bucket that a node's records are in, rising, and returns how many. `flags`
  * has rp_bucket_flag_bytes() zeros, before and after. */
 int32_t rp_list_occupied(const rp_buckets *buckets, int32_t index, int32_t bucket, uint8_t *flags,
