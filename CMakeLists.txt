@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rowpart VERSION 0.1.0 LANGUAGES C
+project(rowpart VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Row partitioning, selection and split ranking for tree learners")
 
 set(ROWPART_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define ROWPART_VERSION_MAJOR 0
-#define ROWPART_VERSION_MINOR 1
+#define ROWPART_VERSION_MINOR 2
 #define ROWPART_VERSION_PATCH 0
 /* 1.2.3 is 10203. */
 #define ROWPART_VERSION_NUMBER \
@@ -46,7 +46,7 @@ typedef enum rowpart_status {
 /* A few words for a status, such as "out of memory". Never NULL. */
 ROWPART_API const char *rowpart_status_name(rowpart_status status);
 
-/* The version of the library that is linked, such as "0.1.0". */
+/* The version of the library that is linked, such as "0.2.0". */
 ROWPART_API const char *rowpart_version(void);
 
 /* The same, as that library's ROWPART_VERSION_NUMBER. */
