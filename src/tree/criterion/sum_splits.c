@@ -10,8 +10,9 @@ rowpart_status rowpart_sum_splits(const rowpart_histograms *histograms, rowpart_
   rp_sum_splits_job job = {.left = left, .right = right, .is_candidate = (uint8_t *)is_candidate};
   RP_TRY(rp_read_histograms(histograms, &context, &job.batch));
   job.latch = context->latch;
-  const size_t bytes = job.batch.count * rp_histogram_length(&job.batch) * sizeof(rowpart_sums);
-  const size_t splits = 2 * job.batch.count * job.batch.layout.entries;
+  const size_t count = (size_t)job.batch.count;
+  const size_t bytes = count * rp_histogram_length(&job.batch) * sizeof(rowpart_sums);
+  const size_t splits = 2 * count * job.batch.layout.entries;
   const struct {
     const void *start;
     size_t bytes;

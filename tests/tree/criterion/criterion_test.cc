@@ -254,6 +254,12 @@ TEST_P(CriterionTest, RefusesBadArguments) {
                       ROWPART_ERROR_ARGUMENT, "must not overlap"));
   batch.count = 0;
   EXPECT_OK(Finished(rowpart_sum_splits(&batch, nullptr, nullptr, nullptr)));
+
+  // These would hold 2^32 entries, which is 0 in 32 bits.
+  const auto wide = MakeLayout({65535});
+  rowpart_histograms_init(&batch, wide.get(), scale.data(), (rowpart_sums *)room.data(), 65536);
+  EXPECT_TRUE(Refused(rowpart_sum_splits(&batch, room.data() + 123, nullptr, nullptr),
+                      ROWPART_ERROR_ARGUMENT, "must not overlap"));
 }
 
 }  // namespace
