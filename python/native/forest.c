@@ -139,7 +139,8 @@ BINDING(upload_forest) {
   handle *self;
   rowpart_forest_table table;
   int tests_floats;
-  if (!PyArg_ParseTuple(arguments, "O&O&p", to_handle, &self, to_table, &table, &tests_floats)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&pd", to_handle, &self, to_table, &table, &tests_floats,
+                        &table.missing_value)) {
     return NULL;
   }
   table.tests_floats = tests_floats;

@@ -70,6 +70,7 @@ class Forest:
         self._tests = tests
         self.missing, self.absent_is_zero = float(missing), bool(absent_is_zero)
         self._missing_codes: MissingCodes = None
+        self._missing_of_cuts = math.nan  # which later cuts must agree with
         self._space = space_like(like)
         self._context = Context(self._space)
         with self._context.call() as context:
@@ -101,7 +102,7 @@ class Forest:
 
     def _keep_missing(self, cuts: Cuts | None, codes: MissingCodes) -> None:
         if cuts is not None and not math.isnan(cuts.missing):
-            self.missing = cuts.missing
+            self.missing = self._missing_of_cuts = cuts.missing
         if cuts is not None and cuts.absent_is_zero:
             self.absent_is_zero = True
         if self._tests == "bins" and codes is not None:
@@ -241,6 +242,7 @@ class Forest:
             outputs=self._outputs,
             tests=self._tests,
             missing=self.missing,
+            missing_of_cuts=self._missing_of_cuts,
             absent_is_zero=self.absent_is_zero,
             missing_codes=codes if isinstance(codes, int | None) else self._space.download(codes),
             like=self._space.empty((0,), "float32"),
@@ -253,7 +255,7 @@ class Forest:
             name: state[name] for name in ("outputs", "tests", "missing", "absent_is_zero", "like")
         }
         Forest.__init__(self, state["features"], **options)
-        codes = state["missing_codes"]
+        codes, self._missing_of_cuts = state["missing_codes"], state["missing_of_cuts"]
         is_scalar = isinstance(codes, int | None)
         self._missing_codes = codes if is_scalar else self._space.upload(codes.copy())
         table = tuple(
@@ -261,7 +263,9 @@ class Forest:
             for name, dtype, record in _TABLE
         )
         with self._context.call():
-            _native.upload_forest(self._handle, table, self._tests == "floats")
+            _native.upload_forest(
+                self._handle, table, self._tests == "floats", self._missing_of_cuts
+            )
 
 
 def _checked_count(tree_count: int) -> int:

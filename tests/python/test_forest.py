@@ -135,6 +135,14 @@ def test_pickles_copies_and_moves(kind, tests):
     assert_array_equal(on_host.predict(rows), expected)
 
 
+def test_a_copy_still_refuses_cuts_with_another_missing_value(kind):
+    forest = pickle.loads(pickle.dumps(forest_of(kind)))
+    other = rowpart.Cuts(CUTS, categorical=[False, False, False, True], missing=0)
+    with pytest.raises(ValueError, match="missing"):
+        forest.append(TREES[0].to(kind.like), other)
+    assert (len(forest), forest.missing) == (6, -99)
+
+
 def test_a_damaged_or_newer_pickle_is_refused(kind):
     state = forest_of(kind).__getstate__()
     for change, message in [
