@@ -43,6 +43,9 @@ void with_contiguous_rows(queue &queue, const rp_job &job, int64_t output_length
       {&rp_job::indices, output_length, copy_direction::from_contiguous}};
   const auto is_worth_copying = [&](const job_operand &operand) {
     // Only the chosen elements of a carried input are read.
+    if (operand.member == &rp_job::carried &&
+        output_length * RP_MOST_COPIED_ELEMENTS_PER_READ < rows.length)
+      return false;
     const bool is_input = operand.member == &rp_job::input;
     const rp_operand &array = job.*operand.member;
     return rp_is_interleaved(&rows, &array) && !(is_input && is_nearly_contiguous(array)) &&

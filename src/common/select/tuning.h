@@ -5,9 +5,10 @@
 
 /* GPU, as measured on an H100: interleaved rows are copied to contiguous memory, in batches. */
 enum {
-  RP_FEWEST_COPIED_ELEMENTS = 1 << 21, /* for fewer, the launches cost more than they save */
-  RP_LONGEST_UNCOPIED_STRIDE = 16,     /* of an input, in bytes */
-  RP_MOST_COPIED_ELEMENTS = 1 << 25,   /* in a batch, which bounds the scratch memory */
+  RP_FEWEST_COPIED_ELEMENTS = 1 << 21,  /* for fewer, the launches cost more than they save */
+  RP_LONGEST_UNCOPIED_STRIDE = 16,      /* of an input, in bytes */
+  RP_MOST_COPIED_ELEMENTS = 1 << 25,    /* in a batch, which bounds the scratch memory */
+  RP_MOST_COPIED_ELEMENTS_PER_READ = 8, /* of carried indices; one 64-byte fetch holds as many */
   RP_COPIED_ROW_MULTIPLE = 16
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cuda/warp.cuh"
+#include "common/select/network.cuh"
 
 namespace rp {
 
@@ -61,16 +62,7 @@ class warp_queue {
 
  private:
   __device__ void sort_bitonic() {
-#pragma unroll
-    for (int step = Depth / 2; step > 0; step /= 2) {
-#pragma unroll
-      for (int d = 0; d < Depth; ++d) {
-        if (d & step) continue;
-        const T low = items_[d], high = items_[d + step];
-        items_[d] = high < low ? high : low;
-        items_[d + step] = high < low ? low : high;
-      }
-    }
+    sort_bitonic_items<Depth>(items_);
 #pragma unroll
     for (int step = warp_threads / 2; step > 0; step /= 2) {
 #pragma unroll

@@ -178,7 +178,8 @@ TEST_P(SelectMethodsTest, AKPastTheLimitOfBlockSelect) {
   int64_t turn = 0;
   for (const rowpart_type type : kTypeOfEachWidth) {
     const Input input(context(), Rows(type, NthKind(4 * turn++), 2, 70000));
-    for (const int64_t k : {2049, 8192, 8193, 16384, 16385})
+    // An H100's shared memory ends at 8,192 for 64-bit elements, and at 15,314 for others.
+    for (const int64_t k : {2049, 8192, 8193, 15314, 15315})
       ASSERT_TRUE(input.Answers(k % 2 ? Smallest(k, turn % 2) : Largest(k)));
   }
   constexpr int64_t k = 2100, shortest = RP_BLOCK_SELECT_ELEMENTS_PER_LARGE_K * k;

@@ -1,4 +1,5 @@
-// Rows of up to 10,240 elements: a block each, read once and written once.
+// Rows of up to 6,144 elements, or 10,240 if they are many: a block each, read once and written
+// once.
 #include <cub/block/block_radix_sort.cuh>
 
 #include "common/select/sort/sort_keys.cuh"

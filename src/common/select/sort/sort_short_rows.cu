@@ -57,7 +57,7 @@ __device__ __forceinline__ void merge_lanes(Pair (&own)[items], int lanes) {
 #pragma unroll 1
     for (int step = run / 2; step > 0; step /= 2) {
 #pragma unroll
-      for (Pair &item : own) item = pick(item, shuffle_xor(item, step), !(lane_id() & step));
+      for (Pair &item : own) item = exchange(item, step, !(lane_id() & step));
     }
     sort_bitonic_items<items>(own);
   }

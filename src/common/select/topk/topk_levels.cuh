@@ -7,7 +7,8 @@
 //
 //   row of 100M  ->  132 lists of k  ->  7 lists of k  ->  the output
 //
-// No block waits for another.
+// No block waits for another. Thread sort's lists lie one after another instead, so only warp sort,
+// which takes pairs in any order, may read those.
 #pragma once
 
 #include "common/select/row_io.cuh"
