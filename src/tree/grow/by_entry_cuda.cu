@@ -1,5 +1,6 @@
-// Small pairs of a sparse matrix; small_pairs_cuda.cu has the routes. A child has far fewer entries
-// than the layout has bins, so it gets a bit for each bin, and sums only for the occupied ones:
+// Small pairs of a sparse matrix; small_pairs_cuda.cu has the routes. A child has far fewer stored
+// values, or *entries*, than the layout has bins. So it gets a bit for each bin, and sums only for
+// the occupied ones:
 //
 //   bins of a feature   0  1  2  3  4  5  6  7
 //   mark                0  1  0  0  1  1  0  0     a pass over the entries

@@ -1,8 +1,8 @@
 /* The calls that grow trees. A lone tree is a group of one.
  *
- * A root has work for the whole device, so the roots come one after another, and their errors in
- * that order. Later steps are too short to fill it, so the trees take those side by side, each on a
- * fork of the context. */
+ * One root fills the device, so the roots run in turn, and errors are reported in the order of the
+ * trees. Later steps are too short to fill it, so the trees take those side by side, each on a fork
+ * of the context. */
 #include "common/cpu/threads_cpu.h"
 #include "common/runtime/error.h"
 #include "common/runtime/fork.h"

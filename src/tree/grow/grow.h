@@ -1,5 +1,5 @@
-/* Growing one tree of a group. These come in this order. While the context measures scratch memory,
- * the last two do nothing else. */
+/* Growing one tree of a group. Call these functions in order. While the context measures scratch
+ * memory, the last two only report what they would need. */
 #ifndef RP_TREE_GROW_GROW_H
 #define RP_TREE_GROW_GROW_H
 

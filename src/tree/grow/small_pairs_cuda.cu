@@ -2,8 +2,8 @@
 // thousands of rows, so a pair with fewer is swept where it is summed. The routes:
 //
 //   by slice     one plane of up to 256 bins: a block sums and sweeps a slice in shared memory.
-//                Only this route subtracts, and keeps histograms. On wide data it takes large pairs
-//                too, since their slices fill the GPU.
+//                Of the four, only this one subtracts and keeps histograms. On wide data it takes
+//                large pairs too, since their slices fill the GPU.
 //   by feature   other dense data: a block sums and sweeps one allowed feature, in all its planes
 //   by entry     sparse data: only the occupied bins get any memory
 //   by row       children of up to 32 rows: a warp sorts the rows, and there is no histogram
@@ -143,7 +143,8 @@ size_limits choose_limits(const small_step &step, const rp_gpu &gpu, int width) 
     limits.fewest_kept_rows = int64_t{RP_GROW_KEPT_ROWS_PER_BIN} * layout.entries / layout.features;
   } else if (limits.taken == route::by_feature) {
     const int64_t most = most_rows_by_feature(step);
-    if (mean_rows <= 4 * most) limits.most_small_rows = limits.fewest_kept_rows = most;
+    if (mean_rows <= RP_GROW_MEAN_PAIR_PER_SMALL_PAIR * most)
+      limits.most_small_rows = limits.fewest_kept_rows = most;
   } else if (limits.taken == route::by_entry) {
     const int64_t row_length = matrix.entries / std::max<int64_t>(matrix.rows, 1) + 1;
     limits.fewest_kept_rows = layout.entries / row_length + 1;  // an entry for each bin

@@ -5,9 +5,13 @@
  *   sibling pair     the two children of a split that this step works on
  *   pending split    the best split of a leaf, kept until the leaf is chosen
  *   histogram slot   where a leaf's histogram is kept, so that its children can subtract from it
+ *   reduce hook      the caller's all-reduce over the workers. A *lone worker* has none.
  *   build buffer     where new histograms are summed, side by side for one call of the reduce hook
+ *   built pair       one that is summed in the build buffer
  *   wave             as many of a step's built pairs as the build buffer holds; usually all
  *   small pair       one that a lone worker sums and sweeps in one go, without the build buffer
+ *   smaller child    the one with fewer rows if rows are counted, and else the lower hessian sum
+ *   plane            one output's part of a histogram, or the part that counts rows
  *
  * The stages
  *   partition   the rows of the leaves that the step before chose
@@ -16,8 +20,9 @@
  *   select      each child's best split over the features, which becomes its pending split
  *   choose      the leaves to split next: add their children to the tree, and list the next pairs
  *
- * The first two are the public operations. The back ends below do the other three, and all of a
- * small pair. An example, in which the step before split node 0, whose histogram is in slot 0:
+ * Partition and build reuse the library's public operations. The back ends below do the other
+ * three stages, and all of a small pair. An example, in which the step before split node 0, whose
+ * histogram is in slot 0:
  *
  *         0            partition   node 0's rows go to nodes 1 and 2
  *       /   \          build       node 2 has the smaller hessian sum: buffer = its histogram
@@ -27,13 +32,13 @@
  *
  * Invariants
  * - The larger child reuses its parent's histogram slot, and the smaller child gets a free one. If
- *   none is free it gets a temporary slot for this step, which a GPU never uses. Both children of a
- *   node whose histogram is not *kept* are summed from their rows.
+ *   none is free, the CPU uses a temporary slot, and a GPU sweeps without storing. Both children of
+ * a node whose histogram is not *kept* are summed from their rows.
  * - The host sizes a step for the most pairs that it can have, its *width*. The pairs left over are
  *   idle, so the host need not learn how many there are.
  * - With several planes, a record's sums and weights are those of plane 0. Those of every plane lie
  *   in arrays beside the records.
- * - Only the root can meet bad data, since it holds every row. */
+ * - The root checks every row for bad data, so later steps need not. */
 #ifndef RP_TREE_GROW_STEP_H
 #define RP_TREE_GROW_STEP_H
 
@@ -119,10 +124,11 @@ typedef struct rp_growth {
   bool lends_partition; /* so even children that cannot split need their rows */
   float eta, negligible_gain;
   int32_t max_depth, max_nodes;
-  int32_t kept_slots;        /* the temporary slots, two for each pair, come after these */
-  int32_t builds_per_split;  /* 2 if a pair might need both children built */
-  size_t most_step_bytes;    /* on a lone GPU, for what a step needs of each child */
-  int64_t fewest_built_rows; /* 0, unless smaller pairs are swept from a sparse matrix's entries */
+  int32_t kept_slots;       /* the temporary slots, two for each pair, come after these */
+  int32_t builds_per_split; /* 2 if a pair might need both children built */
+  size_t most_step_bytes;   /* on a lone GPU, for what a step needs of each child */
+  int64_t
+      fewest_built_rows; /* on the CPU, smaller pairs are swept from a sparse matrix's entries */
   const uint8_t *feature_mask;
   const int32_t *unmasked; /* on a GPU: see rp_unmasked_feature() */
   rp_feature_limits limits;

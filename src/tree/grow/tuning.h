@@ -36,9 +36,11 @@ enum {
   RP_GROW_ALWAYS_SMALL_ROWS = 4096,
   RP_GROW_KEPT_ROWS_PER_BIN = 16,
   RP_GROW_FEWEST_ROWS_OF_BROAD_SLICES = 2048, /* in a mean pair */
-  /* By feature: a small pair's rows if every feature is summed, and at most. */
+  /* By feature: a small pair's rows if every feature is summed, and at most. A step takes the
+   * route if its mean pair is at most this many times as large. */
   RP_GROW_ROWS_PER_BIN_BY_FEATURE = 2,
   RP_GROW_MOST_ROWS_BY_FEATURE = 32768,
+  RP_GROW_MEAN_PAIR_PER_SMALL_PAIR = 4,
   /* By entry, where memory is 16 bytes an entry for each plane. */
   RP_GROW_MOST_SMALL_ENTRIES_PER_BIN = 8,
   RP_GROW_MOST_PLANES_BY_ENTRY = 16,

@@ -1,5 +1,6 @@
 // The inner loop of a dense histogram: one block adds rows to its window. slice.cuh has the terms.
 //
+// Shared memory adds only 32 bits at a time, so a gradient and a hessian take two *words* each.
 // A lane takes one or two octets of one row, and makes 32 adds for each: four words of eight
 // features. Word w of place p lives in bank 4p + w, whatever the bin. In step s, lane l adds to
 // bank s ^ l, so no two lanes ever meet in a bank, and they need to know nothing of each other:

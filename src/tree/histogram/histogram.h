@@ -16,8 +16,9 @@ typedef struct rp_histogram_job {
   rp_histograms batch;
   rp_row_source source;
   rowpart_matrix matrix;
-  int64_t likely_rows; /* in all the nodes together. It sizes launches; a grower's is exact */
-  int32_t most_nodes;  /* in any of the caller's batches, or 0; it only sizes scratch memory */
+  /* In all the nodes together. It sizes launches, and a grower's must be an upper bound. */
+  int64_t likely_rows;
+  int32_t most_nodes; /* in any of the caller's batches, or 0; for planning scratch memory */
   /* On a GPU, with a mask: room for rp_unmasked_feature()'s list, or NULL for scratch memory. */
   int32_t *unmasked;
   /* The matrix's codes again, or NULL. A GPU reads these if nearly all features are masked. */

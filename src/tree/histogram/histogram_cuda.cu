@@ -1,11 +1,12 @@
 // Histograms of a batch of nodes on the GPU, up to 512 of them in one launch.
 //
 // Terms, with those of slice.cuh
-//   share    an equal stretch of the batch's slots, laid end to end. It may span several nodes.
+//   share    a stretch of the batch's slots, laid end to end. It may span several nodes. All
+//            shares are equal work, counting both rows and flushes.
 //   flush    adding a window to its node's histogram in device memory, with atomics.
 //
-// A block sums one share into one slice, and flushes whenever a node ends. With 3 nodes, 64
-// features and 6 blocks:
+// A block sums one share into one slice, and flushes whenever a node ends or its sums might
+// overflow. With 3 nodes, 64 features and 6 blocks:
 //
 //   nodes             |------ a ------|- b -|---- c ----|
 //   shares            |---- 0 ----|---- 1 ----|--- 2 ---|

@@ -1,6 +1,8 @@
 // Which features a block sums, and where their sums lie in its shared memory.
 //
 // Terms
+//   plane    one output's part of a histogram, or the part that counts rows
+//   code     what the matrix stores for a row and feature: a bin, or the mark of a missing value
 //   octet    eight features, whose sums of one bin fill the 32 banks of shared memory
 //   slice    up to four octets of one plane: what a block sums at once
 //   place    a feature's number within its slice

@@ -59,7 +59,8 @@ __device__ int histogram_entry_of(const rp_histogram_job &job, uint32_t row, int
                                   unsigned long long *first_error) {
   const int feature = job.matrix.columns[at];
   const uint32_t code = rp_stored_code(&job.matrix, at);
-  if (rp_is_bad_code(&job, feature, code)) atomicMin(first_error, rp_bin_error(row, feature));
+  if (!job.rows_are_checked && rp_is_bad_code(&job, feature, code))
+    atomicMin(first_error, rp_bin_error(row, feature));
   const int bin = rp_summed_bin(&job, feature, code);
   return bin == RP_NOT_SUMMED ? bin : job.batch.layout.first_entry[feature] + bin;
 }

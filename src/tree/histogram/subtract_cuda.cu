@@ -1,3 +1,4 @@
+// A parent's histogram less its child's, on the GPU.
 #include "common/cuda/block.cuh"
 #include "common/cuda/cells.cuh"
 #include "tree/histogram/subtract.h"

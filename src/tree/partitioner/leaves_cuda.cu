@@ -1,3 +1,4 @@
+// Visiting every leaf's rows on the GPU.
 #include "tree/partitioner/leaves.h"
 #include "tree/partitioner/plan.cuh"
 

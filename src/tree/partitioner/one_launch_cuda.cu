@@ -1,11 +1,12 @@
-// A whole split in one launch, for a batch of few rows or few nodes.
+// A whole split in one launch, for a short batch of up to a few million rows, or more if it has
+// very few nodes. tuning.h has the limits, and state.h more terms.
 //
 // Terms
 //   chunk   consecutive slots of one leaf, which a block works through a tile at a time
 //   task    task 0 checks the batch, and each other one flags a chunk. There are as many tasks as
 //           blocks, and a block takes the next one when it starts.
-//   count   the word that a task publishes: 1 more than its chunk's left rows, or task 0's verdict.
-//           0 means "not yet".
+//   count   the word that a task publishes. It is 0 until then, and afterwards the chunk's left
+//           rows plus 1. Task 0's says whether the batch is good.
 //
 // Each block plans for itself, does its task, and publishes the count. It then waits for all the
 // counts, which tell it where its rows go, and scatters them. For a leaf of 10 slots:
@@ -21,7 +22,7 @@
 //   launch would promise the same, for 1 us more.
 // - A block reads the segment table before it publishes, and the table is changed only by a block
 //   that has seen every count. So all blocks that have a task make the same plan.
-// - Flagging starts before the verdict, and writes only working space.
+// - Flagging starts before the batch is known to be good, and writes only working space.
 // - Launches use two sets of counts in turn, and each clears the set that the next will use.
 #include "tree/partitioner/plan.cuh"
 #include "tree/partitioner/scatter.cuh"

@@ -1,3 +1,4 @@
+// Starting a tree on the GPU.
 #include <cub/block/block_reduce.cuh>
 
 #include "common/cuda/search.cuh"

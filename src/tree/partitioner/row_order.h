@@ -2,11 +2,12 @@
  *
  * Deep in a tree a node's rows are far apart. If the matrix is stored by row, fetching them node by
  * node wastes most of each cache line. So `row_nodes` keeps each row's leaf, and one pass over the
- * rows in order tests each against its leaf's record, moves it to the child, and leaves a bit in
+ * rows in order tests each against its leaf's split, moves it to the child, and leaves a bit in
  * `row_bits`. The flag stage then gathers those bits, which fit the cache, in place of the bins.
  *
  * Invariants
- * - Both arrays cover the ids from the root's lowest row to its highest. In a bag that may include
+ * - Both arrays cover the ids from the root's lowest row to its highest. If the root is a sample
+ *   of the rows, that includes
  *   rows that no slot holds. Those are tested like the rest, and their bits are never read.
  * - After a reset every row is in node 0, and nothing is stored. A batch that is tested by slot
  *   does not update `row_nodes`, which is then stale until the next reset.

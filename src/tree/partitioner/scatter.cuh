@@ -1,4 +1,4 @@
-// The inclusive scan fused with the scatter. A block ranks a tile's rows from their bits, sorts
+// The scatter stage. A block ranks a tile's rows by an inclusive scan of their bits, sorts
 // them into left and right in shared memory, and writes each side with whole 16-byte stores:
 //
 //   rows     4 5 6 7 8 9          staged    4 6 7 . . 5 8 9

@@ -12,9 +12,9 @@
  *   result    1 3 | 4 5 6 | 9   0 2 | 7 | 8
  *
  * tiles.h has the terms. A batch takes effect after the scan, so one that is refused changes
- * nothing. row_order.h is a faster way to the flags for a matrix that is stored by row. A GPU takes
- * all four stages in one launch where that is faster: split_cuda.cu chooses. Compiles as C and
- * CUDA. */
+ * nothing. row_order.h is a faster way to the flags for a large matrix of short rows that is stored
+ * by row. A GPU takes all four stages in one launch where that is faster: split_cuda.cu chooses.
+ * Compiles as C and CUDA. */
 #ifndef RP_TREE_PARTITIONER_SPLIT_H
 #define RP_TREE_PARTITIONER_SPLIT_H
 

@@ -1,5 +1,9 @@
 /* What a partitioner keeps in device memory, and the handle around it. Compiles as C and CUDA.
  *
+ * Two buffers hold row ids, and a *slot* is an index into them. The *segment table* gives each
+ * node's first slot, count and buffer. A split writes a leaf's children to the same slots of the
+ * other buffer, so the buffers are never swapped, and other leaves stay where they are.
+ *
  * A *pass* is the work of one call on some leaves: a split, or a visit to every leaf's rows. */
 #ifndef RP_TREE_PARTITIONER_STATE_H
 #define RP_TREE_PARTITIONER_STATE_H

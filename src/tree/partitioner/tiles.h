@@ -1,6 +1,7 @@
 /* Cutting runs into tiles, and the order to visit them in. Compiles as C and CUDA.
  *
  * Terms
+ *   slot   an index into the buffers of row ids (state.h)
  *   run    the slots of one leaf that a pass works on
  *   tile   up to 4,096 consecutive slots of one run: what a block or a thread takes at a time
  *   band   a range of the matrix's rows, narrow enough that one column of it stays in the cache
@@ -16,7 +17,8 @@
  * Invariants
  * - A tile's *number* counts through the runs in order, and the scan goes by it. The order of the
  *   visits changes only the speed.
- * - Each band gets every `bands`th number, so a tile's place takes arithmetic and no sort. */
+ * - A run gives each band as many tiles as dealing the numbers round-robin would, and gives them in
+ *   order. So a tile's place takes arithmetic and no sort. */
 #ifndef RP_TREE_PARTITIONER_TILES_H
 #define RP_TREE_PARTITIONER_TILES_H
 

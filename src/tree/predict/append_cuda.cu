@@ -4,6 +4,7 @@
 #include "common/cuda/cells.cuh"
 #include "common/cuda/upload.cuh"
 #include "tree/predict/splits.h"
+#include "tree/predict/tuning.h"
 
 namespace rp {
 namespace {

@@ -16,8 +16,6 @@ typedef struct rp_node_survey {
   uint32_t set_words;
 } rp_node_survey;
 
-enum { RP_MOST_UNSURVEYED_NODES = 1024, RP_MOST_SURVEYS = 128 };
-
 /* What a back end reads. The arrays are in device memory, tree after tree. */
 typedef struct rp_forest {
   int32_t features, outputs;

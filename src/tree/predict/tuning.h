@@ -6,6 +6,10 @@ enum {
   /* What a forest may hold for trees that turn out smaller than their max_nodes. */
   RP_FOREST_SPARE_BYTES = 8 << 20,
 
+  /* A GPU checks a larger tree than this with a grid, of up to this many blocks. */
+  RP_MOST_UNSURVEYED_NODES = 1024,
+  RP_MOST_SURVEYS = 128,
+
   /* On both back ends, staging 28 or 100 features pays from 3 to 5 trees. */
   RP_PREDICT_FEWEST_STAGED_TREES = 4,
   RP_PREDICT_STAGED_FEATURES_PER_TREE = 32,
