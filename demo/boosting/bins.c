@@ -58,9 +58,15 @@ static rowpart_status cut_in_parts(binned_table *binned, const table *features,
     if (status == ROWPART_OK) add_cuts(cuts, first, &found);
     rowpart_cuts_destroy(cuts);
   }
-  const rowpart_cuts_table all = {
-      sizeof all,           columns,           found.bin_counts,  found.values,
-      cutting->categorical, cutting->monotone, found.has_missing, NAN};
+  const rowpart_cuts_table all = {sizeof all,
+                                  columns,
+                                  found.bin_counts,
+                                  found.values,
+                                  cutting->categorical,
+                                  cutting->monotone,
+                                  found.has_missing,
+                                  NAN,
+                                  0};
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &all, &binned->cuts);
   free(staged);
   free(found.bin_counts);

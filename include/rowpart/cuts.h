@@ -80,6 +80,7 @@ typedef struct rowpart_cuts_table {
   const int8_t *monotone;
   const bool *has_missing; /* by feature: whether it needs a missing code. Default NULL: no */
   double missing_value;    /* as in the options */
+  int64_t row_entries;     /* as in rowpart_features; rowpart_cuts_find_sparse() sets it */
 } rowpart_cuts_table;
 
 static inline void rowpart_cuts_table_init(rowpart_cuts_table *table) {

@@ -23,6 +23,9 @@ typedef struct rowpart_features {
   const bool *categorical;
   /* 1 if predictions may only rise with a numeric feature, -1 if only fall. Default NULL, 0. */
   const int8_t *monotone;
+  /* If the matrices will be sparse, about how many entries a row has, from 1. A grower plans its
+   * memory by it; no result depends on it. Default 0: dense. */
+  int64_t row_entries;
 } rowpart_features;
 
 static inline void rowpart_features_init(rowpart_features *features, const int32_t *bin_counts,

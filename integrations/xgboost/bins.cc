@@ -72,8 +72,8 @@ void FillDense(const Device &device, CellReader<Rows> reader, Bins &bins) {
   const size_t rows = bins.matrix.rows, features = bins.matrix.features;
   // A GPU sums rows fastest if they start on its 32-byte sectors. Very short ones stay packed.
   constexpr size_t kSector = 32 / sizeof(Code);
-  const size_t stride =
-      features > kSector / 2 ? (features + kSector - 1) / kSector * kSector : features;
+  const bool pads = !device.host()->IsCPU() && features > kSector / 2;
+  const size_t stride = pads ? (features + kSector - 1) / kSector * kSector : features;
   Code *by_row = Keep(device.Allocate<Code>(rows * stride), bins);
   Code *by_column = Keep(device.Allocate<Code>(rows * features), bins);
   device.Check(rowpart_fill(device.context(), by_row, 0xff, rows * stride * sizeof(Code)));

@@ -53,6 +53,8 @@ std::shared_ptr<rowpart_layout> NewLayout(const Device &device, const TrainParam
   rowpart_features_init(&features, bin_counts.data(), int64_t(count));
   features.categorical = categorical.get();
   features.monotone = monotone.data();
+  if (bins.matrix.row_offsets)
+    features.row_entries = std::max<int64_t>(1, bins.matrix.entries / bins.matrix.rows);
   rowpart_layout *layout;
   device.Check(rowpart_layout_create(device.context(), &features, &layout));
   return {layout, rowpart_layout_destroy};

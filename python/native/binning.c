@@ -18,8 +18,9 @@ static PyObject *copy_table(const handle *self, const rowpart_cuts *cuts) {
   const rowpart_status status = rowpart_cuts_get_table(cuts, &table);
   if (status) return none_or_raise(self, status);
   const int64_t bins = rowpart_layout_entries(rowpart_cuts_layout(cuts)) - 1;
-  return Py_BuildValue("NNN", BYTES_OF(table.bin_counts, table.features),
-                       BYTES_OF(table.values, bins), BYTES_OF(table.has_missing, table.features));
+  return Py_BuildValue("NNNL", BYTES_OF(table.bin_counts, table.features),
+                       BYTES_OF(table.values, bins), BYTES_OF(table.has_missing, table.features),
+                       (long long)table.row_entries);
 }
 
 /* The values are a sparse matrix's fields, or the capsule of an array. Python keeps only the table,

@@ -8,8 +8,9 @@ BINDING(create_layout) {
   rowpart_array bin_counts;
   rowpart_features features;
   rowpart_features_init(&features, NULL, 0);
-  if (!PyArg_ParseTuple(arguments, "O&O&O&O&", to_handle, &context, to_array, &bin_counts, to_data,
-                        &features.categorical, to_data, &features.monotone)) {
+  if (!PyArg_ParseTuple(arguments, "O&O&O&O&L", to_handle, &context, to_array, &bin_counts, to_data,
+                        &features.categorical, to_data, &features.monotone,
+                        &features.row_entries)) {
     return NULL;
   }
   features.bin_counts = bin_counts.data;

@@ -26,9 +26,9 @@ class Cuts:
     Use Cuts.find(), or give your own. The last cut closes the range, and may be infinite. Of a
     categorical feature's cuts only their number counts, so give range(categories).
 
-    `categorical` and `monotone` are as in Layout. `has_missing` says which features are known to
-    have missing values. NaN is missing, and so is `missing`. What a sparse matrix leaves out is
-    missing too, unless `absent_is_zero`. Bins and forests take both from their cuts.
+    `categorical`, `monotone` and `row_entries` are as in Layout. `has_missing` says which features
+    are known to have missing values. NaN is missing, and so is `missing`. What a sparse matrix
+    leaves out is missing too, unless `absent_is_zero`. Bins and forests take both from their cuts.
 
     Cuts never change. They can be pickled, and used on any device.
     """
@@ -42,10 +42,16 @@ class Cuts:
         has_missing: Iterable[bool] | None = None,
         missing: float = math.nan,
         absent_is_zero: bool = False,
+        row_entries: int = 0,
     ) -> None:
         vectors = [by_feature(each, "a feature's cuts", "float32", None) for each in cuts]
         self._set_up(
-            Layout(map(len, vectors), categorical=categorical, monotone=monotone),
+            Layout(
+                map(len, vectors),
+                categorical=categorical,
+                monotone=monotone,
+                row_entries=row_entries,
+            ),
             np.concatenate(vectors),
             [False] * len(vectors) if has_missing is None else has_missing,
             missing,
@@ -104,10 +110,15 @@ class Cuts:
         # A context of its own frees the sort's scratch memory, and leaves the thread's to the hook.
         thread_context(space)  # without it, CUDA would take 3 ms to set up and free pinned memory
         with Context(space).call() as context:
-            counts, found, has_missing = _native.find_cuts(
+            counts, found, has_missing, row_entries = _native.find_cuts(
                 context, source, *host_capsules((max_bins, *traits)), *options
             )
-        layout = Layout(np.frombuffer(counts, np.int32), categorical=traits[0], monotone=traits[1])
+        layout = Layout(
+            np.frombuffer(counts, np.int32),
+            categorical=traits[0],
+            monotone=traits[1],
+            row_entries=row_entries,
+        )
         cuts = Cuts.__new__(Cuts)
         table = np.frombuffer(found, np.float32), np.frombuffer(has_missing, bool)
         cuts._set_up(layout, *table, missing, absent_is_zero)
@@ -147,6 +158,7 @@ class Cuts:
             bin_counts=bin_counts,
             categorical=categorical,
             monotone=monotone,
+            row_entries=self._layout.row_entries,
             values=self._values,
             has_missing=self._has_missing,
             missing=self._missing,
@@ -155,9 +167,8 @@ class Cuts:
 
     def __setstate__(self, state: State) -> None:
         check_format(state, "Cuts")
-        layout = Layout(
-            state["bin_counts"], categorical=state["categorical"], monotone=state["monotone"]
-        )
+        options = {name: state[name] for name in ("categorical", "monotone", "row_entries")}
+        layout = Layout(state["bin_counts"], **options)
         self._set_up(
             layout, state["values"], state["has_missing"], state["missing"], state["absent_is_zero"]
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -42,8 +43,11 @@ class Layout:
 
     A missing value has no bin. For each feature, `categorical` says whether its bins are category
     codes, and `monotone` is 1 if predictions may only rise with it, -1 if they may only fall, and
-    otherwise 0. One layout can be used on any device.
+    otherwise 0. For sparse matrices, give about how many entries a row has as `row_entries`: a
+    grower plans its memory by it. One layout can be used on any device.
     """
+
+    _row_entries = 0  # pickles from 0.1 have none
 
     def __init__(
         self,
@@ -51,7 +55,9 @@ class Layout:
         *,
         categorical: Iterable[bool] | None = None,
         monotone: Iterable[int] | None = None,
+        row_entries: int = 0,
     ) -> None:
+        self._row_entries = operator.index(row_entries)
         counts = by_feature(bin_counts, "bin_counts", "int32", None)
         self._features = count = len(counts)
         self._arrays = counts, *feature_traits(categorical, monotone, count)
@@ -68,6 +74,10 @@ class Layout:
         """The length of a histogram: 1 for the total, and 1 for each bin."""
         return self._entries
 
+    @property
+    def row_entries(self) -> int:
+        return self._row_entries
+
     def bins(self, feature: int) -> slice:
         """The entries of a feature's bins."""
         context = thread_context(HOST)
@@ -81,7 +91,9 @@ class Layout:
         return self is other or np.array_equal(self._arrays[0], other._arrays[0])
 
     def _create_on(self, context: Context) -> _native.Handle:
-        return _native.create_layout(context.handle, *host_capsules(self._arrays))
+        return _native.create_layout(
+            context.handle, *host_capsules(self._arrays), self._row_entries
+        )
 
     def _handle_on(self, context: Context) -> _native.Handle:
         """The context's own C layout, made on first use. Call this inside context.call()."""

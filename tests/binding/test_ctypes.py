@@ -58,7 +58,7 @@ SIZED = {
     "training_set": (56, 40, c.c_int64, -1),
     "tree": (56, 8, c.c_bool, False),
     "cuts_options": (72, 8, c.c_int32, 256),
-    "cuts_table": (64, 8, c.c_int64, 0),
+    "cuts_table": (72, 8, c.c_int64, 0),
     "bins_options": (16, 8, c.c_bool, True),
     "forest_options": (16, 8, c.c_int32, 1),
     "append_options": (24, 16, c.c_void_p, None),

@@ -25,9 +25,10 @@ bool TryNewData(World &w) {
     monotone[i] = feature.monotone;
   }
   if (r.Spoils(ROWPART_ERROR_RANGE, "feature 0 has")) bin_counts[0] = ROWPART_MAX_BINS + 1;
-  const rowpart_features described = {sizeof described,
-                                      r.Ranged("count", count, 1, ROWPART_MAX_FEATURES), bin_counts,
-                                      categorical, monotone};
+  const rowpart_features described = {
+      sizeof described, r.Ranged("count", count, 1, ROWPART_MAX_FEATURES),
+      bin_counts,       categorical,
+      monotone,         0};
   rowpart_layout *made = nullptr;
   if (r.Call("layout_create", Latch::kReports,
              [&] { return rowpart_layout_create(r.context(), &described, &made); }) != kDone) {

@@ -186,6 +186,18 @@ def test_a_sparse_matrix_of_bins():
     assert_array_equal(tree.predict(scipy_csr(codes)), grower.grow(dense, PAIRS).predict(dense))
 
 
+def test_cuts_keep_the_mean_entries_of_a_row_so_the_cpu_needs_no_histogram():
+    cuts = pickle.loads(pickle.dumps(Cuts.find(scipy_csr(), 6)))
+    assert cuts.layout.row_entries == IS_STORED.sum() // ROWS
+    assert Cuts.find(twin(False), 6).layout.row_entries == 0
+    bins = Bins(scipy_csr(), cuts)
+    trees = [
+        Grower(cuts.layout, ROWS, outputs=2, histogram_bytes=budget).grow(bins, PAIRS)
+        for budget in (0, None)
+    ]
+    assert_array_equal(trees[0].predict(bins), trees[1].predict(bins))
+
+
 def test_unsorted_indices_work_and_stay_as_they_are():
     matrix = shuffled(scipy_csr())
     before = pickle.dumps(matrix)

@@ -91,7 +91,7 @@ class GrowingTest : public GradientTest {
 
   rowpart_status Create(const TrainingSet &set, const rowpart_grower_options &options) {
     grower_.reset();
-    layout_ = LayoutOf(set.features);
+    layout_ = NewLayout(context(), set.features, row_entries_);
     rowpart_tree_init(&view_);
     rowpart_grower *grower;
     const int64_t rows = int64_t(std::max(set.pairs.size(), set.bag.size()));
@@ -135,6 +135,7 @@ class GrowingTest : public GradientTest {
     return std::tuple(split.bin, tree_[0].set, bool(split.flags & ROWPART_SPLIT_MISSING_LEFT));
   }
 
+  int64_t row_entries_ = 0;  // of the next layout
   std::shared_ptr<rowpart_layout> layout_;
   std::shared_ptr<rowpart_grower> grower_;
   rowpart_tree view_;

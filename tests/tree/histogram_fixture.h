@@ -15,7 +15,8 @@ using Pairs = std::vector<rowpart_pair>;
 using Sums = std::vector<rowpart_sums>;
 
 inline std::shared_ptr<rowpart_layout> NewLayout(rowpart_context *context,
-                                                 const Features &described) {
+                                                 const Features &described,
+                                                 int64_t row_entries = 0) {
   std::vector<int32_t> bin_counts;
   std::vector<int8_t> monotone;
   const auto categorical = std::make_unique<bool[]>(described.size());
@@ -28,6 +29,7 @@ inline std::shared_ptr<rowpart_layout> NewLayout(rowpart_context *context,
   rowpart_features_init(&features, bin_counts.data(), int64_t(bin_counts.size()));
   features.categorical = categorical.get();
   features.monotone = monotone.data();
+  features.row_entries = row_entries;
   rowpart_layout *layout;
   Must(context, rowpart_layout_create(context, &features, &layout));
   return {layout, rowpart_layout_destroy};

@@ -31,7 +31,7 @@ DEFINE_DEFAULTS(rowpart_batch, batch, set_word_count, &ours, NULL, 0, ROWPART_ME
 DEFINE_DEFAULTS(rowpart_bootstrap, bootstrap, row_count, &ours, 0)
 DEFINE_DEFAULTS(rowpart_features, features, monotone, &ours, NULL, 0)
 DEFINE_DEFAULTS(rowpart_cuts_options, options, reduce_state, &ours)
-DEFINE_DEFAULTS(rowpart_cuts_table, table, missing_value, &ours)
+DEFINE_DEFAULTS(rowpart_cuts_table, table, row_entries, &ours)
 DEFINE_DEFAULTS(rowpart_bins_options, options, all_may_be_missing, &ours)
 DEFINE_DEFAULTS(rowpart_gradients, gradients, weights, &ours, NULL, 0, 0)
 DEFINE_DEFAULTS(rowpart_histograms, histograms, nodes, &ours, NULL, NULL, NULL, 0)

@@ -75,12 +75,13 @@ rowpart_status rowpart_cuts_create(rowpart_context *context, const rowpart_cuts_
   RP_REQUIRE_POINTER(context, table);
   rowpart_cuts_table checked;
   rowpart_cuts_table_init(&checked);
-  RP_TRY(RP_READ_SIZED(context, rowpart_cuts_table, &checked, table, missing_value));
+  RP_TRY(RP_READ_SIZED(context, rowpart_cuts_table, &checked, table, row_entries));
 
   rowpart_features features;
   rowpart_features_init(&features, checked.bin_counts, checked.features);
   features.categorical = checked.categorical;
   features.monotone = checked.monotone;
+  features.row_entries = checked.row_entries;
   rowpart_layout *layout;
   RP_TRY(rowpart_layout_create(context, &features, &layout));
   const rowpart_status status = make_cuts(layout, &checked, cuts);
@@ -99,7 +100,7 @@ rowpart_status rowpart_cuts_get_table(const rowpart_cuts *cuts, rowpart_cuts_tab
   RP_REQUIRE_HANDLE(cuts);
   RP_REQUIRE_POINTER(cuts->context, table);
   rowpart_cuts_table unused = cuts->table;
-  RP_TRY(RP_READ_SIZED(cuts->context, rowpart_cuts_table, &unused, table, missing_value));
+  RP_TRY(RP_READ_SIZED(cuts->context, rowpart_cuts_table, &unused, table, row_entries));
   const size_t size = table->size;
   memcpy(table, &cuts->table, size);
   table->size = size;

@@ -24,6 +24,7 @@ typedef struct finder {
   int32_t most_bins; /* of any feature; never more than there are rows */
   int64_t most_searches;
 
+  int64_t all_rows;     /* with any weight, summed over the workers */
   int64_t *all_offsets; /* sparse: the batch's offsets, summed over the workers */
   feature_search *searches;
   rp_located *heavy;
@@ -35,6 +36,7 @@ typedef struct finder {
   bool *has_missing;
   float *cuts;
   int64_t cut_count, cut_capacity;
+  int64_t row_entries;
 
   /* The rest of what it allocates. */
   rowpart_layout *layout; /* with one bin each, for the features' traits */
@@ -137,7 +139,8 @@ static rowpart_status check_rows_and_size_batches(finder *find) {
   summary.highest_bits = highest.weight_bits;
   batch->weight_scale = scale_for(summary);
 
-  find->most_bins = (int32_t)rp_max(1, rp_min(find->most_bins, summary.positive_rows));
+  find->all_rows = summary.positive_rows;
+  find->most_bins = (int32_t)rp_max(1, rp_min(find->most_bins, find->all_rows));
   const int64_t features = batch->values.features, lookups_each = find->most_bins + 1;
   if (is_sparse(find)) {
     batch->most_lookups = rp_min(RP_CUTS_POSITIONS_PER_BATCH, features * lookups_each);
@@ -166,10 +169,14 @@ static void lay_out(finder *find, rp_arena *host, rp_arena *device) {
 
 static rowpart_status sum_offsets(finder *find) {
   const rp_feature_batch *batch = &find->batch;
-  const size_t bytes = (batch->values.features + 1) * sizeof(int64_t);
+  const int64_t features = batch->values.features;
+  const size_t bytes = (features + 1) * sizeof(int64_t);
   find->all_offsets =
       batch->workers.hook ? memcpy(find->exchanged, batch->offsets, bytes) : batch->offsets;
-  return rp_reduce_from_host(&batch->workers, find->all_offsets, bytes, ROWPART_REDUCE_SUM);
+  RP_TRY(rp_reduce_from_host(&batch->workers, find->all_offsets, bytes, ROWPART_REDUCE_SUM));
+  const int64_t mean_entries = find->all_offsets[features] / rp_max(1, find->all_rows);
+  find->row_entries = rp_max(1, rp_min(mean_entries, features));
+  return ROWPART_OK;
 }
 
 /* Starts a search for as many features from `first` on as a batch holds, and returns the feature
@@ -335,12 +342,8 @@ static rowpart_status find_cuts(finder *find, rowpart_cuts **cuts) {
   const rowpart_cuts_table table = {
       sizeof table,      find->batch.values.features, find->bin_counts,
       find->cuts,        find->options.categorical,   find->options.monotone,
-      find->has_missing, find->options.missing_value};
+      find->has_missing, find->options.missing_value, find->row_entries};
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &table, cuts);
-  if (status == ROWPART_OK && is_sparse(find)) {
-    (*cuts)->layout->is_sparse = true;
-    (*cuts)->layout->sparse_entries = find->batch.sparse.entries;
-  }
   rp_release(context, ROWPART_MEMORY_HOST, find->bin_counts);
   rp_release(context, ROWPART_MEMORY_HOST, find->has_missing);
   rp_release(context, ROWPART_MEMORY_HOST, find->cuts);

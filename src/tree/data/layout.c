@@ -76,7 +76,8 @@ rowpart_status rowpart_layout_create(rowpart_context *context, const rowpart_fea
   rowpart_features checked;
   rowpart_features_init(&checked, NULL, 0);
   RP_TRY(RP_READ_SIZED(context, rowpart_features, &checked, features, monotone));
-  rowpart_layout draft = {.context = context};
+  RP_TRY(rp_check_range(context, "row_entries", checked.row_entries, 0, ROWPART_MAX_FEATURES));
+  rowpart_layout draft = {.context = context, .row_entries = checked.row_entries};
   RP_TRY(measure(context, &checked, &draft.view));
 
   void *block;

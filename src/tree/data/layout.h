@@ -25,8 +25,7 @@ struct rowpart_layout {
   rowpart_context *context;
   rp_layout view;
   bool has_monotone;
-  bool is_sparse;         /* that of cuts which were found from a sparse matrix */
-  int64_t sparse_entries; /* that matrix's */
+  int64_t row_entries; /* 0 unless it is for sparse matrices */
   void *tables;
   int32_t *host_first_entry;
 };

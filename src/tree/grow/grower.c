@@ -143,9 +143,9 @@ static rowpart_status move_nodes(rowpart_grower *to, const rowpart_grower *from)
 
 rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
   const int64_t limit = grower->growth.max_nodes, doubled = 2 * (int64_t)grower->node_capacity;
-  if (rp_lower(count, limit) <= grower->node_capacity) return ROWPART_OK;
+  if (rp_min32(count, limit) <= grower->node_capacity) return ROWPART_OK;
   rowpart_grower grown = *grower;
-  grown.node_capacity = rp_lower(count > doubled ? count : doubled, limit);
+  grown.node_capacity = rp_min32(count > doubled ? count : doubled, limit);
   grown.node_block = NULL;
   RP_TRY(rowpart_partitioner_reserve(grower->partitioner, grown.node_capacity));
 
@@ -158,7 +158,7 @@ rowpart_status rp_reserve_nodes(rowpart_grower *grower, int64_t count) {
 
 static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_options *options) {
   rp_plan_steps(grower, options);
-  if (!grower->layout->is_sparse || !rp_is_lone(grower, ROWPART_DEVICE_CPU))
+  if (!grower->layout->row_entries || !rp_is_lone(grower, ROWPART_DEVICE_CPU))
     RP_TRY(rp_reserve_histograms(grower));
   RP_TRY(allocate_zeroed(grower, lay_out_step, &grower->step_block));
   RP_TRY(rp_upload_groups(grower, options));
@@ -168,8 +168,8 @@ static rowpart_status set_up(rowpart_grower *grower, const rowpart_grower_option
   partitioning.test_order = ROWPART_TEST_BY_SLOT; /* a column-major copy is faster still */
   /* All its room at once: a later reserve would wait, and so clear a latched error. */
   int32_t limit = grower->growth.max_nodes;
-  if (rp_is_lone(grower, ROWPART_DEVICE_CUDA)) limit = rp_lower(limit, 2 * grower->max_rows + 3);
-  partitioning.max_nodes = grower->steps ? limit : rp_lower(RP_GROW_FIRST_NODE_CAPACITY, limit);
+  if (rp_is_lone(grower, ROWPART_DEVICE_CUDA)) limit = rp_min32(limit, 2 * grower->max_rows + 3);
+  partitioning.max_nodes = grower->steps ? limit : rp_min32(RP_GROW_FIRST_NODE_CAPACITY, limit);
   RP_TRY(rowpart_partitioner_create(grower->context, grower->max_rows, &partitioning,
                                     &grower->partitioner));
   return rp_reserve_nodes(grower, partitioning.max_nodes);

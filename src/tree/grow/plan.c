@@ -12,8 +12,8 @@ typedef struct histogram_counts {
 
 static int32_t most_leaves(const rowpart_grower_options *options, const rp_layout *layout) {
   int32_t leaves = ROWPART_MAX_NODES / 2;
-  if (layout->set_words) leaves = rp_lower(leaves, UINT32_MAX / 2 / layout->set_words);
-  if (options->max_leaves) leaves = rp_lower(leaves, options->max_leaves);
+  if (layout->set_words) leaves = rp_min32(leaves, UINT32_MAX / 2 / layout->set_words);
+  if (options->max_leaves) leaves = rp_min32(leaves, options->max_leaves);
   return options->max_depth ? rp_level_width(options->max_depth, leaves) : leaves;
 }
 
@@ -25,7 +25,7 @@ static bool plan_queued(rowpart_grower *grower, int32_t leaves, int64_t budget,
   int32_t steps = leaves > 1 ? leaves - 1 : 1, widest = 1;
   *counts = (histogram_counts){1, steps};
   if (!growth->is_leafwise) {
-    steps = rp_lower(steps, growth->max_depth);
+    steps = rp_min32(steps, growth->max_depth);
     widest = rp_level_width(steps - 1, leaves - 1 + (leaves == 1));
     /* The children of the last step are never swept. */
     *counts = (histogram_counts){rp_level_width(steps > 1 ? steps - 2 : 0, widest), widest};
@@ -48,7 +48,7 @@ static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budge
   rp_growth *growth = &grower->growth;
   const int32_t draft_leaves = leaves + leaves / 2,
                 width =
-                    rp_lower(RP_GROW_WIDEST_LOOKAHEAD_STEP, 1 + leaves / RP_GROW_SPLITS_PER_GUESS);
+                    rp_min32(RP_GROW_WIDEST_LOOKAHEAD_STEP, 1 + leaves / RP_GROW_SPLITS_PER_GUESS);
   if (!growth->is_leafwise || !grower->may_look_ahead || leaves < RP_GROW_FEWEST_LOOKAHEAD_LEAVES ||
       width + draft_leaves > budget) {
     return;
@@ -67,13 +67,13 @@ static void plan_lookahead(rowpart_grower *grower, int32_t leaves, int64_t budge
 static histogram_counts plan_host_synced(rowpart_grower *grower, int32_t leaves, int64_t budget) {
   rp_growth *growth = &grower->growth;
   /* Every leaf has a row. Workers do not know each other's, and must all make the same plan. */
-  if (!grower->workers.hook) leaves = rp_lower(leaves, grower->max_rows + 1);
+  if (!grower->workers.hook) leaves = rp_min32(leaves, grower->max_rows + 1);
   const int64_t splits =
-      rp_lower(budget / 2 / HISTOGRAMS_PER_SPLIT, rp_lower(leaves, RP_GROW_WIDEST_SYNCED_STEP));
+      rp_min32(budget / 2 / HISTOGRAMS_PER_SPLIT, rp_min32(leaves, RP_GROW_WIDEST_SYNCED_STEP));
   const int32_t width = growth->is_leafwise || splits == 0 ? 1 : (int32_t)splits;
   grower->widest_step = width;
   growth->builds_per_split = 2;
-  growth->kept_slots = rp_lower(budget - HISTOGRAMS_PER_SPLIT * width, leaves);
+  growth->kept_slots = rp_min32(budget - HISTOGRAMS_PER_SPLIT * width, leaves);
   return (histogram_counts){2 * width, growth->kept_slots + 2 * width};
 }
 
@@ -83,12 +83,12 @@ static void fit_step_width(rowpart_grower *grower, int32_t leaves) {
   const rp_growth *growth = &grower->growth;
   const size_t feature_bytes =
       sizeof(rp_scored_split) + rp_planes_beside(growth) * sizeof(rowpart_sums);
-  const size_t words =
-      rp_set_words_of_child(grower) + 2 * grower->layout->is_sparse * rp_bit_words(&growth->layout);
+  const size_t occupied_words = grower->layout->row_entries ? 2 * rp_bit_words(&growth->layout) : 0;
+  const size_t words = rp_set_words_of_child(grower) + occupied_words;
   const size_t child_bytes = growth->layout.features * feature_bytes + words * sizeof(uint32_t);
   const int64_t pairs = (int64_t)(growth->most_step_bytes / 2 / child_bytes);
-  const int32_t widest = rp_lower(pairs ? pairs : 1, RP_GROW_WIDEST_GPU_STEP);
-  grower->widest_step = rp_lower(grower->widest_step, grower->max_rows + 1);
+  const int32_t widest = rp_min32(pairs ? pairs : 1, RP_GROW_WIDEST_GPU_STEP);
+  grower->widest_step = rp_min32(grower->widest_step, grower->max_rows + 1);
   if (grower->widest_step <= widest) return;
   grower->widest_step = widest;
   if (!grower->steps || growth->is_leafwise) return;
@@ -97,23 +97,29 @@ static void fit_step_width(rowpart_grower *grower, int32_t leaves) {
   grower->wide_steps = grower->steps += considered / widest;
 }
 
+/* A pair that could be swept by entry is built only if it has an entry for each bin. */
+static int64_t count_buildable_pairs(const rowpart_grower *grower) {
+  const rp_growth *growth = &grower->growth;
+  if (!grower->layout->row_entries || !rp_may_sweep_by_entry(growth)) return INT64_MAX;
+  return grower->max_rows * grower->layout->row_entries / growth->layout.entries;
+}
+
 /* The last two levels keep no histogram, and nor do a sparse matrix's small pairs. */
 static int32_t count_useful_slots(const rowpart_grower *grower, int32_t leaves) {
   const rp_growth *growth = &grower->growth;
   int32_t useful =
-      rp_lower(grower->max_rows + 1, growth->is_leafwise ? leaves + leaves / 2 : leaves);
+      rp_min32(grower->max_rows + 1, growth->is_leafwise ? leaves + leaves / 2 : leaves);
   if (!growth->is_leafwise && growth->max_depth > 1)
     useful = rp_level_width(growth->max_depth - 2, useful);
-  if (!grower->layout->is_sparse || !rp_may_sweep_by_entry(growth)) return useful;
-  return rp_lower(useful, grower->layout->sparse_entries / RP_GROW_ENTRIES_PER_KEPT_BIN /
-                              growth->layout.entries);
+  return rp_min32(useful, count_buildable_pairs(grower) / RP_GROW_ENTRIES_PER_KEPT_BIN);
 }
 
 /* Beyond one for each step, if every step that the limits allow is queued. */
 static int64_t count_extra_waves(const rowpart_grower *grower, int32_t wave) {
+  const int32_t widest = rp_min32(count_buildable_pairs(grower), grower->widest_step);
   int64_t waves = 0;
   for (int32_t step = 0; step + 1 < grower->wide_steps; ++step)
-    waves += (rp_level_width(step, grower->widest_step) - 1) / wave;
+    waves += (rp_level_width(step, widest + !widest) - 1) / wave;
   return waves;
 }
 
@@ -123,7 +129,7 @@ static histogram_counts plan_lone_gpu(rowpart_grower *grower, int32_t leaves, in
                                       bool holds_tree) {
   rp_growth *growth = &grower->growth;
   const int32_t useful = count_useful_slots(grower, leaves);
-  int32_t wave = rp_lower(rp_lower(budget / RP_GROW_BUDGET_PARTS / 2, RP_GROW_WIDEST_WAVE), useful);
+  int32_t wave = rp_min32(rp_min32(budget / RP_GROW_BUDGET_PARTS / 2, RP_GROW_WIDEST_WAVE), useful);
   wave += wave == 0;
   histogram_counts wanted;
   if (plan_queued(grower, leaves, INT64_MAX, &wanted) &&
@@ -135,16 +141,16 @@ static histogram_counts plan_lone_gpu(rowpart_grower *grower, int32_t leaves, in
     wanted = (histogram_counts){grower->widest_step, leaves};
   }
   fit_step_width(grower, leaves);
-  wave = rp_lower(wave, wanted.in_build_buffer);
+  wave = rp_min32(wave, wanted.in_build_buffer);
   growth->builds_per_split = 2;
-  growth->kept_slots = rp_lower(rp_lower(useful, wanted.slots), budget - 2 * wave);
+  growth->kept_slots = rp_min32(rp_min32(useful, wanted.slots), budget - 2 * wave);
   return (histogram_counts){2 * wave, growth->kept_slots};
 }
 
-/* A sparse layout's histograms can be huge, and a lone GPU then builds only the root's. */
+/* A sparse layout's histograms can be huge, and a lone GPU can build one pair at a time. */
 int rp_fewest_histograms(const rowpart_grower *grower) {
-  return grower->layout->is_sparse && rp_is_lone(grower, ROWPART_DEVICE_CUDA) ? 2
-                                                                              : FEWEST_HISTOGRAMS;
+  return grower->layout->row_entries && rp_is_lone(grower, ROWPART_DEVICE_CUDA) ? 2
+                                                                                : FEWEST_HISTOGRAMS;
 }
 
 void rp_plan_steps(rowpart_grower *grower, const rowpart_grower_options *options) {
@@ -174,5 +180,5 @@ void rp_plan_steps(rowpart_grower *grower, const rowpart_grower_options *options
   const bool may_widen =
       rp_is_lone(grower, ROWPART_DEVICE_CPU) && !grower->steps && !growth->is_leafwise;
   grower->widest_unbuilt_step =
-      may_widen ? rp_lower(leaves, RP_GROW_WIDEST_SYNCED_STEP) : grower->widest_step;
+      may_widen ? rp_min32(leaves, RP_GROW_WIDEST_SYNCED_STEP) : grower->widest_step;
 }

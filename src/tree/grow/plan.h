@@ -10,7 +10,8 @@ void rp_plan_steps(rowpart_grower *grower, const rowpart_grower_options *options
 /* That the budget must hold, unless it holds all that the limits call for. */
 int rp_fewest_histograms(const rowpart_grower *grower);
 
-static inline int32_t rp_lower(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
+/* One of the two must fit 32 bits. */
+static inline int32_t rp_min32(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
 
 static inline size_t rp_bytes_of_histogram(const rp_growth *growth) {
   return growth->histogram_length * sizeof(rowpart_sums);

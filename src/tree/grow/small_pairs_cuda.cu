@@ -105,7 +105,7 @@ route choose_route(const small_step &step, const rp_gpu &gpu) {
   const rp_growth &growth = step.growth;
   const rowpart_matrix &matrix = step.rows.matrix;
   if (matrix.row_offsets) {
-    // The plan narrowed the steps for the bits only if the layout came from a sparse matrix.
+    // The plan narrowed the steps for the bits only if the layout states its row_entries.
     const size_t bit_bytes =
         (step.rows.most_nodes - 2) * sizeof(uint64_t) * rp_bit_words(&growth.layout);
     const bool suits = matrix.entries >= 0 && rp_may_sweep_by_entry(&growth) &&

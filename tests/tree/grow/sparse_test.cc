@@ -41,6 +41,7 @@ class SparseGrowTest : public VectorGrowingTest {
       for (const bool absent_is_zero : {false, true}) {
         SCOPED_TRACE(testing::Message()
                      << features->size() << " features, zero " << absent_is_zero);
+        row_entries_ = absent_is_zero ? 2 : 0;
         test(Thinned(RandomVectorSet(*features, rows, outputs, random_), absent_is_zero, random_));
       }
     }
@@ -78,6 +79,32 @@ TEST_P(SparseGrowTest, GivesTheTwinsTreeAtAnyDepthInFiveHistograms) {
         5 * sizeof(rowpart_sums) * rowpart_layout_entries(LayoutOf(set.features).get());
     EXPECT_GT(ExpectTheTwinsTree(set, options), 4u);
   });
+}
+
+TEST_P(SparseGrowTest, AWrongGuessOfRowEntriesChangesNoTree) {
+  const SparseSet set = Thinned(RandomVectorSet(kNumeric, 2000, 1, random_), false, random_);
+  for (const int64_t guess : {1, ROWPART_MAX_FEATURES}) {
+    row_entries_ = guess;
+    EXPECT_GT(ExpectTheTwinsTree(set, Limits(4)), 6u);
+  }
+  const int32_t bins = 5;
+  const rowpart_features features{sizeof features, 1, &bins, nullptr, nullptr, -1};
+  rowpart_layout *layout;
+  EXPECT_TRUE(Refused(rowpart_layout_create(context(), &features, &layout), ROWPART_ERROR_RANGE,
+                      "row_entries is -1"));
+}
+
+// The rows have too few entries to fill a histogram, so no step needs a second wave.
+TEST_P(SparseGrowTest, AGpuQueuesADeepTreeOfFewEntriesInASmallBudget) {
+  const SparseSet set = Thinned(RandomVectorSet(kNumeric, 300, 1, random_), false, random_);
+  row_entries_ = 2;
+  rowpart_grower_options options = Limits(12);
+  options.histogram_bytes = 8 << 20;
+  Must(context(), Create(set, options));
+  EXPECT_EQ(rowpart_grower_waits(grower_.get()), !on_gpu());
+  const DeviceTwins twins(context(), set);
+  Must(context(), Finished(rowpart_grow_tree(grower_.get(), &twins.sparse_view, &view_)));
+  ExpectSameTree(VectorTreeOf(context(), view_), GrowVectorsSerially(set, options));
 }
 
 TEST_P(SparseGrowTest, KeepsEveryRuleOnABagWithAMaskAndLendsItsPartition) {
@@ -281,6 +308,11 @@ TEST_P(SparseGrowTest, GrowsFromFloatsWithinAnyBudgetOnTheCpu) {
   const Buffer<rowpart_pair> device_pairs(context(), pairs);
   rowpart_cuts *found;
   ASSERT_OK(rowpart_cuts_find_sparse(context(), &values.matrix, nullptr, &found));
+  // The stored table must be all that a grower needs.
+  const Cuts first(found, rowpart_cuts_destroy);
+  const rowpart_cuts_table table = TableOf(first);
+  EXPECT_EQ(table.row_entries, values.matrix.entries / 400);
+  ASSERT_OK(rowpart_cuts_create(context(), &table, &found));
   const Cuts cuts(found, rowpart_cuts_destroy);
   rowpart_bins *sparse, *dense;
   ASSERT_OK(rowpart_bins_create_sparse(found, &values.matrix, nullptr, &sparse));

@@ -245,7 +245,7 @@ TEST_P(RankTest, ALayoutRefusesAConstraintWithoutMeaning) {
   const int32_t bins = 5;
   const bool categorical = true;
   int8_t monotone = 2;
-  const rowpart_features features{sizeof features, 1, &bins, &categorical, &monotone};
+  const rowpart_features features{sizeof features, 1, &bins, &categorical, &monotone, 0};
   rowpart_layout *layout;
   const auto create = [&] { return rowpart_layout_create(context(), &features, &layout); };
   EXPECT_TRUE(Refused(create(), ROWPART_ERROR_RANGE, "feature 0 has the monotone constraint 2"));
