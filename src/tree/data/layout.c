@@ -1,6 +1,7 @@
 #include "tree/data/layout.h"
 
 #include "common/runtime/error.h"
+#include "common/runtime/hash.h"
 #include "common/runtime/memory.h"
 
 static rp_traits traits_of(const rowpart_features *features, int64_t feature) {
@@ -56,6 +57,8 @@ static rowpart_status make_tables(rowpart_layout *layout, const rowpart_features
     }
     traits[feature] = traits_of(features, feature);
     layout->has_monotone |= traits[feature].monotone != 0;
+    const int kind = traits[feature].categorical ? 3 : traits[feature].monotone + 1;
+    layout->digest = rp_hash(layout->digest, 4 * (uint64_t)entry + kind);
   }
   first_entry[view->features] = entry;
 

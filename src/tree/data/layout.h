@@ -25,6 +25,7 @@ struct rowpart_layout {
   rowpart_context *context;
   rp_layout view;
   bool has_monotone;
+  uint64_t digest;     /* of each feature's bin count and traits, for workers to compare */
   int64_t row_entries; /* 0 unless it is for sparse matrices */
   void *tables;
   int32_t *host_first_entry;

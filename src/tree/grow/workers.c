@@ -16,6 +16,7 @@ rowpart_status rp_compare_options(const rowpart_grower *grower,
   const rowpart_split_rules *rules = &options->rules;
   const rp_setting settings[] = {{"feature count", grower->growth.layout.features},
                                  {"total of bins", grower->growth.layout.entries},
+                                 {"features' bins or traits", (int64_t)grower->layout->digest},
                                  {"policy", options->policy},
                                  {"eta", bits_of(options->eta)},
                                  {"negligible_gain", bits_of(options->negligible_gain)},

@@ -60,9 +60,10 @@ class CutsTest : public BinningTest {
     std::vector<bool> has_missing;
   };
 
-  // Worker w has the rows from ends[w - 1] to ends[w], and max_bins[w].
+  // Worker w has the rows from ends[w - 1] to ends[w], and the options given[w].
   std::vector<Outcome> Together(const Columns &columns, const Floats &weights,
-                                const std::vector<int> &ends, const std::vector<int> &max_bins) {
+                                const std::vector<int> &ends,
+                                const std::vector<rowpart_cuts_options> &given) {
     Meeting meeting(ends.size(), on_gpu());
     std::vector<Outcome> outcomes(ends.size());
     std::vector<std::thread> threads;
@@ -75,7 +76,7 @@ class CutsTest : public BinningTest {
         Columns own;
         for (const Floats &column : columns) own.push_back(shard(column));
         const Context own_context(GetParam());
-        rowpart_cuts_options options = CutOptions(max_bins[w]);
+        rowpart_cuts_options options = given[w];
         options.reduce = Meeting::Hook;
         options.reduce_state = &meeting;
         Cuts cuts = NoCuts();
@@ -280,7 +281,8 @@ TEST_P(CutsTest, WorkersGetTheCutsOfAllTheirRows) {
     some_weights.push_back(float(random_() % 100) / (row < 30 ? 0.7f : 70));
   for (const Floats &weights : {Floats{}, some_weights}) {
     const Columns expected = ValuesOf(Find(columns, CutOptions(24), weights));
-    for (const Outcome &outcome : Together(columns, weights, {30, 30, 2000}, {24, 24, 24})) {
+    for (const Outcome &outcome :
+         Together(columns, weights, {30, 30, 2000}, std::vector(3, CutOptions(24)))) {
       EXPECT_EQ(outcome.status, ROWPART_OK) << outcome.message;
       EXPECT_EQ(outcome.cuts, expected);
       EXPECT_THAT(outcome.has_missing, ElementsAre(true, false, false, false, true, false));
@@ -289,11 +291,18 @@ TEST_P(CutsTest, WorkersGetTheCutsOfAllTheirRows) {
 }
 
 TEST_P(CutsTest, WorkersFailTogether) {
-  auto outcomes = Together({{1, 2, 3, INFINITY}}, {}, {2, 4}, {8, 8});
+  auto outcomes = Together({{1, 2, 3, INFINITY}}, {}, {2, 4}, {CutOptions(8), CutOptions(8)});
   EXPECT_EQ(outcomes[0].status, ROWPART_ERROR_WORKERS);
   EXPECT_THAT(outcomes[1].message, HasSubstr("row 1: feature 0 is infinite"));
-  for (const Outcome &outcome : Together({{1, 2, 3, 4}}, {}, {2, 4}, {8, 9})) {
-    EXPECT_THAT(outcome.message, HasSubstr("the workers differ in their max_bin"));
+  rowpart_cuts_options marked = CutOptions(8), constrained = CutOptions(8);
+  const int8_t rising = 1;
+  marked.missing_value = 3;
+  constrained.monotone = &rising;
+  for (const auto &[other, words] : {std::pair(CutOptions(9), "differ in their max_bin"),
+                                     {marked, "differ in their missing_value"},
+                                     {constrained, "differ in their monotone"}}) {
+    for (const Outcome &outcome : Together({{1, 2, 3, 4}}, {}, {2, 4}, {CutOptions(8), other}))
+      EXPECT_THAT(outcome.message, HasSubstr(words));
   }
 }
 

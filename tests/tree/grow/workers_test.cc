@@ -144,9 +144,13 @@ TEST_P(WorkersTest, AllRefuseOptionsOrLayoutsThatDiffer) {
   const TrainingSet set = RandomSet({4, 5}, 9);
   rowpart_grower_options other = Limits(3);
   other.rules.gamma = 0.5f;
-  for (const auto &[odd_one, words] : {std::pair(Shift{other, {set}}, "gamma"),
-                                       {{Limits(2), {set}}, "max_depth"},
-                                       {{Limits(3), {RandomSet({4, 6}, 9)}}, "total of bins"}}) {
+  for (const auto &[odd_one, words] :
+       {std::pair(Shift{other, {set}}, "gamma"),
+        {{Limits(2), {set}}, "max_depth"},
+        {{Limits(3), {RandomSet({4, 6}, 9)}}, "total of bins"},
+        {{Limits(3), {RandomSet({5, 4}, 9)}}, "bins or traits"},
+        {{Limits(3), {RandomSet({4, {5, -1}}, 9)}}, "bins or traits"},
+        {{Limits(3), {RandomSet({4, Categorical(5)}, 9)}}, "bins or traits"}}) {
     for (const auto &worker : Together({{Limits(3), {set}}, odd_one, {Limits(3), {set}}})) {
       EXPECT_EQ(worker[0].status, ROWPART_ERROR_WORKERS);
       EXPECT_THAT(worker[0].message, HasSubstr(words));
