@@ -217,7 +217,8 @@ def test_the_growers_options_reach_it(kind):
     grower = Grower(LAYOUT, 400, like=pairs)
     expected = kind.get(grower.grow(matrix, pairs).value)
     frugal = Grower(LAYOUT, 400, like=pairs, histogram_bytes=5 * 16 * LAYOUT.entries)
-    assert frugal.waits and not grower.waits
+    assert frugal.waits == (kind.device == "cpu")  # five are enough for a GPU
+    assert not grower.waits
     columns = Matrix(kind.put(bins.T.copy()).T, missing=MISSING)
     assert_array_equal(kind.get(frugal.grow(matrix, pairs, column_major=columns).value), expected)
 
