@@ -11,7 +11,7 @@ static void end_list(rp_row_list *list, int64_t count) {
 }
 
 static void list_rows(rp_row_source source, rowpart_segment leaf, uint32_t begin, uint32_t end,
-                      rp_row_list *list) {
+                      rp_row_list *restrict list) {
   const int64_t count = (int64_t)rp_lower(end - begin, RP_BLOCK_SLOTS);
   for (uint32_t i = 0; i < count; ++i) list->rows[i] = rp_source_row(&source, leaf, begin + i);
   end_list(list, count);

@@ -26,45 +26,48 @@ typedef struct probed_feature {
  * The probes are laid back from the slice's end, so that none passes the end of a row. */
 RP_ALWAYS_INLINE void find_uncommon(const rp_histogram_job *job, const rp_slice *slice,
                                     int bin_bytes, const rp_block *slots, rp_padded padded,
-                                    probed_feature *features,
-                                    uint16_t (*restrict uncommon)[PROBES]) {
+                                    probed_feature *features, uint64_t *restrict uncommon) {
   const rp_layout *layout = &job->batch.layout;
-  const int64_t count = slots->own->count;
-  memset(uncommon, 0, count * sizeof *uncommon);
-  for (int32_t probe = 0, end = slice->end; end > slice->first; ++probe, end -= RP_PROBE_FEATURES) {
-    const int32_t first = (int32_t)rp_max(end - RP_PROBE_FEATURES, 0);
-    uint32_t wanted = 0;
+  const char *cells[PROBES];
+  char common[PROBES][2 * RP_PROBE_FEATURES];
+  uint64_t wanted = 0;
+  for (int32_t probe = 0; probe < PROBES; ++probe) {
+    const int32_t end = slice->end - probe * RP_PROBE_FEATURES;
+    /* A probe that is not needed repeats the first one, and none of its bits is wanted. */
+    const int32_t read_end = end > slice->first ? end : slice->end;
+    const int32_t first = (int32_t)rp_max(read_end - RP_PROBE_FEATURES, 0);
     for (int32_t at = (int32_t)rp_max(first, slice->first); at < end; ++at) {
-      wanted |= (uint32_t)(slice->near_constant >> (at - slice->first) & 1) << (at - first);
-      features[probe * RP_PROBE_FEATURES + at - first] = (probed_feature){
-          (rp_sum_vector *)rp_padded_bins(layout, padded, at), at, rp_bin_count(layout, at)};
+      const int bit = probe * RP_PROBE_FEATURES + at - first;
+      wanted |= (slice->near_constant >> (at - slice->first) & 1) << bit;
+      features[bit] = (probed_feature){(rp_sum_vector *)rp_padded_bins(layout, padded, at), at,
+                                       rp_bin_count(layout, at)};
     }
-    if (!wanted) continue;
-    const char *cells = (const char *)job->matrix.elements + first * (int64_t)bin_bytes;
-    char common[2 * RP_PROBE_FEATURES];
-    memcpy(common, slice->common_codes + first * (int64_t)bin_bytes,
+    cells[probe] = (const char *)job->matrix.elements + first * (int64_t)bin_bytes;
+    memcpy(common[probe], slice->common_codes + first * (int64_t)bin_bytes,
            RP_PROBE_FEATURES * (size_t)bin_bytes);
-    for (int64_t i = 0; i < count; ++i) {
-      __builtin_prefetch(cells + slots->offsets[i + RP_PREFETCH_SLOTS]);
-      uncommon[i][probe] =
-          (uint16_t)(~matches(cells + slots->offsets[i], common, bin_bytes) & wanted);
+  }
+  for (int64_t i = 0, count = slots->own->count; i < count; ++i) {
+    __builtin_prefetch(cells[0] + slots->offsets[i + RP_PREFETCH_SLOTS]);
+    uint64_t equal = 0;
+    for (int probe = 0; probe < PROBES; ++probe) {
+      equal |= (uint64_t)matches(cells[probe] + slots->offsets[i], common[probe], bin_bytes)
+               << probe * RP_PROBE_FEATURES;
     }
+    uncommon[i] = ~equal & wanted;
   }
 }
 
 RP_ALWAYS_INLINE uint64_t sum_uncommon(const rp_histogram_job *job, const rp_slice *slice,
                                        int bin_bytes, const rp_block *slots, rp_padded padded) {
   probed_feature features[RP_SLICE_FEATURES];
-  uint16_t uncommon[RP_BLOCK_SLOTS][PROBES];
+  uint64_t uncommon[RP_BLOCK_SLOTS];
   find_uncommon(job, slice, bin_bytes, slots, padded, features, uncommon);
 
   const char *elements = job->matrix.elements;
   uint64_t error = RP_NO_DATA_ERROR;
   for (int64_t i = 0, count = slots->own->count; i < count; ++i) {
     const char *row = elements + slots->offsets[i];
-    uint64_t bits;
-    memcpy(&bits, uncommon[i], sizeof bits);
-    for (; bits; bits &= bits - 1) {
+    for (uint64_t bits = uncommon[i]; bits; bits &= bits - 1) {
       const probed_feature *probed = &features[__builtin_ctzll(bits)];
       int32_t bin = rp_bin_at(row, probed->feature, bin_bytes);
       if (__builtin_expect(bin >= probed->bin_count, 0)) {

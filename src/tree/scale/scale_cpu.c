@@ -2,6 +2,15 @@
 
 enum { SLOTS_WORTH_THREADS = 16384 };
 
+/* rp_exponent_index(), without its conversion for a normal float. */
+static inline int exponent_index(float value) {
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  const uint32_t biased = bits >> 23 & 0xff;
+  if (__builtin_expect(biased - 1 >= 254, 0)) return rp_exponent_index(value);
+  return (int)biased - 127 + ROWPART_EXPONENT_BIAS;
+}
+
 static void count_slots(const rp_count_job *job, int32_t output, int threads) {
   const rp_row_source source = job->source;
   const rowpart_segment root = source.tree.segments[0];
@@ -14,8 +23,8 @@ static void count_slots(const rp_count_job *job, int32_t output, int threads) {
   for (int64_t slot = 0; slot < root.count; ++slot) {
     const uint32_t row = rp_source_row(&source, root, (uint32_t)slot);
     const rowpart_pair pair = rp_pair_of(&source.gradients, row, output);
-    const int gradient = rp_exponent_index(pair.gradient);
-    const int hessian = rp_exponent_index(pair.hessian);
+    const int gradient = exponent_index(pair.gradient);
+    const int hessian = exponent_index(pair.hessian);
     if (gradient < ROWPART_EXPONENTS && hessian < ROWPART_EXPONENTS) {
       ++gradients[gradient];
       ++hessians[hessian];
