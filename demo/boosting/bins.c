@@ -58,15 +58,14 @@ static rowpart_status cut_in_parts(binned_table *binned, const table *features,
     if (status == ROWPART_OK) add_cuts(cuts, first, &found);
     rowpart_cuts_destroy(cuts);
   }
-  const rowpart_cuts_table all = {sizeof all,
-                                  columns,
-                                  found.bin_counts,
-                                  found.values,
-                                  cutting->categorical,
-                                  cutting->monotone,
-                                  found.has_missing,
-                                  NAN,
-                                  0};
+  rowpart_cuts_table all;
+  rowpart_cuts_table_init(&all);
+  all.features = columns;
+  all.bin_counts = found.bin_counts;
+  all.values = found.values;
+  all.categorical = cutting->categorical;
+  all.monotone = cutting->monotone;
+  all.has_missing = found.has_missing;
   if (status == ROWPART_OK) status = rowpart_cuts_create(context, &all, &binned->cuts);
   free(staged);
   free(found.bin_counts);

@@ -24,7 +24,7 @@ typedef struct finder {
   int32_t most_bins; /* of any feature; never more than there are rows */
   int64_t most_searches;
 
-  int64_t all_rows;     /* with any weight, summed over the workers */
+  int64_t all_rows;     /* of weight above 0, summed over the workers */
   int64_t *all_offsets; /* sparse: the batch's offsets, summed over the workers */
   feature_search *searches;
   rp_located *heavy;

@@ -33,7 +33,7 @@
  * Invariants
  * - The larger child reuses its parent's histogram slot, and the smaller child gets a free one. If
  *   none is free, the CPU uses a temporary slot, and a GPU sweeps without storing. Both children of
- * a node whose histogram is not *kept* are summed from their rows.
+ *   a node whose histogram is not *kept* are summed from their rows.
  * - The host sizes a step for the most pairs that it can have, its *width*. The pairs left over are
  *   idle, so the host need not learn how many there are.
  * - With several planes, a record's sums and weights are those of plane 0. Those of every plane lie
@@ -124,11 +124,10 @@ typedef struct rp_growth {
   bool lends_partition; /* so even children that cannot split need their rows */
   float eta, negligible_gain;
   int32_t max_depth, max_nodes;
-  int32_t kept_slots;       /* the temporary slots, two for each pair, come after these */
-  int32_t builds_per_split; /* 2 if a pair might need both children built */
-  size_t most_step_bytes;   /* on a lone GPU, for what a step needs of each child */
-  int64_t
-      fewest_built_rows; /* on the CPU, smaller pairs are swept from a sparse matrix's entries */
+  int32_t kept_slots;        /* the temporary slots, two for each pair, come after these */
+  int32_t builds_per_split;  /* 2 if a pair might need both children built */
+  size_t most_step_bytes;    /* on a lone GPU, for what a step needs of each child */
+  int64_t fewest_built_rows; /* on the CPU: smaller sparse pairs are swept from their entries */
   const uint8_t *feature_mask;
   const int32_t *unmasked; /* on a GPU: see rp_unmasked_feature() */
   rp_feature_limits limits;

@@ -7,8 +7,8 @@
  *
  * Invariants
  * - Both arrays cover the ids from the root's lowest row to its highest. If the root is a sample
- *   of the rows, that includes
- *   rows that no slot holds. Those are tested like the rest, and their bits are never read.
+ *   of the rows, that includes rows that no slot holds. Those are tested like the rest, and their
+ *   bits are never read.
  * - After a reset every row is in node 0, and nothing is stored. A batch that is tested by slot
  *   does not update `row_nodes`, which is then stale until the next reset.
  * - The host only asks for this order. The plan stage decides, from the state on the device. */
