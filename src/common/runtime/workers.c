@@ -1,5 +1,7 @@
 #include "common/runtime/workers.h"
 
+#include <math.h>
+
 #include "common/runtime/error.h"
 #include "common/runtime/memory.h"
 
@@ -24,6 +26,13 @@ rowpart_status rp_reduce_from_host(const rp_workers *workers, void *values, size
   RP_TRY(rp_reduce(workers, staged, bytes, operation));
   RP_TRY(device->copy(context, values, staged, bytes));
   return rowpart_wait(context);
+}
+
+int64_t rp_float_setting(float value) {
+  if (isnan(value)) return -1;
+  uint32_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return value == 0 ? 0 : bits;
 }
 
 rowpart_status rp_compare_settings(const rp_workers *workers, const rp_setting *settings,

@@ -27,6 +27,9 @@ typedef struct rp_setting {
 
 enum { RP_MOST_SETTINGS = 24 };
 
+/* A float as a setting's value. All NaNs are alike, and so are the two zeros. */
+int64_t rp_float_setting(float value);
+
 /* Waits. Refuses, on every worker, the first setting that differs between them. */
 rowpart_status rp_compare_settings(const rp_workers *workers, const rp_setting *settings,
                                    int count);

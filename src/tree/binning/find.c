@@ -78,14 +78,12 @@ static rowpart_status check_options(finder *find) {
   features.categorical = find->options.categorical;
   features.monotone = find->options.monotone;
   RP_TRY(rowpart_layout_create(context, &features, &find->layout));
-  const float missing = (float)find->options.missing_value + 0.0f; /* -0 becomes 0 */
-  int32_t missing_bits = -1;
-  if (!isnan(missing)) memcpy(&missing_bits, &missing, sizeof missing);
-  const rp_setting settings[] = {{"feature count", values->features},
-                                 {"max_bin or categorical features", (int64_t)digest},
-                                 {"monotone constraints", (int64_t)find->layout->digest},
-                                 {"missing_value", missing_bits},
-                                 {"use of a sparse matrix", is_sparse(find)}};
+  const rp_setting settings[] = {
+      {"feature count", values->features},
+      {"max_bin or categorical features", (int64_t)digest},
+      {"monotone constraints", (int64_t)find->layout->digest},
+      {"missing_value", rp_float_setting((float)find->options.missing_value)},
+      {"use of a sparse matrix", is_sparse(find)}};
   return rp_compare_settings(&find->batch.workers, settings, sizeof settings / sizeof *settings);
 }
 

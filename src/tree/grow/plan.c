@@ -117,9 +117,10 @@ static int32_t count_useful_slots(const rowpart_grower *grower, int32_t leaves) 
 /* Beyond one for each step, if every step that the limits allow is queued. */
 static int64_t count_extra_waves(const rowpart_grower *grower, int32_t wave) {
   const int32_t widest = rp_min32(count_buildable_pairs(grower), grower->widest_step);
+  if (widest == 0) return 0;
   int64_t waves = 0;
   for (int32_t step = 0; step + 1 < grower->wide_steps; ++step)
-    waves += (rp_level_width(step, widest + !widest) - 1) / wave;
+    waves += (rp_level_width(step, widest) - 1) / wave;
   return waves;
 }
 

@@ -3,41 +3,36 @@
 #include "common/runtime/error.h"
 #include "tree/grow/feature_limits.h"
 
-static int64_t bits_of(float value) {
-  uint32_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
-
 rowpart_status rp_compare_options(const rowpart_grower *grower,
                                   const rowpart_grower_options *options) {
   if (!grower->workers.hook) return ROWPART_OK;
   RP_TRY(rp_refuse_capture(grower->context, "create a grower with a reduce hook"));
   const rowpart_split_rules *rules = &options->rules;
-  const rp_setting settings[] = {{"feature count", grower->growth.layout.features},
-                                 {"total of bins", grower->growth.layout.entries},
-                                 {"features' bins or traits", (int64_t)grower->layout->digest},
-                                 {"policy", options->policy},
-                                 {"eta", bits_of(options->eta)},
-                                 {"negligible_gain", bits_of(options->negligible_gain)},
-                                 {"max_depth", options->max_depth},
-                                 {"max_leaves", options->max_leaves},
-                                 {"max_trees", options->max_trees},
-                                 {"histogram_bytes", (int64_t)options->histogram_bytes},
-                                 {"outputs", options->outputs},
-                                 {"min_samples_leaf", options->min_samples_leaf},
-                                 {"counts_rows", grower->growth.planes},
-                                 {"colsample_bylevel", bits_of(options->colsample_bylevel)},
-                                 {"colsample_bynode", bits_of(options->colsample_bynode)},
-                                 {"interaction constraints", (int64_t)rp_hash_of_groups(options)},
-                                 {"lambda", bits_of(rules->lambda)},
-                                 {"alpha", bits_of(rules->alpha)},
-                                 {"gamma", bits_of(rules->gamma)},
-                                 {"min_child_weight", bits_of(rules->min_child_weight)},
-                                 {"max_delta_step", bits_of(rules->max_delta_step)},
-                                 {"max_cat_to_onehot", rules->max_cat_to_onehot},
-                                 {"max_cat_threshold", rules->max_cat_threshold},
-                                 {"plain_category_order", rules->plain_category_order}};
+  const rp_setting settings[] = {
+      {"feature count", grower->growth.layout.features},
+      {"total of bins", grower->growth.layout.entries},
+      {"features' bins or traits", (int64_t)grower->layout->digest},
+      {"policy", options->policy},
+      {"eta", rp_float_setting(options->eta)},
+      {"negligible_gain", rp_float_setting(options->negligible_gain)},
+      {"max_depth", options->max_depth},
+      {"max_leaves", options->max_leaves},
+      {"max_trees", options->max_trees},
+      {"histogram_bytes", (int64_t)options->histogram_bytes},
+      {"outputs", options->outputs},
+      {"min_samples_leaf", options->min_samples_leaf},
+      {"counts_rows", grower->growth.planes},
+      {"colsample_bylevel", rp_float_setting(options->colsample_bylevel)},
+      {"colsample_bynode", rp_float_setting(options->colsample_bynode)},
+      {"interaction constraints", (int64_t)rp_hash_of_groups(options)},
+      {"lambda", rp_float_setting(rules->lambda)},
+      {"alpha", rp_float_setting(rules->alpha)},
+      {"gamma", rp_float_setting(rules->gamma)},
+      {"min_child_weight", rp_float_setting(rules->min_child_weight)},
+      {"max_delta_step", rp_float_setting(rules->max_delta_step)},
+      {"max_cat_to_onehot", rules->max_cat_to_onehot},
+      {"max_cat_threshold", rules->max_cat_threshold},
+      {"plain_category_order", rules->plain_category_order}};
   enum { SETTINGS = sizeof settings / sizeof *settings };
   _Static_assert((int)SETTINGS <= RP_MOST_SETTINGS, "they are compared in one exchange");
   return rp_compare_settings(&grower->workers, settings, SETTINGS);

@@ -1,5 +1,5 @@
-// The scatter stage. A block ranks a tile's rows by an inclusive scan of their bits, sorts them
-// into left and right in shared memory, and writes each side with whole 16-byte stores:
+// The scatter stage. A block ranks a tile's rows by an inclusive scan of their bits, sorts
+// them into left and right in shared memory, and writes each side with whole 16-byte stores:
 //
 //   rows     4 5 6 7 8 9          staged    4 6 7 . . 5 8 9
 //   bits     1 0 1 1 0 0                    ^ to.left ^ to.right
