@@ -255,6 +255,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks)
       });
       if (t > 0) rows.load(tree, own.tile(tree, base_row, t - 1));
     }
+    write_positions(tree, run, lefts.total, own.begin, own.end);
     if (--own_count == 0) return;
     own = chunk_of(runs, batch.count, own_tasks[own_count - 1]);
     rows.load(tree, own.tile(tree, base_row, own.last_tile()));

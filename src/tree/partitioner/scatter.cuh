@@ -19,13 +19,16 @@ constexpr uint32_t vector_words = 4;
 struct staged_words {
   const uint32_t *words;
   __device__ uint32_t one(uint32_t i) const { return words[i]; }
-  __device__ uint4 four(uint32_t i) const { return *reinterpret_cast<const uint4 *>(words + i); }
+  __device__ void store_four(uint32_t i, uint4 *to) const {
+    *to = *reinterpret_cast<const uint4 *>(words + i);
+  }
 };
 
+// Positions. No split reads them, so they are stored as the first to leave L2.
 struct same_words {
   uint32_t word;
   __device__ uint32_t one(uint32_t) const { return word; }
-  __device__ uint4 four(uint32_t) const { return {word, word, word, word}; }
+  __device__ void store_four(uint32_t, uint4 *to) const { __stcs(to, {word, word, word, word}); }
 };
 
 // Single words up to the next 128-byte line of `buffer`, vectors from there, then single words.
@@ -41,8 +44,18 @@ __device__ __forceinline__ void write_side(void *buffer, uint32_t first, uint32_
 #pragma unroll 1
   for (uint32_t i = head + vector_words * threadIdx.x; i < count - tail;
        i += vector_words * tile_threads) {
-    *reinterpret_cast<uint4 *>(to + i) = from.four(i);
+    from.store_four(i, reinterpret_cast<uint4 *>(to + i));
   }
+}
+
+// For slots [begin, end) of a run, of whose rows `left_count` go left. That count alone tells each
+// slot's child, so a block writes the slots that it read, in one piece. All threads must call this.
+__device__ __forceinline__ void write_positions(const rp_row_tree &tree, const rp_run &run,
+                                                uint32_t left_count, uint32_t begin, uint32_t end) {
+  if (!tree.positions) return;
+  const uint32_t border = min(max(left_count, begin), end), first = run.slots.begin;
+  write_side(tree.positions, first + begin, border - begin, same_words{uint32_t(run.left)});
+  write_side(tree.positions, first + border, end - border, same_words{uint32_t(run.right)});
 }
 
 // A thread's rows of a flagged tile, and their bits.
@@ -90,10 +103,6 @@ __device__ __forceinline__ void scatter_tile(const rp_row_tree &tree, const rp_r
   uint32_t *rows = rp_rows_in(&tree, rp_other_buffer(run.slots.buffer));
   write_side(rows, to.left, lefts, staged_words{staged + left_at});
   write_side(rows, to.right, rights, staged_words{staged + right_at});
-  if (tree.positions) {
-    write_side(tree.positions, to.left, lefts, same_words{uint32_t(run.left)});
-    write_side(tree.positions, to.right, rights, same_words{uint32_t(run.right)});
-  }
   __syncthreads();
 }
 

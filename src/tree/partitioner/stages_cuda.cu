@@ -68,6 +68,8 @@ __global__ void __launch_bounds__(tile_threads, scatter_blocks)
     own.load(tree, tile);
     const rp_run run = tree.runs[tile.run];
     const rp_destinations to = rp_destinations_of(&tree, &run, &tile);
+    const uint32_t begin = rp_slots_before(&run, &tile);
+    write_positions(tree, run, rp_lefts_of_run(&tree, &run), begin, begin + tile.count);
     scatter_tile(tree, run, tile, own, [&](uint32_t) { return to; });
   }
 }
