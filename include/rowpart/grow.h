@@ -30,8 +30,8 @@ typedef struct rowpart_grower_options {
    * for. It changes the speed, never the tree. */
   size_t histogram_bytes;
   /* Makes this one of several workers, each with its own rows. All must create their growers and
-   * grow their trees in step, in the same groups, with the same layout, feature masks and seeds.
-   * Their options may differ only in `lends_partition` and `may_wait`. Default NULL. */
+   * grow their trees in step, in the same groups, with the same layout, options, feature masks and
+   * seeds. Only `lends_partition`, `may_wait` and `row_entries` may differ. Default NULL. */
   rowpart_reduce_hook reduce;
   void *reduce_state; /* must outlive the grower */
   /* For rowpart_grower_partitioner(). Growth then also partitions the rows of its last splits, and
@@ -88,8 +88,8 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
  * ROWPART_ERROR_WORKERS on every worker if their options or their layouts' sizes differ. Several
  * outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED.
  *
- * With the layout of rowpart_cuts_find_sparse(), a lone worker on the CPU may need no histograms.
- * So it checks histogram_bytes, and allocates them, only in the first tree that does. */
+ * If the layout states `row_entries`, a lone worker on the CPU may need no histograms. So it
+ * checks histogram_bytes, and allocates them, only in the first tree that does. */
 ROWPART_API rowpart_status rowpart_grower_create(const rowpart_layout *layout, int64_t max_rows,
                                                  const rowpart_grower_options *options,
                                                  rowpart_grower **grower);

@@ -23,8 +23,9 @@ typedef struct rowpart_features {
   const bool *categorical;
   /* 1 if predictions may only rise with a numeric feature, -1 if only fall. Default NULL, 0. */
   const int8_t *monotone;
-  /* If the matrices will be sparse, about how many entries a row has, from 1. A grower plans its
-   * memory by it; no result depends on it. Default 0: dense. */
+  /* If the matrices will be sparse, about how many values a row stores on average, from 1 to
+   * ROWPART_MAX_FEATURES. A grower plans its memory by it, but no tree depends on it. The default,
+   * 0, means dense. */
   int64_t row_entries;
 } rowpart_features;
 

@@ -43,8 +43,9 @@ class Layout:
 
     A missing value has no bin. For each feature, `categorical` says whether its bins are category
     codes, and `monotone` is 1 if predictions may only rise with it, -1 if they may only fall, and
-    otherwise 0. For sparse matrices, give about how many entries a row has as `row_entries`: a
-    grower plans its memory by it. One layout can be used on any device.
+    otherwise 0. For sparse matrices, give as `row_entries` about how many values a row stores on
+    average, and at least 1, since 0 means dense. A grower plans its memory by it. One layout can be
+    used on any device.
     """
 
     _row_entries = 0  # pickles from 0.1 have none
