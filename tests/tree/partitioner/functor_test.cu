@@ -23,12 +23,11 @@ __global__ void sum_leaf_rows(rowpart_device_view view, int32_t node, unsigned l
 }
 
 // Holds its place on the GPU until `state` is 1, or gives up after some seconds and makes it 2.
-__global__ void __launch_bounds__(1024, 1) occupy(volatile int *state) {
+__global__ void occupy(volatile int *state) {
   const long long start = clock64();
-  while (threadIdx.x == 0 && *state == 0) {
+  while (*state == 0) {
     if (clock64() - start > 5'000'000'000) *state = 2;
   }
-  __syncthreads();
 }
 
 __global__ void release(int *state) { atomicCAS(state, 0, 1); }
@@ -109,7 +108,10 @@ TEST_P(DeviceCode, ASplitFinishesOnAGpuThatIsAlmostFull) {
   Split({SplitAt(0, 1, 2, 128)});
   cudaDeviceProp gpu;
   ASSERT_EQ(cudaGetDeviceProperties(&gpu, rowpart_context_gpu(context())), cudaSuccess);
-  const int places = gpu.multiProcessorCount * (gpu.maxThreadsPerMultiProcessor / 1024);
+  // A block with all the shared memory has a multiprocessor to itself.
+  const int shared_bytes = int(gpu.sharedMemPerBlockOptin);
+  ASSERT_EQ(cudaFuncSetAttribute(occupy, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+            cudaSuccess);
   const auto stream = static_cast<cudaStream_t>(rowpart_context_stream(context()));
   Buffer<int> state(context(), std::vector{0});
   release<<<1, 1, 0, stream>>>(state.data());  // loading a kernel later would wait for the GPU
@@ -117,14 +119,14 @@ TEST_P(DeviceCode, ASplitFinishesOnAGpuThatIsAlmostFull) {
     state.Write({0});
     cudaStream_t other;
     EXPECT_EQ(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking), cudaSuccess);
-    occupy<<<places - 1, 1024, 0, other>>>(state.data());
+    occupy<<<gpu.multiProcessorCount - 1, 1, shared_bytes, other>>>(state.data());
     work();
     release<<<1, 1, 0, stream>>>(state.data());
     EXPECT_EQ(cudaStreamSynchronize(other), cudaSuccess);
     cudaStreamDestroy(other);
     return state.Read()[0] == 1;
   };
-  if (!runs_beside_other_work([] {})) GTEST_SKIP() << "kernels run one at a time here";
+  ASSERT_TRUE(runs_beside_other_work([] {})) << "this test needs two kernels to run at once";
 
   const Splits batches[] = {{SplitAt(1, 3, 4, 100, 1), SplitAt(2, 5, 6, 200, 2)},
                             {SplitAt(5, 7, 8, 50, 3)}};
