@@ -85,8 +85,8 @@ static inline void rowpart_grower_options_init(rowpart_grower_options *options) 
 /* For trees on up to `max_rows` rows, or slots of a bag. The layout must outlive the grower.
  *
  * With interaction constraints this waits. With a reduce hook it waits too, and returns
- * ROWPART_ERROR_WORKERS on every worker if their options or their layouts' sizes differ. Several
- * outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED.
+ * ROWPART_ERROR_WORKERS on every worker if their options or layouts differ in more than `reduce`
+ * allows. Several outputs and monotone constraints together are ROWPART_ERROR_UNSUPPORTED.
  *
  * If the layout states `row_entries`, a lone worker on the CPU may need no histograms. So it
  * checks histogram_bytes, and allocates them, only in the first tree that does. */
